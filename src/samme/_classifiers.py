@@ -1,0 +1,312 @@
+"""The two estimators: their parameters and the scikit-learn protocol."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+
+from samme._checkpoint import Checkpoint
+from samme._controls import warm_start
+from samme._dataset import Dataset
+from samme._inputs import as_rows
+from samme._learners.choice import Choice
+from samme._learners.routing import fit_parameters, routing_without_weights
+from samme._parameters import bounded, check_parameters
+from samme._predicting import BoostedClassifier
+from samme._rules import DEFAULT_SMOOTHING, Rule, Samme, SammeR
+from samme._threads import Threads
+from samme._training import Training
+
+
+class Booster(BoostedClassifier):
+    _checkpoint: Checkpoint
+    _origin: dict[str, Any]
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 100,
+        learning_rate: float = 1.0,
+        class_weight: Mapping[Any, float] | str | None = None,
+        subsample: float = 1.0,
+        temperature: float | str = "auto",
+        engine: str = "auto",
+        max_bins: int | str | None = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 20,
+        tol: float = 1e-4,
+        scoring: str | Callable[..., float] | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.class_weight = class_weight
+        self.subsample = subsample
+        self.temperature = temperature
+        self.engine = engine
+        self.max_bins = max_bins
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.scoring = scoring
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @abstractmethod
+    def _rule(self, n_classes: int) -> Rule: ...
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: Any = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Boost the base estimator. A fit that fails leaves this one as it was.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            Or anything else that the base estimator takes, such as a list of texts.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The starting weights. A row of weight 0 is left out.
+        X_val, y_val, sample_weight_val : array-like, default=None
+            Rows to stop early on, in place of ``validation_fraction``.
+        **params : dict
+            Passed to the base estimator's ``fit``.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self)
+        self._check_validation(X_val, y_val, sample_weight_val)
+        parameters = fit_parameters(self, self.estimator, params)
+        choice = Choice(self.estimator, self.engine, self.max_bins, parameters)
+        is_warm = self.warm_start and self.__sklearn_is_fitted__()
+        earlier = warm_start.Earlier(self) if is_warm else None
+        salt = earlier.salt if earlier else warm_start.draw_salt(self.random_state)
+        splits = self.early_stopping and X_val is None
+
+        with self._refitting(), Threads(self.n_jobs) as threads:
+            X = as_rows(X)
+            self._learn_columns(X)
+            held_out = self.validation_fraction if splits else None
+            data = Dataset(X, y, sample_weight, choice.wants_numbers(X), held_out, salt)
+            if X_val is not None:
+                self._check_columns(X_val)
+                data.validate_on(X_val, y_val, sample_weight_val)
+            self._origin = warm_start.origin(self, data, salt)
+            if earlier:
+                earlier.check_data(self._origin)
+
+            rule, total_weight = self._rule(len(data.classes)), data.train.weights.sum()
+            ensemble, learner = choice.make(data, rule, float(total_weight), threads)
+            training = Training(self, data, ensemble, learner, salt, earlier)
+            model, self._checkpoint, self.stop_reason_ = training.run()
+            self.train_score_, self.validation_score_ = map(
+                np.array, training.histories
+            )
+            self._adopt(model)
+        return self
+
+    def _check_validation(self, X_val: Any, y_val: Any, weights: Any) -> None:
+        if X_val is None and y_val is None and weights is None:
+            return
+        if X_val is None or y_val is None:
+            raise ValueError(
+                "To validate on rows of your own, pass both X_val and y_val."
+            )
+        if not self.early_stopping:
+            raise ValueError(
+                "X_val and y_val serve only for early stopping. Set early_stopping=True, "
+                "or leave them out."
+            )
+
+    @property
+    def temperature_(self) -> float:
+        """The temperature T of ``predict_proba``."""
+        return float(self._fitted().temperatures[-1])
+
+    @property
+    def sample_weight_(self) -> NDArray:
+        """The final boosting weight of each row given to ``fit``; they sum to 1.
+
+        The largest mark the hard rows and the mislabelled ones.
+        """
+        self._fitted()
+        return self._checkpoint.weights / self._checkpoint.weights.sum()
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata reaches this estimator and the base estimator's fit."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(
+            estimator=routing_without_weights(self.estimator),
+            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        )
+
+
+class SAMMEClassifier(Booster):
+    """Multi-class AdaBoost in which each member votes for one class.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The estimator to boost. One whose ``fit`` takes no ``sample_weight`` is fitted
+        on weighted resamples. None is a deep, randomised tree sized for the data.
+    n_estimators : int, default=100
+        The most members to keep.
+    learning_rate : float, default=1.0
+        Scales each member's vote, and with it the change in the weights.
+    class_weight : dict or "balanced", default=None
+        Multiplies each class's probability by its weight. The members do not change.
+    subsample : float, default=1.0
+        The share of the rows that each member sees.
+    temperature : "auto" or float, default="auto"
+        T in ``softmax(f / ((K - 1) T))``. "auto" fits it, and 1.0 is the paper's formula.
+    engine : {"auto", "native", "sklearn"}, default="auto"
+        "native" grows trees in compiled code, and raises an error for an estimator it
+        cannot serve. "sklearn" calls the estimator's own ``fit``. "auto" is native
+        where it can be.
+    max_bins : "auto", int or None, default="auto"
+        The number of bins, from 2 to 255, that native trees cut each column into. None
+        gives exact splits. "auto" is 255 for the default tree and exact for yours.
+    early_stopping : bool, default=False
+        Whether to score each round, stop when the score no longer rises, and keep the
+        latest round within ``tol`` of the best.
+    validation_fraction : float, int or None, default=0.1
+        The share or number of rows held out for early stopping, unless ``fit`` gets
+        ``X_val``. None scores the training rows.
+    n_iter_no_change : int, default=20
+        Stop after this many rounds without a gain of more than ``tol``.
+    tol : float, default=1e-4
+        The difference between scores that counts as none.
+    scoring : str or callable, default=None
+        The score for early stopping: None for accuracy, "loss" for negative log loss,
+        or any scikit-learn scorer.
+    warm_start : bool, default=False
+        Whether ``fit`` on the same data adds members to those already fitted.
+    n_jobs : int, default=None
+        The number of threads of the native engine, with joblib's meaning. The model is
+        the same for any number.
+    verbose : int, default=0
+        Whether to show a progress bar.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and every ``random_state`` inside the base estimator.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had names that are strings.
+    stop_reason_ : {"n_estimators", "early_stopping", "perfect_fit", "no_progress"}
+        Why boosting ended.
+    train_score_, validation_score_ : ndarray
+        With early stopping, the score before the first round and after each round that
+        was run, kept or not. Otherwise empty.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from samme import SAMMEClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> SAMMEClassifier(random_state=0).fit(X, y).predict(X[[0, 75, 149]])
+    array([0, 1, 2])
+    """
+
+    def _rule(self, n_classes: int) -> Rule:
+        return Samme(n_classes, bounded(self.learning_rate))
+
+
+class SAMMERClassifier(Booster):
+    """Multi-class AdaBoost in which each member adds its log probabilities.
+
+    It has every parameter and attribute of :class:`SAMMEClassifier`, and one more of
+    each. The base estimator must have ``predict_proba``.
+
+    Parameters
+    ----------
+    smoothing : "auto" or float, default="auto"
+        The share s, in [0, 1), of the uniform distribution that is mixed into each
+        member's probabilities. 0 is the paper's algorithm, which can diverge.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from samme import SAMMERClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> SAMMERClassifier(random_state=0).fit(X, y).predict(X[[0, 75, 149]])
+    array([0, 1, 2])
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 100,
+        learning_rate: float = 1.0,
+        smoothing: float | str = "auto",
+        class_weight: Mapping[Any, float] | str | None = None,
+        subsample: float = 1.0,
+        temperature: float | str = "auto",
+        engine: str = "auto",
+        max_bins: int | str | None = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 20,
+        tol: float = 1e-4,
+        scoring: str | Callable[..., float] | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        super().__init__(
+            estimator,
+            n_estimators=n_estimators,
+            learning_rate=learning_rate,
+            class_weight=class_weight,
+            subsample=subsample,
+            temperature=temperature,
+            engine=engine,
+            max_bins=max_bins,
+            early_stopping=early_stopping,
+            validation_fraction=validation_fraction,
+            n_iter_no_change=n_iter_no_change,
+            tol=tol,
+            scoring=scoring,
+            warm_start=warm_start,
+            n_jobs=n_jobs,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.smoothing = smoothing
+
+    def _rule(self, n_classes: int) -> Rule:
+        smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
+        return SammeR(n_classes, bounded(self.learning_rate), float(smoothing))
+
+    @property
+    def smoothing_(self) -> float:
+        """The smoothing that was used."""
+        rule: Any = self._fitted().ensemble.rule
+        return rule.smoothing

@@ -1,0 +1,57 @@
+"""Warn when boosting has made the model worse."""
+
+import warnings
+from math import sqrt
+
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from samme._boosting import Round
+
+
+class ErrorWatch:
+    """Follows the training error on a sample of rows.
+
+    The loss cannot stand in for it: with three classes or more, the loss can fall in
+    every round while the error climbs.
+    """
+
+    def __init__(
+        self,
+        sample: NDArray,
+        labels: NDArray,
+        weights: NDArray,
+        totals: NDArray,
+        lowest: float,
+    ) -> None:
+        self.sample, self.totals, self.lowest = sample, totals, lowest
+        self.labels, self.weights = (
+            labels[sample],
+            weights[sample] / weights[sample].sum(),
+        )
+
+    @property
+    def error(self) -> float:
+        return float(self.weights[self.totals.argmax(axis=1) != self.labels].sum())
+
+    def __call__(self, done: Round) -> None:
+        done.votes.add_to(self.totals, done.fit.share_rows(self.sample))
+        self.lowest = min(self.lowest, self.error)
+
+    def warn(self, learning_rate: float) -> None:
+        error = self.error
+        noise = sqrt(abs(error * (1 - error)) / len(self.sample))
+        if error > self.lowest + max(0.05, 2 * noise):
+            problem = (
+                f"With learning_rate={learning_rate}, the training error rose from "
+                f"{self.lowest:.1%} at an earlier stage to {error:.1%} at the end. Lower "
+                "learning_rate, use a stronger estimator, or set early_stopping=True."
+            )
+        elif learning_rate >= 2:
+            problem = (
+                f"At learning_rate={learning_rate}, each round overshoots by as much as "
+                "it corrects, or more, so boosting may diverge. Use a rate below 2."
+            )
+        else:
+            return
+        warnings.warn(problem, ConvergenceWarning, stacklevel=5)

@@ -1,0 +1,115 @@
+"""The data of one fit: checked, split, and in the form that members take."""
+
+from functools import cached_property
+from math import ceil
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_consistent_length
+
+from samme._frames import Categories
+from samme._inputs import (
+    as_float32,
+    as_rows,
+    read_numbers,
+    read_target,
+    read_weights,
+    take_rows,
+    without_duplicates,
+)
+from samme._sampling import stratified_part
+
+MAX_COUNT = 2**24  # up to which float32 holds every whole number
+
+
+class Part(NamedTuple):
+    """Some rows of a table."""
+
+    table: Any  # the whole of it, as the user gave it
+    positions: NDArray[np.intp]
+    X: Any
+    labels: NDArray[np.int32]
+    weights: NDArray
+
+    def take(self, rows: NDArray[np.intp]) -> "Part":
+        """Keep these rows, given in ascending order."""
+        if len(rows) == len(self.labels):
+            return self
+        return Part(self.table, *(take_rows(field, rows) for field in self[1:]))
+
+    def as_given(self) -> Any:
+        return take_rows(self.table, self.positions)
+
+
+class Dataset:
+    """Rows of weight 0, and rows held out, are in no way part of `train`."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        as_numbers: bool,
+        held_out: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        y = read_target(y)
+        check_consistent_length(X, y)
+        self.classes, labels = np.unique(y, return_inverse=True)
+        weights = read_weights(sample_weight, len(y))
+        rows, spare = np.flatnonzero(weights), None
+        if held_out is not None:
+            spare = rows[_validation_rows(labels[rows], held_out, seed)]
+            rows = np.setdiff1d(rows, spare, assume_unique=True)
+
+        self.categories = Categories.learn(X, rows) if as_numbers else None
+        self.whole = self._part(X, labels, weights)
+        self.train = self.whole.take(rows)
+        self.validation = None if spare is None else self.whole.take(spare)
+
+    @cached_property
+    def counts(self) -> NDArray | None:
+        """How many rows each training row stands for, if weights are repeats."""
+        weights = self.train.weights
+        return None if weights.max() <= 1 else weights.clip(1, MAX_COUNT)
+
+    def validate_on(self, X: Any, y: Any, sample_weight: Any) -> None:
+        X, y = as_rows(X), read_target(y, "y_val")
+        check_consistent_length(X, y)
+        if unknown := set(y.tolist()) - set(self.classes.tolist()):
+            raise ValueError(
+                f"y_val has labels that y does not: {sorted(unknown)[:10]}. Drop those "
+                "rows, or put some of them in the training data."
+            )
+        weights = read_weights(sample_weight, len(y), "sample_weight_val")
+        part = self._part(X, np.searchsorted(self.classes, y), weights)
+        self.validation = part.take(np.flatnonzero(weights))
+
+    def for_members(self, part: Part) -> Any:
+        """The rows as fitted members take them."""
+        return part.X if self.categories is None else as_float32(part.X)
+
+    def _part(self, X: Any, labels: NDArray, weights: NDArray) -> Part:
+        if self.categories is None:
+            read = without_duplicates(X)
+        else:
+            read = read_numbers(self.categories.encode(X))
+        return Part(X, np.arange(len(labels)), read, labels.astype(np.int32), weights)
+
+
+def _validation_rows(labels: NDArray, held_out: float, seed: int) -> NDArray:
+    size = (
+        int(held_out)
+        if isinstance(held_out, Integral)
+        else ceil(held_out * len(labels))
+    )
+    rows = stratified_part(labels, size, np.random.default_rng(seed))
+    if not len(rows) or (isinstance(held_out, Integral) and size >= len(labels)):
+        raise ValueError(
+            f"validation_fraction={held_out} cannot be taken from {len(labels)} rows "
+            "while each class keeps one to train on. Lower it, pass X_val and y_val, or "
+            "set early_stopping=False."
+        )
+    return rows

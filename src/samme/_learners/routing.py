@@ -1,0 +1,84 @@
+"""Get the boosting weights, and the user's fit parameters, to the base estimator."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    get_routing_for_object,
+    process_routing,
+)
+from sklearn.utils.validation import has_fit_parameter
+
+from samme._inputs import row_count, take_rows
+
+
+class FitParameters(NamedTuple):
+    """Members are fitted with routing off where possible: the weights are ours to
+    place, and with it on, each step of a Pipeline would have to ask for or refuse them.
+    """
+
+    values: Mapping[str, Any] = {}
+    need_routing: bool = False
+
+    def at(self, rows: NDArray, n_rows: int) -> "FitParameters":
+        """Cut those that have a value for each row down to these rows."""
+        return self._replace(
+            values={
+                name: take_rows(value, rows) if row_count(value) == n_rows else value
+                for name, value in self.values.items()
+            }
+        )
+
+
+def weight_keyword(estimator: Any) -> str | None:
+    """The keyword of `fit` that takes the weights of rows, if there is one."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def fit_parameters(booster: Any, base: Any, given: dict[str, Any]) -> FitParameters:
+    if weight_keyword(base) in given:
+        raise ValueError(
+            f"Boosting sets {weight_keyword(base)} itself. Pass sample_weight instead."
+        )
+    if not (given and get_config()["enable_metadata_routing"]):
+        return FitParameters(given)
+    routed = process_routing(booster, "fit", **given).estimator.fit
+    if isinstance(base, Pipeline):
+        return FitParameters(_by_step(base, routed))
+    return FitParameters(routed, need_routing=True)
+
+
+def _by_step(estimator: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Route through a Pipeline, and name the results as its `fit` does unrouted."""
+    if not (given and isinstance(estimator, Pipeline)):
+        return given
+    return {
+        f"{step}__{name}": value
+        for step, methods in process_routing(estimator, "fit", **given).items()
+        for name, value in _by_step(
+            estimator[step], methods.get("fit_transform") or methods.get("fit", {})
+        ).items()
+    }
+
+
+def routing_without_weights(base: Any) -> Any:
+    """The base's requests, less the user's weights, which reach it through boosting."""
+    routing = get_routing_for_object(base)
+    waiting = [routing]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, MetadataRouter):
+            waiting += [pair.router for _, pair in node]
+            continue
+        for request in (node.fit, node.transform, node.score):
+            if "sample_weight" in request.requests:
+                request.add_request(param="sample_weight", alias=False)
+    return routing

@@ -1,0 +1,55 @@
+"""Threads that last for one call.
+
+The compiled kernels release the GIL, so Python's own threads can run them. Nothing
+outlives the call, which is why a fork, or another user thread, finds nothing to break.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+from joblib import effective_n_jobs
+
+MAX_THREADS = 256
+
+
+class Threads:
+    def __init__(self, n_jobs: int | None) -> None:
+        self.count: int = min(effective_n_jobs(n_jobs), MAX_THREADS)
+        self._pool = ThreadPoolExecutor(max(1, self.count - 1))  # starts on demand
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def run(self, work: Callable[[int], None]) -> None:
+        """Call work(0) on this thread, and work(1), work(2), ... on the others."""
+        others = [self._pool.submit(work, thread) for thread in range(1, self.count)]
+        work(0)
+        for other in others:
+            other.result()
+
+    def map(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+        results = [None] * len(tasks)
+        waiting = list(enumerate(tasks))[::-1]
+
+        def work(_: int) -> None:
+            while True:
+                try:
+                    index, task = waiting.pop()
+                except IndexError:
+                    return
+                results[index] = function(task)
+
+        try:
+            self.run(work) if len(tasks) > 1 else work(0)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the others stop too
+        return results
+
+    def map_ranges(
+        self, function: Callable[[int, int], None], n: int, step: int
+    ) -> None:
+        self.map(lambda start: function(start, min(start + step, n)), range(0, n, step))

@@ -1,0 +1,51 @@
+"""Group each column's values into bins, once per fit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_BINS = 255  # with NaN, what one byte can tell apart
+
+
+class Bins(NamedTuple):
+    """Feature j's bin with code c is number starts[j] + c. Code 0 stands for NaN."""
+
+    starts: NDArray[np.int64]
+    lows: NDArray[np.float32]  # the smallest training value in each bin
+    highs: NDArray[np.float32]
+
+
+def bin_ends(rows_up_to: NDArray, max_bins: int) -> NDArray[np.intp]:
+    """Choose the last value of each bin, from the running count of distinct values."""
+    if len(rows_up_to) <= max_bins:
+        return np.arange(len(rows_up_to))
+    # A very common value, such as 0, would otherwise use up the quantiles it spans.
+    sizes = np.diff(rows_up_to, prepend=0)
+    if sizes.max() > 2 * rows_up_to[-1] / max_bins:
+        common = sizes > rows_up_to[-1] / max_bins
+        fair = sizes[~common].sum() / (max_bins - common.sum())
+        rows_up_to = np.cumsum(np.where(common, np.ceil(fair), sizes))
+    quantiles = np.arange(1, max_bins) * rows_up_to[-1] / max_bins
+    return np.union1d(np.searchsorted(rows_up_to, quantiles), [len(rows_up_to) - 1])
+
+
+def column_bins(
+    column: NDArray, counts: NDArray | None, max_bins: int
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The lows and highs of a dense column's bins, after the one for NaN."""
+    values = column.astype(np.float32)
+    if counts is None:
+        values.sort()
+    else:
+        order = values.argsort()
+        values, counts = values[order], counts[order]
+    values = values[: np.searchsorted(values, np.float32(np.nan))]
+    nan = np.full(1, np.nan, np.float32)
+    if not len(values):
+        return nan, nan
+    lasts = np.flatnonzero(np.append(values[1:] != values[:-1], True))
+    rows_up_to = lasts + 1 if counts is None else counts.cumsum(dtype=float)[lasts]
+    lasts = lasts[bin_ends(rows_up_to, max_bins)]
+    firsts = np.append(0, lasts[:-1] + 1)
+    return np.append(nan, values[firsts]), np.append(nan, values[lasts])

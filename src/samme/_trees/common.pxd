@@ -1,0 +1,115 @@
+# Records and small functions that all stages of growing a tree share.
+#
+# "Impurity" always means weight times Gini index or entropy (in nats), so the cost
+# of a split is the plain sum of its two sides.
+
+from libc.math cimport log
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport realloc
+
+cdef enum:
+    MISSING = 0  # the key of NaN, below that of every value
+
+cdef enum Side:
+    RIGHT = 0
+    LEFT = 1
+    UNSEEN = 2  # the node held no NaN to learn a side from
+
+cdef struct Row:
+    double weight
+    int32_t index  # among the training rows sorted by class
+    float count  # how many rows this one stands for
+
+cdef struct Split:
+    double cost
+    int32_t feature
+    uint32_t below  # the largest key that goes left
+    uint32_t above  # the smallest that goes right; MISSING if only NaN does
+    int32_t missing  # a Side
+
+cdef struct Node:
+    Node* children  # a pair, or NULL
+    int32_t start  # its rows are rows[start:end], still sorted by class
+    int32_t end
+    int64_t first_entry  # likewise its stored values, in sparse data
+    int64_t last_entry
+    int32_t depth
+    uint64_t seed
+    double weight
+    double count
+    double impurity
+    double threshold
+    double priority
+    Split split
+
+cdef struct Limits:
+    bint entropy
+    int32_t max_depth
+    int32_t max_leaves  # 0 for no limit
+    int32_t max_features
+    double min_split_count
+    double min_leaf_count
+    double min_leaf_weight
+    double min_gain
+
+cdef struct Search:
+    # One node's search for a split. Classes are numbered among those present.
+    Node* node
+    Limits* limits
+    int32_t n_classes
+    int32_t heaviest
+    int32_t* labels
+    int32_t* bounds  # class k is rows[bounds[k]:bounds[k + 1]]
+    double* weights
+    int32_t n_features
+    int32_t* features
+    uint8_t* is_drawn
+    double tolerance  # costs closer than this are tied
+
+cdef struct Buffer:
+    void* data
+    size_t size
+
+
+cdef inline void* reserve(Buffer* buffer, size_t size) except NULL nogil:
+    """Return at least `size` bytes, which begin with the buffer's contents."""
+    cdef void* data
+    if size >= buffer.size:
+        size += size // 4 + 64
+        data = realloc(buffer.data, size)
+        if data == NULL:
+            with gil:
+                raise MemoryError(f"Could not allocate {size} bytes to grow a tree.")
+        buffer.data = data
+        buffer.size = size
+    return buffer.data
+
+
+cdef inline uint64_t scramble(uint64_t seed, uint64_t step) noexcept nogil:
+    """Output number `step` of the SplitMix64 generator."""
+    cdef uint64_t z = seed + (step + 1) * 0x9E3779B97F4A7C15ULL
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
+    return z ^ (z >> 31)
+
+
+cdef inline double xlogx(double x) noexcept nogil:
+    return x * log(x) if x > 0 else 0.0
+
+
+cdef inline double gini(double pairs, double weight) noexcept nogil:
+    """Impurity from the sum of w_j * w_k over pairs of classes.
+
+    Unlike 1 - sum(p^2), this form subtracts nothing, so it keeps its precision when
+    one class outweighs the others by many orders of magnitude.
+    """
+    return 2 * pairs / (weight + 1e-300)
+
+
+cdef inline bint fills_leaf(Limits* limits, double weight, double count) noexcept nogil:
+    return (weight >= limits.min_leaf_weight) & (count >= limits.min_leaf_count)
+
+
+cdef inline bint comes_before(Node* node, int32_t a, int32_t b) noexcept nogil:
+    """Compare two features in the node's seeded order, where -1 comes last."""
+    return b < 0 or scramble(~node.seed, a) < scramble(~node.seed, b)

@@ -1,0 +1,122 @@
+"""Convert between our trees and scikit-learn's.
+
+Its node record and the constructor of its tree differ between versions, so both are
+taken from a tiny fitted tree, and fields are filled by name.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+
+from samme._trees.settings import n_drawn_features
+from samme._trees.table import Table
+from samme._trees.tree import Tree
+
+UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
+
+
+def fit_tiny(template: DecisionTreeClassifier) -> DecisionTreeClassifier:
+    """Fit a copy on one row, which also has scikit-learn check its parameters."""
+    return clone(template).set_params(random_state=0).fit([[0.0]], [0])
+
+
+def to_sklearn(
+    tree: Tree,
+    template: DecisionTreeClassifier,
+    classes: NDArray,
+    n_features: int,
+    total_weight: float,
+) -> DecisionTreeClassifier:
+    """A fitted copy of `template` that holds `tree`, with weights scaled to a total."""
+    model = fit_tiny(template).set_params(random_state=template.random_state)
+    constructor, (_, _, n_outputs, *per_feature), state = model.tree_.__reduce__()
+    splits = tree.left >= 0
+    nodes = np.repeat(state["nodes"], len(splits))  # copies of a leaf
+    for name, values in {
+        "left_child": tree.left,
+        "right_child": np.where(splits, tree.left + 1, -1),
+        "feature": np.where(splits, tree.feature, UNDEFINED),
+        "threshold": np.where(splits, tree.threshold, UNDEFINED),
+        "missing_go_to_left": tree.missing_left,
+        "impurity": tree.impurity,
+        "n_node_samples": tree.count.round(),
+        "weighted_n_node_samples": tree.weight * (total_weight / tree.weight[0]),
+    }.items():
+        nodes[name] = values
+    if "split_kind" in nodes.dtype.names:
+        stump = DecisionTreeClassifier().fit([[0.0], [1.0]], [0, 1])
+        nodes["split_kind"][splits] = stump.tree_.__getstate__()["nodes"]["split_kind"][
+            0
+        ]
+
+    levels = _levels(tree)
+    shares = tree.shares.to_dense(len(classes))
+    for parents in reversed(levels):
+        for child in (tree.left[parents], tree.left[parents] + 1):
+            part = tree.weight[child] / tree.weight[parents]
+            shares[parents] += shares[child] * part[:, None]
+
+    model.tree_ = constructor(
+        n_features,
+        np.array([len(classes)], np.intp),
+        n_outputs,
+        *(np.repeat(setting, n_features) for setting in per_feature),
+    )
+    model.tree_.__setstate__(
+        state
+        | {
+            "max_depth": len(levels),
+            "node_count": len(nodes),
+            "nodes": nodes,
+            "values": shares[:, None, :].copy(),
+        }
+    )
+    model.classes_, model.n_classes_ = classes, len(classes)
+    model.n_features_in_ = n_features
+    model.max_features_ = n_drawn_features(template.max_features, n_features)
+    return model
+
+
+def _levels(tree: Tree) -> list[NDArray]:
+    """The nodes that split, depth by depth."""
+    levels = []
+    nodes = np.zeros(1, np.intp)
+    while len(nodes := nodes[tree.left[nodes] >= 0]):
+        levels.append(nodes)
+        nodes = np.concatenate([tree.left[nodes], tree.left[nodes] + 1])
+    return levels
+
+
+def from_sklearn(state: dict[str, Any], columns: NDArray) -> tuple[Tree, NDArray]:
+    """Convert the pickled state of a scikit-learn tree, of version 1.0 or later.
+
+    `columns` gives our label for each of its classes. Also return the new number of
+    each of its nodes.
+    """
+    nodes = state["nodes"]
+    parents = np.flatnonzero(nodes["left_child"] >= 0)
+    old = np.zeros(len(nodes), np.intp)
+    old[1::2], old[2::2] = nodes["left_child"][parents], nodes["right_child"][parents]
+    new = np.argsort(old)
+    nodes = nodes[old]
+    splits = nodes["left_child"] >= 0
+
+    values = state["values"][old, 0]  # weights before version 1.4, then shares
+    totals = values.sum(axis=1, keepdims=True)
+    shares = Table.from_dense(
+        np.where(splits[:, None], 0, values / np.where(totals > 0, totals, 1))
+    )
+    labels = columns[shares.labels].astype(np.int32)
+    tree = Tree.empty(len(nodes), Table(shares.starts, labels, shares.values))
+    tree.left[splits] = new[nodes["left_child"][splits]]
+    tree.feature[splits] = nodes["feature"][splits]
+    tree.threshold[splits] = nodes["threshold"][splits]
+    if "missing_go_to_left" in nodes.dtype.names:
+        tree.missing_left[splits] = nodes["missing_go_to_left"][splits]
+    tree.count[:] = nodes["n_node_samples"]
+    tree.weight[:] = nodes["weighted_n_node_samples"]
+    tree.impurity[:] = nodes["impurity"]
+    return tree, new
