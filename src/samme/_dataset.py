@@ -13,6 +13,7 @@ from samme._frames import Categories
 from samme._inputs import (
     as_float32,
     as_rows,
+    known_labels,
     read_numbers,
     read_target,
     read_weights,
@@ -76,15 +77,10 @@ class Dataset:
         return None if weights.max() <= 1 else weights.clip(1, MAX_COUNT)
 
     def validate_on(self, X: Any, y: Any, sample_weight: Any) -> None:
-        X, y = as_rows(X), read_target(y, "y_val")
-        check_consistent_length(X, y)
-        if unknown := set(y.tolist()) - set(self.classes.tolist()):
-            raise ValueError(
-                f"y_val has labels that y does not: {sorted(unknown)[:10]}. Drop those "
-                "rows, or put some of them in the training data."
-            )
-        weights = read_weights(sample_weight, len(y), "sample_weight_val")
-        part = self._part(X, np.searchsorted(self.classes, y), weights)
+        X, labels = as_rows(X), known_labels(y, self.classes, "y_val")
+        check_consistent_length(X, labels)
+        weights = read_weights(sample_weight, len(labels), "sample_weight_val")
+        part = self._part(X, labels, weights)
         self.validation = part.take(np.flatnonzero(weights))
 
     def for_members(self, part: Part) -> Any:

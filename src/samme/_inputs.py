@@ -29,6 +29,17 @@ def read_target(y: Any, name: str = "y") -> NDArray:
     return y
 
 
+def known_labels(y: Any, classes: NDArray, name: str) -> NDArray[np.intp]:
+    """The position in `classes` of each label."""
+    y = read_target(y, name)
+    if unknown := set(y.tolist()) - set(classes.tolist()):
+        raise ValueError(
+            f"{name} has labels that the training rows do not: {sorted(unknown)[:10]}. "
+            "Drop those rows, or train on some of them."
+        )
+    return np.searchsorted(classes, y)
+
+
 def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDArray:
     if weights is None or np.isscalar(weights):
         weights = np.full(n_rows, 1.0 if weights is None else weights)

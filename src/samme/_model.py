@@ -16,13 +16,12 @@ class Model:
     categories: Categories | None  # None if X reaches the members as it is
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
-    tempers_decision: bool = False  # scikit-learn reports f / T where we report f
+    # Where we report the scores f, scikit-learn reports f / T, and once added to that.
+    tempers_decision: bool = False
+    decision_offset: float = 0.0
 
     def shift(self, stage: int = -1) -> NDArray:
         return prior_shift(self.log_class_weights, self.temperatures[stage])
-
-    def decision_scale(self, stage: int = -1) -> float:
-        return 1 / self.temperatures[stage] if self.tempers_decision else 1.0
 
     def scores(self, totals: NDArray, stage: int = -1) -> NDArray:
         scores = centre(totals)
@@ -30,7 +29,9 @@ class Model:
         return scores
 
     def decision(self, totals: NDArray, stage: int = -1) -> NDArray:
-        scores = self.scores(totals, stage) * self.decision_scale(stage)
+        scores = self.scores(totals, stage)
+        if self.tempers_decision:
+            scores = scores / self.temperatures[stage] + self.decision_offset
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def log_probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:

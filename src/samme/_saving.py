@@ -127,6 +127,7 @@ def _save_model(model: Model) -> dict[str, Any]:
         "temperatures": model.temperatures,
         "log_class_weights": model.log_class_weights,
         "tempers_decision": model.tempers_decision,
+        "decision_offset": model.decision_offset,
     }
     if not isinstance(ensemble, NativeEnsemble):
         return saved | {"estimators": list(fitted)}
@@ -177,5 +178,6 @@ def _load_model(saved: dict[str, Any]) -> Model:
         None if saved["categories"] is None else Categories(dict(saved["categories"])),
         temperatures,
         numbers("log_class_weights", len(classes)),
-        saved["tempers_decision"],
+        bool(saved["tempers_decision"]),
+        float(saved["decision_offset"]),
     )

@@ -16,8 +16,8 @@ from samme._learners.wrapped import WrappedEnsemble, WrappedLearner
 from samme._rules import Rule
 from samme._threads import Threads
 from samme._trees.binning import MAX_BINS
-from samme._trees.settings import changed_parameters, obstacle
-from samme._trees.sklearn_bridge import fit_tiny
+from samme._trees.settings import obstacle
+from samme._trees.sklearn_bridge import check_tree_parameters, is_convertible
 
 
 class Choice:
@@ -44,7 +44,7 @@ class Choice:
             max_bins = MAX_BINS if estimator is None else None
         self.max_bins = max_bins
         if self.is_native and estimator is not None:
-            fit_tiny(estimator)
+            check_tree_parameters(estimator)
 
     def wants_numbers(self, X: Any) -> bool:
         """Whether we make X numeric, or leave it to the base estimator."""
@@ -53,7 +53,7 @@ class Choice:
             or self.estimator is None
             or (
                 type(self.estimator) is DecisionTreeClassifier
-                and "categorical_features" not in changed_parameters(self.estimator)
+                and is_convertible(self.estimator)
                 and needs_encoding(X)
             )
         )

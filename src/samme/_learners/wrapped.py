@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 
 from samme._ensemble import Ensemble, Member
@@ -16,7 +16,7 @@ from samme._inputs import take_columns, take_rows
 from samme._learners.protocol import RETRIES_IF_RANDOM, RETRIES_IF_SEEDED, Fit, Learner
 from samme._learners.routing import FitParameters, weight_keyword
 from samme._trees.leave_one_out import shares_without
-from samme._trees.sklearn_bridge import from_sklearn
+from samme._trees.sklearn_bridge import from_sklearn, is_convertible
 from samme._trees.table import Table
 
 
@@ -134,12 +134,10 @@ class WrappedLearner(Learner):
 
     def shares_without(self, fit: Fit, rows: NDArray[np.intp]) -> Table | None:
         member = fit.fitted
-        if type(member) not in (DecisionTreeClassifier, ExtraTreeClassifier):
+        # With class weights of its own, a tree's leaves hold other weights than ours.
+        if not is_convertible(member) or member.class_weight is not None:
             return None
-        if member.class_weight is not None:  # its leaves hold other weights than ours
-            return None
-        columns = self.ensemble.labels_of(member.classes_)
-        tree, numbers = from_sklearn(member.tree_.__getstate__(), columns)
+        tree, numbers = from_sklearn(member, self.ensemble.classes)
         leaves = numbers[member.apply(take_rows(self.X, rows))]
         own_weights = self.own_weights(fit, rows)
         return shares_without(tree, leaves, self.labels[rows], own_weights)

@@ -3,7 +3,7 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, nextafterf
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
@@ -126,19 +126,16 @@ cdef void find_leaves(
 
 cdef void write_steps(tree, Step[::1] steps):
     cdef const int32_t[::1] left = tree.left, feature = tree.feature
-    cdef const double[::1] threshold = tree.threshold
+    cdef const float[::1] threshold = tree.float32_thresholds()
     cdef const uint8_t[::1] missing_left = tree.missing_left
     cdef Py_ssize_t node
-    cdef float rounded
     for node in range(left.shape[0]):
         if left[node] < 0:
             steps[node] = Step(INFINITY, 0, node, 0)
-            continue
-        # Rounded down, a float32 threshold parts float32 values as the exact one does.
-        rounded = <float> threshold[node]
-        if rounded > threshold[node]:
-            rounded = nextafterf(rounded, -INFINITY)
-        steps[node] = Step(rounded, feature[node], left[node], not missing_left[node])
+        else:
+            steps[node] = Step(
+                threshold[node], feature[node], left[node], not missing_left[node]
+            )
 
 
 def leaves_of(tree, Rows X):

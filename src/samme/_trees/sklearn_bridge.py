@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from samme._trees.settings import n_drawn_features
+from samme._trees.settings import changed_parameters, n_drawn_features
 from samme._trees.table import Table
 from samme._trees.tree import Tree
 
 UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
 
 
-def fit_tiny(template: DecisionTreeClassifier) -> DecisionTreeClassifier:
-    """Fit a copy on one row, which also has scikit-learn check its parameters."""
-    return clone(template).set_params(random_state=0).fit([[0.0]], [0])
+def check_tree_parameters(tree: DecisionTreeClassifier) -> None:
+    """Have scikit-learn check them, as it does only in a fit."""
+    clone(tree).set_params(random_state=0).fit([[0.0]], [0])
 
 
 def to_sklearn(
@@ -31,7 +31,8 @@ def to_sklearn(
     total_weight: float,
 ) -> DecisionTreeClassifier:
     """A fitted copy of `template` that holds `tree`, with weights scaled to a total."""
-    model = fit_tiny(template).set_params(random_state=template.random_state)
+    model = type(template)(random_state=0).fit([[0.0]], [0])
+    model.set_params(**template.get_params())
     constructor, (_, _, n_outputs, *per_feature), state = model.tree_.__reduce__()
     splits = tree.left >= 0
     nodes = np.repeat(state["nodes"], len(splits))  # copies of a leaf
@@ -90,12 +91,19 @@ def _levels(tree: Tree) -> list[NDArray]:
     return levels
 
 
-def from_sklearn(state: dict[str, Any], columns: NDArray) -> tuple[Tree, NDArray]:
-    """Convert the pickled state of a scikit-learn tree, of version 1.0 or later.
+def is_convertible(estimator: Any) -> bool:
+    """Whether it is a tree whose every prediction follows from thresholds alone."""
+    is_plain = type(estimator) in (DecisionTreeClassifier, ExtraTreeClassifier)
+    return is_plain and "categorical_features" not in changed_parameters(estimator)
 
-    `columns` gives our label for each of its classes. Also return the new number of
-    each of its nodes.
+
+def from_sklearn(estimator: Any, classes: NDArray) -> tuple[Tree, NDArray]:
+    """Convert a fitted tree of scikit-learn 1.0 or later, whose classes are among these.
+
+    Also return the new number of each of its nodes.
     """
+    state = estimator.tree_.__getstate__()
+    columns = np.searchsorted(classes, estimator.classes_)
     nodes = state["nodes"]
     parents = np.flatnonzero(nodes["left_child"] >= 0)
     old = np.zeros(len(nodes), np.intp)

@@ -39,6 +39,13 @@ class Tree(NamedTuple):
         tree.left.fill(-1)
         return tree
 
+    def float32_thresholds(self) -> NDArray[np.float32]:
+        """Rounded down, so that they part float32 values as the exact ones do."""
+        rounded = self.threshold.astype(np.float32)
+        return np.nextafter(
+            rounded, -np.inf, out=rounded, where=rounded > self.threshold
+        )
+
     def importances(self, n_features: int) -> NDArray[np.float64]:
         """Each feature's share of the fall in impurity; zeros if there is none."""
         parents = np.flatnonzero(self.left >= 0)
@@ -63,8 +70,9 @@ class Tree(NamedTuple):
             return "its nodes do not form a tree"
         if ((feature < 0) | (feature >= n_features)).any():
             return "a split names a column that does not exist"
-        if np.isnan(self.threshold).any():
-            return "a threshold is NaN"
+        in_range = abs(self.threshold) <= np.finfo(np.float32).max
+        if not (in_range | (self.threshold == np.inf)).all():
+            return "a threshold is out of range"
         if (sizes[splits] != 0).any() or (sizes[~splits] < 1).any():
             return "a leaf has no classes"
         if ((labels < 0) | (labels >= n_classes)).any():

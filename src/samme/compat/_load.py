@@ -1,0 +1,145 @@
+"""Open files of AdaBoost models that earlier versions of scikit-learn saved."""
+
+import bz2
+import gzip
+import inspect
+import io
+import lzma
+import re
+import warnings
+import zlib
+from collections import UserList
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from joblib.numpy_pickle import NumpyUnpickler
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import InconsistentVersionWarning
+
+from samme._trees.sklearn_bridge import is_convertible
+from samme.compat._adaboost import AdaBoostClassifier
+from samme.compat._convert import convert, score_votes_as_shares
+from samme.compat._old_steps import check_step, upgrade
+
+DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x78": zlib.decompress,
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+    b"\x5d\x00": lzma.decompress,
+}
+
+
+class OldAdaBoost:
+    """Takes the attributes of scikit-learn's, and then becomes one of ours."""
+
+
+class OldTree:
+    """Takes the node arrays, whose record today's trees may refuse."""
+
+    def __init__(self, *_: Any) -> None:
+        self.state: dict[str, Any] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.state = state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.state
+
+
+STAND_INS = {
+    "AdaBoostClassifier": OldAdaBoost,
+    "Tree": OldTree,
+    "_RemainderColsList": UserList,  # in a ColumnTransformer of 1.5 and 1.6
+}
+
+
+class Reader(NumpyUnpickler):
+    """Reads joblib's files, of which plain pickles are a special case."""
+
+    def __init__(self, path: Path) -> None:
+        data = path.read_bytes()
+        for magic, decompress in DECOMPRESSORS.items():
+            if data.startswith(magic):
+                data = decompress(data)
+        options = {"ensure_native_byte_order": True}  # required from joblib 1.5 on
+        taken = inspect.signature(NumpyUnpickler).parameters
+        options = {name: value for name, value in options.items() if name in taken}
+        super().__init__(str(path), io.BytesIO(data), **options)
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("sklearn.") and name in STAND_INS:
+            return STAND_INS[name]
+        return super().find_class(module, name)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Open a pickle or joblib file that holds scikit-learn's ``AdaBoostClassifier``.
+
+    Return what the file holds, such as the model or a Pipeline that ends in it, with an
+    :class:`AdaBoostClassifier` of ours that gives the old predictions in its place. The
+    members must be trees, and the file from scikit-learn 1.0 or later.
+
+    Opening a pickle runs any code that is in it. Open only files that you trust.
+    """
+    path = Path(path)
+    path.stat()  # a missing file is not a damaged one
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", InconsistentVersionWarning)
+            reader = Reader(path)
+            loaded = reader.load()
+    except Exception as error:
+        raise ValueError(
+            f"Cannot read {path.name}: {error!r}. It must be a whole pickle or joblib "
+            "file, not compressed with lz4, whose classes can all be imported."
+        ) from error
+
+    objects = list({id(value): value for value in reader.memo.values()}.values())
+    boosters = [value for value in objects if isinstance(value, OldAdaBoost)]
+    if not boosters:
+        raise ValueError(
+            f"{path.name} holds no AdaBoostClassifier of scikit-learn's, which is all "
+            "that this function converts. Open it with joblib.load."
+        )
+    version = getattr(boosters[0], "_sklearn_version", "0")
+    release = tuple(map(int, re.findall(r"\d+", version)[:3]))
+    if release < (1, 0):
+        raise ValueError(
+            f"{path.name} is from scikit-learn {version}, and only 1.0 and later can be "
+            "converted. Fit the model again."
+        )
+    members = [m for booster in boosters for m in getattr(booster, "estimators_", ())]
+    estimators = [value for value in objects if isinstance(value, BaseEstimator)]
+    for estimator in estimators:
+        upgrade(estimator)
+    _require_trees(members, objects, version)
+
+    for booster in boosters:
+        new = convert(vars(booster))
+        if release < (1, 3, 1) and new.__sklearn_is_fitted__():
+            score_votes_as_shares(new)
+        booster.__dict__, booster.__class__ = vars(new), AdaBoostClassifier
+    for estimator in estimators:
+        check_step(estimator, version)
+    return loaded
+
+
+def _require_trees(members: list[Any], objects: list[Any], version: str) -> None:
+    remedy = f"Fit it again, or use it with scikit-learn {version}."
+    for member in members:
+        if not is_convertible(member):
+            raise ValueError(
+                f"This model boosts {type(member).__name__}, and only plain decision "
+                f"trees can be converted. {remedy}"
+            )
+    converted = {id(member.tree_) for member in members}
+    if any(
+        isinstance(value, OldTree) and id(value) not in converted for value in objects
+    ):
+        raise ValueError(
+            "This file has fitted trees outside its AdaBoostClassifier, which cannot be "
+            f"converted. {remedy}"
+        )
