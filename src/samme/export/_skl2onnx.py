@@ -1,0 +1,63 @@
+"""A booster as a step in what skl2onnx exports."""
+
+from typing import Any
+
+import numpy as np
+
+from samme._classifiers import SAMMEClassifier, SAMMERClassifier
+from samme._tools import import_extra, model_of
+from samme.compat import AdaBoostClassifier
+from samme.export._graph import Graph
+
+
+def register_converters() -> None:
+    """Teach skl2onnx our classifiers, so that it can export a Pipeline with one."""
+    skl2onnx = import_extra("skl2onnx", "onnx")
+    shapes = import_extra("skl2onnx.common.shape_calculator", "onnx")
+    for classifier in (SAMMEClassifier, SAMMERClassifier, AdaBoostClassifier):
+        skl2onnx.update_registered_converter(
+            classifier,
+            f"Samme{classifier.__name__}",
+            shapes.calculate_linear_classifier_output_shapes,
+            _convert,
+            options={
+                "zipmap": [True, False, "columns"],
+                "output_class_labels": [False, True],
+                "nocl": [True, False],
+            },
+        )
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    from onnx.helper import np_dtype_to_tensor_dtype
+
+    model = model_of(operator.raw_operator)
+    if len(operator.inputs) != 1 or (model.categories and model.categories.by_column):
+        raise ValueError(
+            "skl2onnx can give this classifier only one matrix of numbers. Join and "
+            "encode the columns in an earlier step, such as a ColumnTransformer, or use "
+            "samme.export.to_onnx with samme.inspection.encode."
+        )
+    graph = Graph(
+        model,
+        operator.inputs[0].full_name,
+        *(output.full_name for output in operator.outputs),
+        unique=scope.get_unique_variable_name,
+    )
+    for name, values in graph.constants.items():
+        if values.dtype == bool:  # skl2onnx declares such labels as integers
+            values = values.astype(np.int64)
+        kind = np_dtype_to_tensor_dtype(values.dtype)
+        container.add_initializer(
+            name, kind, list(values.shape), values.ravel().tolist()
+        )
+    for node in graph.nodes:
+        container.add_node(
+            node.operator,
+            node.inputs,
+            [node.output],
+            op_domain=node.domain,
+            op_version=1 if node.domain else None,
+            name=scope.get_unique_operator_name(node.operator),
+            **node.attributes,
+        )

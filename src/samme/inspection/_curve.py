@@ -1,0 +1,101 @@
+"""Plot the error by round."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.pipeline import Pipeline
+
+from samme._tools import import_extra, model_of
+
+
+class BoostingCurveDisplay:
+    """The error after each round, on training rows and on test rows.
+
+    Parameters
+    ----------
+    train_error, test_error : array-like of shape (n_rounds,)
+        The share of rows misclassified. `test_error` may be None.
+    name : str, default=None
+        Goes before "train" and "test" in the legend.
+
+    Attributes
+    ----------
+    lines_ : list of matplotlib Line2D
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    """
+
+    def __init__(
+        self,
+        *,
+        train_error: ArrayLike,
+        test_error: ArrayLike | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.train_error, self.test_error, self.name = train_error, test_error, name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        X_test: Any = None,
+        y_test: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        sample_weight_test: ArrayLike | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **line_options: Any,
+    ) -> Self:
+        """Compute and plot the curves of a fitted booster, or a Pipeline ending in one.
+
+        X and y are the training rows. `ax` and `line_options` go to :meth:`plot`.
+        """
+        if (X_test is None) != (y_test is None):
+            raise ValueError("For a test curve, pass both X_test and y_test.")
+        train_error, test_error = _errors(estimator, X, y, sample_weight), None
+        if y_test is not None:
+            test_error = _errors(estimator, X_test, y_test, sample_weight_test)
+        display = cls(train_error=train_error, test_error=test_error, name=name)
+        return display.plot(ax, **line_options)
+
+    def plot(self, ax: Any = None, **line_options: Any) -> Self:
+        """Draw on `ax`, or on a new figure. `line_options` go to matplotlib's plot."""
+        ticker = import_extra("matplotlib.ticker", "plot")
+        if ax is None:
+            _, ax = import_extra("matplotlib.pyplot", "plot").subplots()
+        curves = {"train": self.train_error, "test": self.test_error}
+        self.lines_: list[Any] = []
+        for part, errors in curves.items():
+            if errors is None:
+                continue
+            n_rounds = np.size(errors)
+            (line,) = ax.plot(np.arange(1, n_rounds + 1), errors)
+            # A dollar sign would start a formula, and a leading underscore hide the line.
+            label = f"{self.name or ''} {part}".strip().replace("$", r"\$")
+            line.set(
+                label=f" {label}" if label.startswith("_") else label,
+                linestyle="--" if part == "train" else "-",
+                marker="o" if n_rounds == 1 else "",
+            )
+            line.set(**line_options)
+            self.lines_.append(line)
+        ax.set(xlabel="Round", ylabel="Error")
+        ax.xaxis.set_major_locator(
+            ticker.MaxNLocator("auto", steps=[1, 2, 5], integer=True)
+        )
+        ax.yaxis.set_major_formatter(ticker.PercentFormatter(xmax=1))
+        ax.legend()
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _errors(estimator: Any, X: Any, y: ArrayLike, weights: ArrayLike | None) -> NDArray:
+    while isinstance(estimator, Pipeline):
+        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        estimator = estimator[-1]
+    model_of(estimator)
+    return 1 - np.fromiter(estimator.staged_score(X, y, weights), float)

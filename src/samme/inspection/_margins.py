@@ -1,0 +1,35 @@
+"""How clearly the ensemble is right or wrong about each row."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length
+
+from samme._inputs import known_labels
+from samme._tools import model_of
+from samme._trees.table import Table
+
+
+def margins(model: Any, X: Any, y: ArrayLike) -> NDArray:
+    """Return each row's score for its own class less the largest of its other scores.
+
+    The result is divided by the largest gap that the members could open between two
+    classes, so it lies in [-1, 1]. It is 1 where all members are sure of the right
+    class, and negative where the prediction is wrong.
+    """
+    fitted = model_of(model)
+    ensemble = fitted.ensemble
+    scores = fitted.scores(model._totals(X))
+    labels = known_labels(y, ensemble.classes, "y")
+    check_consistent_length(scores, labels)
+    rows = np.arange(len(labels))
+    own = scores[rows, labels]
+    scores[rows, labels] = -np.inf
+
+    certain = Table.one_per_row(np.zeros(1), 1.0)
+    widest = np.ptp(fitted.shift()) + sum(
+        ensemble.rule.votes(certain, member.weight).values[0]
+        for member in ensemble.members
+    )
+    return np.clip((own - scores.max(axis=1)) / widest, -1, 1)
