@@ -1,0 +1,43 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from sklearn.datasets import load_digits, load_wine
+from sklearn.model_selection import train_test_split
+
+from samme import SAMMEClassifier, SAMMERClassifier
+
+# SAMME_CASES asks for that many fresh cases per property, in place of a few seeded ones.
+CASES = os.environ.get("SAMME_CASES")
+settings.register_profile(
+    "samme",
+    max_examples=int(CASES or 100),
+    derandomize=not CASES,
+    database=None,
+    deadline=None,
+    print_blob=True,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("samme")
+
+
+@pytest.fixture(params=[SAMMEClassifier, SAMMERClassifier], ids=["SAMME", "SAMME.R"])
+def Booster(request):
+    return request.param
+
+
+@pytest.fixture(params=["native", "sklearn"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def wine():
+    return load_wine(return_X_y=True)
+
+
+@pytest.fixture
+def digits():
+    """X_train, X_test, y_train, y_test."""
+    X, y = load_digits(return_X_y=True)
+    return train_test_split(X / 16, y, test_size=0.5, random_state=0, stratify=y)

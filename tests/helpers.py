@@ -1,0 +1,34 @@
+import numpy as np
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
+
+
+def tree(depth=1, **options):
+    return DecisionTreeClassifier(max_depth=depth, **options)
+
+
+def untied(n_classes=3, n_rows=600, seed=0):
+    """X, y and uneven weights, on which shallow trees meet no tied splits."""
+    X, y = make_classification(
+        n_rows,
+        6,
+        n_informative=5,
+        n_redundant=0,
+        n_classes=n_classes,
+        flip_y=0.1,
+        random_state=seed,
+    )
+    return X, y, np.random.default_rng(seed).uniform(0.5, 2, n_rows)
+
+
+def with_holes(X, share=0.15):
+    return np.where(np.random.default_rng(1).random(X.shape) < share, np.nan, X)
+
+
+def assert_same_model(first, second, X, X_second=None):
+    """To the last bit."""
+    assert_array_equal(first.estimator_weights_, second.estimator_weights_)
+    assert_array_equal(first.estimator_errors_, second.estimator_errors_)
+    X_second = X if X_second is None else X_second
+    assert_array_equal(first.predict_proba(X), second.predict_proba(X_second))
