@@ -10,10 +10,14 @@ py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 
-# Neither flag changes a result: the first keeps rounding the same on every
-# processor, and the second lets loops with a condition be vectorised.
+# No flag changes a result. The first keeps rounding the same on every processor. The
+# others let GCC vectorise the loops over eight lanes, which it would unroll instead.
 add_project_arguments(
-  cc.get_supported_arguments('-ffp-contract=off', '-fno-trapping-math'),
+  cc.get_supported_arguments(
+    '-ffp-contract=off',
+    '-fno-trapping-math',
+    '--param=max-completely-peel-times=4',
+  ),
   language: 'c',
 )
 

@@ -84,6 +84,7 @@ def sparse_rows(n_train=20_000, n_features=50_000, per_row=100, n_test=2000):
     y = rng.integers(10, size=n)
     columns = rng.integers(n_features, size=(n, per_row), dtype=np.int32)
     columns[:, ::10] = columns[:, ::10] % 50 + 50 * y[:, None]
+    columns = rng.permutation(n_features).astype(np.int32)[columns]
     starts = np.arange(n + 1, dtype=np.int32) * per_row
     values = rng.random(n * per_row, np.float32)
     X = sparse.csr_array((values, columns.ravel(), starts), shape=(n, n_features))

@@ -36,7 +36,9 @@ class ErrorWatch:
 
     def __call__(self, done: Round) -> None:
         done.votes.add_to(self.totals, done.fit.share_rows(self.sample))
-        self.lowest = min(self.lowest, self.error)
+        # Four looks per doubling of the rounds: each costs as much as a small tree.
+        if done.number % (1 << max(done.number.bit_length() - 3, 0)) == 0:
+            self.lowest = min(self.lowest, self.error)
 
     def warn(self, learning_rate: float) -> None:
         error = self.error

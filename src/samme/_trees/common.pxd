@@ -5,7 +5,21 @@
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport realloc
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+cdef extern from *:
+    """
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+    #define SAMME_VECTORISED \
+        __attribute__((flatten, target_clones("avx512f", "avx2", "default"))) void
+    #else
+    #define SAMME_VECTORISED void
+    #endif
+    """
+    # A function that returns this is compiled, with all it calls, for several widths
+    # of vector, and the loader picks one. Their results are the same to the last bit.
+    ctypedef void vectorised "SAMME_VECTORISED"
 
 cdef enum:
     MISSING = 0  # the key of NaN, below that of every value
@@ -67,22 +81,29 @@ cdef struct Search:
     double tolerance  # costs closer than this are tied
 
 cdef struct Buffer:
-    void* data
+    void* allocation
+    void* data  # aligned for the widest vectors
     size_t size
 
 
 cdef inline void* reserve(Buffer* buffer, size_t size) except NULL nogil:
     """Return at least `size` bytes, which begin with the buffer's contents."""
-    cdef void* data
     if size >= buffer.size:
-        size += size // 4 + 64
-        data = realloc(buffer.data, size)
-        if data == NULL:
-            with gil:
-                raise MemoryError(f"Could not allocate {size} bytes to grow a tree.")
-        buffer.data = data
-        buffer.size = size
+        enlarge(buffer, size + size // 4 + 64)
     return buffer.data
+
+
+cdef inline int enlarge(Buffer* buffer, size_t size) except -1 nogil:
+    cdef char* allocation = <char*> malloc(size + 64)
+    if allocation == NULL:
+        with gil:
+            raise MemoryError(f"Could not allocate {size} bytes to grow a tree.")
+    cdef char* data = allocation + 64 - <size_t> allocation % 64
+    if buffer.size:
+        memcpy(data, buffer.data, buffer.size)
+    free(buffer.allocation)
+    buffer[0] = Buffer(allocation, data, size)
+    return 0
 
 
 cdef inline uint64_t scramble(uint64_t seed, uint64_t step) noexcept nogil:
@@ -104,6 +125,22 @@ cdef inline double gini(double pairs, double weight) noexcept nogil:
     one class outweighs the others by many orders of magnitude.
     """
     return 2 * pairs / (weight + 1e-300)
+
+
+cdef inline double largest_gain(Search* search, double weight) noexcept nogil:
+    """A bound on what parting at most this weight from the node's other rows can gain.
+
+    A split tells no more about the class than there is to tell about its own side.
+    """
+    cdef double total = search.node.weight, light = min(weight, total / 2)
+    if search.limits.entropy:
+        return xlogx(total) - xlogx(light) - xlogx(total - light)
+    return gini(light * (total - light), total)
+
+
+cdef inline double margin(Search* search) noexcept nogil:
+    """By how much a bound must lose to rule a split out, for ties and its rounding."""
+    return 2 * search.tolerance + 1e-13 * search.node.weight
 
 
 cdef inline bint fills_leaf(Limits* limits, double weight, double count) noexcept nogil:

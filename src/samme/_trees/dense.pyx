@@ -8,12 +8,18 @@ their rows are sorted. So exact splits need no sorted copy of the data.
 cimport cython
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from samme._trees.common cimport LEFT, MISSING, Node, Row, Search, Split, comes_before
+from samme._trees.common cimport (
+    LEFT, MISSING, Node, Row, Search, Split, comes_before, margin
+)
 from samme._trees.histogram cimport LANES, Columns, Histogram
 from samme._trees.sorted_scan cimport Item
 from samme._trees.splitter cimport Splitter
+
+cdef enum:
+    ABREAST = 16  # values that are bisected together, to overlap their waits
+    N_CODES = 256
 
 
 def write_codes(
@@ -27,23 +33,36 @@ def write_codes(
     """Fill codes[tile, start:stop, column in tile] from the rows order[start:stop]."""
     cdef const int64_t[::1] starts = bins.starts
     cdef const float[::1] highs = bins.highs
-    cdef Py_ssize_t width = codes.shape[2], tile, i, j, feature, code, n, half
-    cdef const float* high
-    cdef float value
+    cdef Py_ssize_t width = codes.shape[2], tile, block, first, i, j, feature, n
+    cdef float values[ABREAST]
+    cdef int32_t places[ABREAST]
     with nogil:
         for tile in range(codes.shape[0]):
-            for i in range(start, stop):
+            for block in range((stop - start + ABREAST - 1) // ABREAST):
+                first = start + block * ABREAST
                 for j in range(min(width, X.shape[1] - tile * width)):
                     feature = tile * width + j
-                    value = <float> X[order[i], feature]
-                    high = &highs[starts[feature]]
+                    for i in range(ABREAST):
+                        values[i] = <float> X[order[min(first + i, stop - 1)], feature]
                     n = starts[feature + 1] - starts[feature] - 1
-                    code = 0
-                    while n > 1:  # bisect without a branch
-                        half = n >> 1
-                        code += half * (high[code + half] < value)
-                        n -= half
-                    codes[tile, i, j] = MISSING if isnan(value) else code + 1
+                    bisect(&highs[starts[feature]], n, values, places)
+                    for i in range(min(<Py_ssize_t> ABREAST, stop - first)):
+                        codes[tile, first + i, j] = (
+                            MISSING if isnan(values[i]) else places[i] + 1
+                        )
+
+
+cdef inline void bisect(
+    const float* highs, int32_t n, float* values, int32_t* places
+) noexcept nogil:
+    """For each value, count those of highs[1:n] that are below it."""
+    cdef int32_t i, half
+    memset(places, 0, ABREAST * sizeof(int32_t))
+    while n > 1:
+        half = n >> 1
+        for i in range(ABREAST):
+            places[i] += half * (highs[places[i] + half] < values[i])
+        n -= half
 
 
 cdef inline uint32_t key_of(float value) noexcept nogil:
@@ -54,6 +73,33 @@ cdef inline uint32_t key_of(float value) noexcept nogil:
     value += 0  # turns -0.0 into 0.0
     memcpy(&bits, &value, sizeof(bits))
     return bits ^ (0x80000000U | (0U - (bits >> 31)))
+
+
+cdef inline Py_ssize_t rank_codes(
+    Row* rows,
+    Py_ssize_t n_rows,
+    const uint8_t* codes,
+    Py_ssize_t stride,
+    Py_ssize_t n_codes,
+    uint8_t* ranks,
+    uint8_t* code_of_rank,
+) noexcept nogil:
+    """Number the codes that occur, with NaN's still 0, and return how many there are."""
+    cdef uint8_t occurs[N_CODES]
+    cdef uint8_t rank_of_code[N_CODES]
+    cdef Py_ssize_t i, code, n = 0
+    memset(occurs, 0, sizeof(occurs))
+    occurs[MISSING] = True
+    for i in range(n_rows):
+        ranks[i] = codes[rows[i].index * stride]
+        occurs[ranks[i]] = True
+    for code in range(n_codes):
+        rank_of_code[code] = n
+        code_of_rank[n] = code
+        n += occurs[code]
+    for i in range(n_rows):
+        ranks[i] = rank_of_code[ranks[i]]
+    return n
 
 
 @cython.final
@@ -67,6 +113,10 @@ cdef class DenseSplitter(Splitter):
     cdef const double[:, :] X64
     cdef bint is_double
     cdef Histogram histogram
+    # A node with fewer rows than bins, with the empty bins taken out.
+    cdef Row few_rows[N_CODES]
+    cdef uint8_t ranks[LANES][N_CODES]
+    cdef uint8_t code_of_rank[LANES][N_CODES]
 
     def __init__(self, X, order, bins, codes, code_offsets, is_coarse):
         super().__init__(bins)
@@ -104,12 +154,15 @@ cdef class DenseSplitter(Splitter):
         cdef int32_t waiting[LANES]
         cdef int n_waiting = 0
         cdef int32_t feature
-        cdef Py_ssize_t i, n_rows = search.node.end - search.node.start
+        cdef Py_ssize_t i, n_bins, n_rows = search.node.end - search.node.start
         cdef int64_t n_features = search.n_features
         for i in range(n_features * part // n_parts, n_features * (part + 1) // n_parts):
             feature = search.features[i]
-            # Measured: a bin costs about (classes + 4) units, a sorted row about 12.
-            if self.n_codes(feature) * (search.n_classes + 4) > 12 * n_rows:
+            n_bins = self.n_codes(feature)
+            if not self.is_coarse[feature]:
+                n_bins = min(n_bins, n_rows)
+            # Measured: a bin costs about (classes + 4) units, a sorted row about 24.
+            if n_bins * (search.n_classes + 4) > 24 * n_rows:
                 self.search_rows(search, feature)
                 continue
             waiting[n_waiting] = feature
@@ -151,47 +204,87 @@ cdef class DenseSplitter(Splitter):
         columns.n = n
         columns.stride = self.codes.shape[2]
         columns.n_codes = 0
-        for lane in range(n):
-            columns.codes[lane] = self.column(features[lane])
-            columns.n_codes = max(columns.n_codes, self.n_codes(features[lane]))
-            any_coarse |= self.is_coarse[features[lane]]
-        self.histogram.fill(search, self.rows, &columns)
+        for lane in range(LANES):  # spare lanes repeat a column, and are ignored
+            feature = features[min(lane, n - 1)]
+            columns.codes[lane] = self.column(feature)
+            columns.n_codes = max(columns.n_codes, self.n_codes(feature))
+            any_coarse |= self.is_coarse[feature]
+        if not any_coarse and search.node.end - search.node.start < columns.n_codes:
+            return self.search_ranks(search, features, &columns)
+        self.histogram.fill(search, self.rows + search.node.start, &columns)
         self.histogram.best(search, self.to_beat, any_coarse, splits)
 
-        # The margin covers ties, and rounding in the floors.
-        cdef double margin = 2 * search.tolerance + 1e-13 * search.node.weight
         cdef double ceiling = self.to_beat
         for lane in range(n):
             ceiling = min(ceiling, splits[lane].cost)
         for lane in range(n):
             feature = splits[lane].feature = features[lane]
             if self.is_coarse[feature]:
-                self.refine(search, feature, lane, ceiling + margin)
+                self.refine(search, &splits[lane], lane, ceiling + margin(search))
             else:
                 self.offer(search, &splits[lane])
         return 0
 
+    cdef int search_ranks(
+        self, Search* search, int32_t* features, Columns* columns
+    ) except -1 nogil:
+        """Search a histogram of only the bins that the node's rows are in."""
+        cdef Row* rows = self.rows + search.node.start
+        cdef Py_ssize_t i, n_rows = search.node.end - search.node.start, n_ranks
+        cdef Split splits[LANES]
+        cdef int lane
+        columns.n_codes = 0
+        for lane in range(columns.n):
+            n_ranks = rank_codes(
+                rows,
+                n_rows,
+                columns.codes[lane],
+                columns.stride,
+                self.n_codes(features[lane]),
+                self.ranks[lane],
+                self.code_of_rank[lane],
+            )
+            columns.n_codes = max(columns.n_codes, n_ranks)
+        for lane in range(LANES):
+            columns.codes[lane] = self.ranks[min(lane, columns.n - 1)]
+        columns.stride = 1
+        for i in range(n_rows):
+            self.few_rows[i] = Row(rows[i].weight, i, rows[i].count)
+        self.histogram.fill(search, self.few_rows, columns)
+        self.histogram.best(search, self.to_beat, False, splits)
+        for lane in range(columns.n):
+            if splits[lane].cost <= self.to_beat and splits[lane].cost < INFINITY:
+                splits[lane].feature = features[lane]
+                splits[lane].below = self.code_of_rank[lane][splits[lane].below]
+                splits[lane].above = self.code_of_rank[lane][splits[lane].above]
+                self.offer(search, &splits[lane])
+        return 0
+
     cdef int refine(
-        self, Search* search, int32_t feature, int lane, double ceiling
+        self, Search* search, Split* between_bins, int lane, double ceiling
     ) except -1 nogil:
         """Search row by row in bins whose floor is under the ceiling.
 
         Each stretch of other bins takes part as one item per class.
         """
+        cdef int32_t feature = between_bins.feature
         cdef const float* lows = &self.bin_lows[self.bin_starts[feature]]
         cdef const float* highs = &self.bin_highs[self.bin_starts[feature]]
         cdef Py_ssize_t n_codes = self.n_codes(feature), code, first, k, i, n = 0
-        cdef uint8_t promising[257]
-        cdef uint8_t opened[256]
-        cdef bint any_promising = False
+        cdef uint8_t promising[N_CODES + 1]
+        cdef uint8_t opened[N_CODES]
+        cdef bint any_opened = False
         for code in range(1, n_codes):
             promising[code] = (
-                self.histogram.floors[code].of[lane] <= ceiling
+                self.histogram.slots.floors[code].of[lane] <= ceiling
                 and self.histogram.holds(search, code, lane)
             )
             opened[code] = promising[code] and lows[code] < highs[code]
-            any_promising |= promising[code]
-        if not any_promising:
+            any_opened |= opened[code]
+        if not any_opened:
+            if between_bins.cost <= self.to_beat and between_bins.cost < INFINITY:
+                between_bins.below = key_of(highs[between_bins.below])
+                self.offer(search, between_bins)
             return 0
         opened[MISSING] = False
         promising[MISSING] = promising[n_codes] = True  # so that stretches end there
@@ -205,15 +298,18 @@ cdef class DenseSplitter(Splitter):
 
         cdef const uint8_t* codes = self.column(feature)
         cdef Py_ssize_t stride = self.codes.shape[2]
-        cdef Row* row
+        cdef Py_ssize_t n_stretches = n
+        cdef Item* items = self.scan.room_for(n + search.node.end - search.node.start + 1)
+        cdef Row* rows = self.rows
         for k in range(search.n_classes):
             for i in range(search.bounds[k], search.bounds[k + 1]):
-                row = self.rows + i
-                if opened[codes[row.index * stride]]:
-                    self.scan.room_for(n + 1)[n] = Item(
-                        row.weight, row.count, self.key(row, feature), k
-                    )
-                    n += 1
+                items[n].key, items[n].label = i, k
+                n += opened[codes[rows[i].index * stride]]
+        for i in range(n_stretches, n):  # apart, so that the reads of X overlap
+            rows = self.rows + items[i].key
+            items[i] = Item(
+                rows.weight, rows.count, self.key(rows, feature), items[i].label
+            )
         return self.search_items(search, feature, n)
 
     cdef Py_ssize_t add_stretch(
@@ -230,7 +326,7 @@ cdef class DenseSplitter(Splitter):
         cdef double weight, count = 0
         cdef Py_ssize_t k, code
         for code in range(first, last + 1):
-            count += self.histogram.counts[code].of[lane]
+            count += self.histogram.slots.counts[code].of[lane]
         for k in range(search.n_classes):
             weight = 0
             for code in range(first, last + 1):
@@ -271,16 +367,18 @@ cdef class DenseSplitter(Splitter):
         self.set_threshold(node)
 
     cdef void route_by_value(self, Node* node) noexcept nogil:
+        cdef Split split = node.split
         cdef float below = -INFINITY, above = INFINITY, value
+        cdef float[2] barrier = [INFINITY, 0]
+        cdef bint is_left
         cdef Py_ssize_t i
         for i in range(node.start, node.end):
-            value = self.value(self.rows + i, node.split.feature)
+            value = self.value(self.rows + i, split.feature)
             if isnan(value):
-                self.goes_left[i] = node.split.missing == LEFT
-            elif key_of(value) <= node.split.below:
-                self.goes_left[i] = True
-                below = max(below, value)
-            else:
-                self.goes_left[i] = False
-                above = min(above, value)
+                self.goes_left[i] = split.missing == LEFT
+                continue
+            # Without a branch on the side, so that the reads of X overlap.
+            self.goes_left[i] = is_left = key_of(value) <= split.below
+            below = max(below, value - barrier[is_left])
+            above = min(above, value + barrier[not is_left])
         node.threshold = (<double> below + above) / 2

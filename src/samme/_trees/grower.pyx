@@ -69,7 +69,7 @@ cdef class Worker:
         self.search.is_drawn = &self.is_drawn[0]
 
     def __dealloc__(self):
-        free(self.heap.data)
+        free(self.heap.allocation)
 
     cdef Node* new_pair(self) except NULL nogil:
         if self.n_nodes % BLOCK == 0:
@@ -120,6 +120,7 @@ cdef class Worker:
         self.describe(node)
         return (
             node.impurity > DBL_EPSILON * node.weight
+            and node.impurity + self.search.tolerance >= self.limits.min_gain
             and node.count >= self.limits.min_split_count
             and node.weight >= 2 * self.limits.min_leaf_weight
         )
@@ -239,12 +240,16 @@ cdef class Grower:
         cdef Worker worker
         cdef Py_ssize_t i, n = 0
         cdef double weight, total = 0
+        cdef const int32_t[::1] order = self.order
+        cdef const float[::1] counts = self.counts
+        cdef Row* rows = &self.rows[0]
         with nogil:
-            for i in range(self.order.shape[0]):
-                weight = weights[self.order[i]]
-                self.rows[n] = Row(weight, i, self.counts[i])
-                n += weight > 0
-                total += weight
+            for i in range(order.shape[0]):
+                weight = weights[order[i]]
+                if weight > 0:
+                    rows[n] = Row(weight, i, counts[i])
+                    total += weight
+                    n += 1
         if n == 0:
             raise ValueError("A tree needs at least one row of positive weight.")
         cdef Limits limits = to_limits(settings, total)

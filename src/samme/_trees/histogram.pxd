@@ -20,17 +20,20 @@ cdef struct Sweep:
     Lanes weight[SLOTS]
     Lanes impurity[SLOTS]
 
+cdef struct Slots:
+    Lanes counts[SLOTS]
+    Lanes costs[SLOTS]
+    Lanes floors[SLOTS]
+    Sweep left
+    Sweep right
+
 
 cdef class Histogram:
-    cdef Buffer cell_buffer, sum_buffer
+    cdef Buffer cell_buffer, sum_buffer, slot_buffer
     cdef Lanes* cells  # [class][code]
     cdef Lanes* sums  # [class]
+    cdef Slots* slots
     cdef Py_ssize_t n_codes, class_stride
-    cdef bint counted
-    cdef Lanes counts[SLOTS]
-    cdef Lanes costs[SLOTS]
-    cdef Lanes floors[SLOTS]
-    cdef Sweep left, right
 
     cdef int fill(self, Search* search, Row* rows, Columns* columns) except -1 nogil
     cdef void best(
@@ -38,12 +41,6 @@ cdef class Histogram:
     ) noexcept nogil
     cdef double cell(self, Py_ssize_t k, Py_ssize_t code, int lane) noexcept nogil
     cdef bint holds(self, Search* search, Py_ssize_t code, int lane) noexcept nogil
-    cdef void scan(
-        self, Search* search, Side side, double to_beat, bint with_floors, Split* splits
-    ) noexcept nogil
-    cdef void sweep(
-        self, Search* search, Py_ssize_t code, Py_ssize_t n, int step, Sweep* totals
-    ) noexcept nogil
-    cdef void lower_floors(
-        self, Search* search, Py_ssize_t first, Py_ssize_t n
+    cdef void choose(
+        self, Search* search, Side side, double to_beat, Lanes* lowest, Split* splits
     ) noexcept nogil

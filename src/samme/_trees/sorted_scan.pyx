@@ -11,7 +11,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from samme._trees.common cimport (
-    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, xlogx
+    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, vectorised, xlogx
 )
 
 cdef enum:
@@ -21,10 +21,10 @@ cdef enum:
 @cython.final
 cdef class SortedScan:
     def __dealloc__(self):
-        free(self.items.data)
-        free(self.spare.data)
-        free(self.costs.data)
-        free(self.class_sums.data)
+        free(self.items.allocation)
+        free(self.spare.allocation)
+        free(self.costs.allocation)
+        free(self.class_sums.allocation)
 
     cdef Item* room_for(self, Py_ssize_t n) except NULL nogil:
         """Return the list, for the caller to fill with up to n items."""
@@ -69,7 +69,7 @@ cdef class SortedScan:
         return 0
 
 
-cdef void sort_by_rank(Item* items, Py_ssize_t n, Item* result) noexcept nogil:
+cdef vectorised sort_by_rank(Item* items, Py_ssize_t n, Item* result) noexcept nogil:
     cdef int32_t keys[FEW]
     cdef int32_t taken[FEW]
     cdef int32_t rank

@@ -10,7 +10,9 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from samme._trees.common cimport LEFT, MISSING, Node, Search, Split, comes_before
+from samme._trees.common cimport (
+    LEFT, MISSING, Node, Search, Split, comes_before, largest_gain, margin
+)
 from samme._trees.sorted_scan cimport Item
 from samme._trees.splitter cimport Splitter
 
@@ -123,9 +125,19 @@ cdef class SparseSplitter(Splitter):
         while start < end:
             stop = self.find(search.node, start, self.entries[start].feature + 1)
             if search.is_drawn[self.entries[start].feature]:
-                self.search_feature(search, start, stop)
+                if self.may_win(search, start, stop):
+                    self.search_feature(search, start, stop)
             start = stop
         return 0
+
+    cdef bint may_win(self, Search* search, int64_t start, int64_t stop) noexcept nogil:
+        """One side of a split holds only stored values, and most columns have few."""
+        cdef double weight = 0
+        cdef Py_ssize_t i
+        for i in range(start, stop):
+            weight += self.row_states[self.entries[i].row].weight
+        cdef double floor = search.node.impurity - largest_gain(search, weight)
+        return floor <= self.to_beat + margin(search)
 
     cdef int search_feature(
         self, Search* search, int64_t start, int64_t stop
