@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_digits, load_wine
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 
 from samme import SAMMEClassifier, SAMMERClassifier
 
@@ -19,6 +20,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("samme")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """On data this small, BLAS threads only wait for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(params=[SAMMEClassifier, SAMMERClassifier], ids=["SAMME", "SAMME.R"])

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._inputs import row_count
 from samme._rules import Rule
 from samme._trees.table import Table
 
@@ -53,6 +54,12 @@ class Ensemble(ABC):
     def totals(self, X: Any, n_jobs: int | None = None) -> NDArray:
         """The votes of all members, of which there must be at least one."""
         return sum((self.votes(member, X) for member in self.members), np.zeros(1))
+
+    def totals_so_far(self, X: Any) -> NDArray:
+        """Like `totals`, for an ensemble that may be empty and may still grow."""
+        if not self.members:
+            return np.zeros((row_count(X) or 0, len(self.classes)))
+        return self.first(len(self.members)).totals(X)
 
     def importances(self) -> NDArray:
         total = sum(m.weight * self.member_importances(m) for m in self.members)

@@ -83,6 +83,7 @@ def read_numbers(X: Any) -> Any:
     """
     if len(getattr(X, "shape", ())) == 2:
         check_size(*X.shape)
+    X = without_duplicates(X)
     with np.errstate(over="ignore"):
         X = check_array(
             X,
@@ -92,9 +93,7 @@ def read_numbers(X: Any) -> Any:
             input_name="X",
         )
         if sparse.issparse(X):
-            X = sparse.csr_array(X)
-            X.check_format()
-            X = without_duplicates(X).astype(np.float32, copy=False)
+            X = without_duplicates(sparse.csr_array(X)).astype(np.float32, copy=False)
         values = X.data if sparse.issparse(X) else np.require(X, requirements="A")
         extremes = [f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax)]
         if np.isinf(np.array(extremes, np.float32)).any():
@@ -112,9 +111,11 @@ def as_float32(X: Any) -> Any:
 
 def without_duplicates(X: Any) -> Any:
     """A sparse matrix with its indices in order, each once; anything else as it is."""
-    if sparse.issparse(X) and X.format in ("csr", "csc") and not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
+    if sparse.issparse(X) and X.format in ("csr", "csc"):
+        type(X)(X).check_format()  # scipy's routines trust the indices
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
     return X
 
 

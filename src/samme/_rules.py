@@ -16,7 +16,7 @@ from samme._trees.table import Table
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDING = 1e-12
-DEFAULT_SMOOTHING = 0.3
+DEFAULT_SMOOTHING = 0.15
 
 
 class Rule(Protocol):

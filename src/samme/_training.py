@@ -130,11 +130,8 @@ class Training:
         )
 
     def _totals_so_far(self, part: Part, rows: NDArray) -> NDArray:
-        ensemble = self.progress.ensemble
-        if not ensemble.members:
-            return np.zeros((len(rows), len(ensemble.classes)))
         X = self.data.for_members(part.take(rows))
-        return ensemble.first(len(ensemble.members)).totals(X)
+        return self.progress.ensemble.totals_so_far(X)
 
     def _early_stopping(self) -> EarlyStopping:
         data = self.data

@@ -56,4 +56,4 @@ class ErrorWatch:
             )
         else:
             return
-        warnings.warn(problem, ConvergenceWarning, stacklevel=5)
+        warnings.warn(problem, ConvergenceWarning, stacklevel=4)

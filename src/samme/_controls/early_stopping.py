@@ -36,8 +36,7 @@ class Stage(BoostedClassifier):
     def _totals(self, X: Any) -> NDArray:
         if X is self.watched.given:
             return self.watched.totals
-        ensemble = self._model.ensemble.first(len(self._model.ensemble.members))
-        return ensemble.totals(self._read(X))
+        return self._model.ensemble.totals_so_far(self._read(X))
 
     def _check_columns(self, X: Any) -> None:
         self.booster._check_columns(X)

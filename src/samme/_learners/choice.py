@@ -66,7 +66,7 @@ class Choice:
         if self.estimator is None:
             counts = data.counts
             n_rows = len(labels) if counts is None else counts.sum()
-            base = default_tree(n_rows, X.shape[1], len(data.classes))
+            base = default_tree(n_rows, X.shape[1])
         else:
             counts, base = None, clone(self.estimator)
         if self.is_native:

@@ -5,11 +5,15 @@ from math import sqrt
 from sklearn.tree import DecisionTreeClassifier
 
 
-def default_tree(
-    n_rows: float, n_features: int, n_classes: int
-) -> DecisionTreeClassifier:
+def default_tree(n_rows: float, n_features: int) -> DecisionTreeClassifier:
+    """One rule for all data, chosen with benchmarks/default_tree.py."""
+    # Drawing features makes members differ. Boosting needs each to be strong too, so it
+    # draws more than a forest does, except from few rows, which any tree soon fits.
+    n_drawn = min(n_features**0.65, n_features * sqrt(n_rows) / 60)
     return DecisionTreeClassifier(
-        max_features=round(n_features**0.65),
+        max_features=max(1, round(n_drawn)),
+        # A tree that fits every row leaves boosting no errors to learn from.
         min_samples_split=max(6, round(sqrt(n_rows) / 8)),
+        # A tenth of an average row: rows that boosting is done with earn no splits.
         min_impurity_decrease=0.1 / float(n_rows),
     )

@@ -1,0 +1,51 @@
+"""Save small models in the current format, with what they predict.
+
+Run it once for each new format, under the oldest supported scikit-learn. The files of
+a released format never change.
+"""
+
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_iris
+from sklearn.tree import DecisionTreeClassifier
+
+from samme import SAMMEClassifier, SAMMERClassifier
+from samme._saving import FORMAT
+from samme.compat import AdaBoostClassifier
+
+METHODS = "predict", "predict_proba", "decision_function"
+
+
+def cases():
+    """Each model, unfitted, with its X and y."""
+    X, y = load_iris(return_X_y=True)
+    holes = np.where(np.arange(X.size).reshape(X.shape) % 17 == 0, np.nan, X)
+    words = np.array(["short", "fair", "long"])[np.digitize(X[:, 2], [2.5, 5])]
+    frame = pd.DataFrame({"width": holes[:, 1], "petal": words})
+    names = np.array(["setosa", "versicolor", "virginica"], object)[y]
+    tree = DecisionTreeClassifier(max_depth=2, criterion="entropy")
+    few = {"n_estimators": 5, "random_state": 0}
+    return {
+        "samme": (SAMMEClassifier(**few), holes, y),
+        "samme_r": (SAMMERClassifier(tree, class_weight={1: 3}, **few), X, y),
+        "frame": (SAMMERClassifier(**few), frame, names),
+        "stopped": (SAMMEClassifier(tree, early_stopping=True, **few), X, y == 1),
+        "compat": (AdaBoostClassifier(**few), X, y),
+        "compat_r": (AdaBoostClassifier(tree, algorithm="SAMME.R", **few), X, y),
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / f"format_{FORMAT}"
+    folder.mkdir()
+    outputs = {}
+    for name, (model, X, y) in cases().items():
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model.fit(X, y)))
+        joblib.dump(model, folder / f"{name}.joblib")
+        for method in METHODS:
+            outputs[f"{name}.{method}"] = np.array(getattr(model, method)(X).tolist())
+    np.savez_compressed(folder / "outputs.npz", **outputs)

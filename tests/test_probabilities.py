@@ -1,0 +1,97 @@
+"""The fitted temperature makes probabilities that can be used as they are."""
+
+import numpy as np
+import pytest
+from helpers import tree
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import log_loss
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+
+
+def excess(y, probabilities):
+    """The log loss, over that of the best temperature for these very rows."""
+    log_p = np.log(np.maximum(probabilities, 1e-300))
+    best = minimize_scalar(
+        lambda power: log_loss(y, softmax(log_p * np.exp(power), axis=1)),
+        bounds=(-5, 5),
+    )
+    return log_loss(y, probabilities) / best.fun
+
+
+def with_wrong_labels(y):
+    rng = np.random.default_rng(0)
+    return np.where(rng.random(len(y)) < 0.25, rng.integers(10, size=len(y)), y)
+
+
+def test_shallow_trees_on_digits(Booster, engine, digits):
+    X, X_test, y, y_test = digits
+    model = Booster(tree(3), engine=engine, random_state=0).fit(X, y)
+    assert log_loss(y_test, model.predict_proba(X_test)) < 0.35
+
+
+def test_no_class_changes(Booster, engine, digits):
+    X, X_test, y, _ = digits
+    fitted, paper = (
+        Booster(n_estimators=20, engine=engine, temperature=T, random_state=0).fit(X, y)
+        for T in ("auto", 1.0)
+    )
+    assert fitted.temperature_ != 1
+    assert_array_equal(
+        fitted.decision_function(X_test), paper.decision_function(X_test)
+    )
+
+
+def test_each_stage_has_a_temperature_that_suits_it(Booster, engine, digits):
+    X, X_test, y, y_test = digits
+    model = Booster(engine=engine, random_state=0).fit(X, y)
+    stages = list(model.staged_predict_proba(X_test))
+    for stage in (1, 3, 7, 15, 50, 99, 100):
+        assert excess(y_test, stages[stage - 1]) < 1.5
+    model.set_params(temperature=model.temperature_, n_estimators=7).fit(X, y)
+    assert excess(y_test, model.predict_proba(X_test)) > 3
+
+
+def test_a_column_that_is_right_nine_times_in_ten(Booster, engine):
+    rng = np.random.default_rng(0)
+    X = rng.random((10_000, 1)) < 0.5
+    y = X[:, 0] ^ (rng.random(10_000) < 0.1)
+    model = Booster(engine=engine, random_state=0).fit(X, y)
+    expected = [[0.9, 0.1], [0.1, 0.9]]
+    assert_allclose(model.predict_proba([[False], [True]]), expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        None,
+        tree(None),
+        GaussianNB(var_smoothing=0.1),
+        KNeighborsClassifier(1),
+        RandomForestClassifier(10, bootstrap=False),
+    ],
+    ids=["default", "perfect tree", "bayes", "neighbour", "perfect forest"],
+)
+def test_no_blow_up_with_conflicting_labels_or_perfect_members(Booster, digits, base):
+    X, X_test, y, y_test = digits
+    model = Booster(base, n_estimators=15, random_state=0).fit(X, with_wrong_labels(y))
+    assert excess(with_wrong_labels(y_test), model.predict_proba(X_test)) < 1.3
+
+
+@pytest.mark.parametrize("temperature", ["auto", 3.0])
+def test_class_weights_multiply_the_probabilities(Booster, engine, wine, temperature):
+    X, y = wine
+    plain, weighted = (
+        Booster(tree(), n_estimators=6, engine=engine, class_weight=weights)
+        .set_params(temperature=temperature, random_state=0)
+        .fit(X, y)
+        for weights in (None, {0: 5, 2: 0.5})
+    )
+    for before, after in zip(
+        plain.staged_predict_proba(X), weighted.staged_predict_proba(X), strict=True
+    ):
+        expected = before * [5, 1, 0.5]
+        assert_allclose(after, expected / expected.sum(axis=1, keepdims=True))

@@ -1,0 +1,117 @@
+"""Both estimators behave as scikit-learn expects."""
+
+import pickle
+
+import numpy as np
+import pytest
+from helpers import assert_same_model, tree
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, export_text, plot_tree
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from samme import SAMMEClassifier, SAMMERClassifier
+
+NAMES = np.array(["barolo", "grignolino", "barbera"])
+
+
+@parametrize_with_checks([SAMMEClassifier(), SAMMERClassifier()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: make_pipeline(StandardScaler(), model),
+        lambda model: CalibratedClassifierCV(model, cv=2),
+        lambda model: StackingClassifier([("boosted", model)], cv=2),
+    ],
+    ids=["pipeline", "calibration", "stacking"],
+)
+def test_inside_other_estimators_with_string_labels(Booster, wine, wrap):
+    X, y = wine
+    model = wrap(Booster(n_estimators=20, random_state=0))
+    assert cross_val_score(model, X, NAMES[y], cv=3).mean() > 0.88
+
+
+def test_a_grid_search_reaches_the_base(Booster, digits):
+    X, _, y, _ = digits
+    grid = {"estimator__max_depth": [1, 6]}
+    search = GridSearchCV(Booster(tree(), n_estimators=10), grid, cv=2, n_jobs=2)
+    assert search.fit(X, y).best_estimator_.estimators_[0].get_depth() == 6
+
+
+def test_clone_and_pickle_keep_the_model(Booster, engine, wine):
+    X, y = wine
+    model = Booster(n_estimators=8, engine=engine, random_state=0).fit(X, NAMES[y])
+    assert_same_model(model, clone(model).fit(X, NAMES[y]), X)
+    assert_same_model(model, pickle.loads(pickle.dumps(model)), X)
+
+
+def test_members_are_real_trees_that_speak_the_users_labels(Booster, wine):
+    X, y = wine
+    model = Booster(tree(2), n_estimators=4, random_state=0).fit(X, NAMES[y])
+    first, alone = model.estimators_[0], tree(2, random_state=0).fit(X, NAMES[y])
+    assert model.engine_ == "native"
+    assert type(first) is DecisionTreeClassifier
+    assert_array_equal(first.predict(X), alone.predict(X))
+    assert_allclose(first.feature_importances_, alone.feature_importances_)
+    assert export_text(first, show_weights=True) == export_text(
+        alone, show_weights=True
+    )
+    assert len(model.estimators_[1:]) == 3
+    with pytest.raises(TypeError):
+        model.estimators_[0] = alone
+
+
+def test_plot_tree_draws_a_member(wine):
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    pytest.importorskip("matplotlib.backends.backend_agg").FigureCanvasAgg(figure)
+    member = SAMMEClassifier(tree(2), n_estimators=2).fit(*wine).estimators_[1]
+    labels = [box.get_text() for box in plot_tree(member, ax=figure.subplots())]
+    assert sum("samples" in label for label in labels) == member.tree_.node_count
+
+
+@pytest.mark.parametrize("name", ["classes_", "estimators_", "temperature_"])
+def test_fitted_attributes_need_a_fit(Booster, name):
+    with pytest.raises(NotFittedError):
+        getattr(Booster(), name)
+
+
+@pytest.mark.parametrize(
+    ("base", "expected"),
+    [
+        (None, "native"),
+        (tree(3, criterion="log_loss", max_features="log2"), "native"),
+        (tree(3, ccp_alpha=0.01), "sklearn"),
+        (tree(3, splitter="random"), "sklearn"),
+        (tree(3, class_weight="balanced"), "sklearn"),
+        (type("Subclass", (DecisionTreeClassifier,), {})(max_depth=2), "sklearn"),
+    ],
+)
+def test_the_engine_serves_only_what_it_implements(Booster, wine, base, expected):
+    assert Booster(base, n_estimators=2).fit(*wine).engine_ == expected
+    if expected == "sklearn":
+        with pytest.raises(ValueError, match='engine="native" cannot serve'):
+            Booster(base, engine="native").fit(*wine)
+        with pytest.raises(ValueError, match="max_bins=9 needs the native engine"):
+            Booster(base, max_bins=9).fit(*wine)
+
+
+def test_max_bins_bounds_the_cuts_of_a_column(Booster):
+    X = np.random.default_rng(0).normal(size=(2000, 1))
+    y = np.sin(9 * X[:, 0]) > 0
+
+    def n_cuts(max_bins):
+        model = Booster(tree(5), n_estimators=5, max_bins=max_bins).fit(X, y)
+        nodes = [member.tree_ for member in model.estimators_]
+        return len({t for n in nodes for t in n.threshold[n.feature == 0]})
+
+    assert n_cuts(8) <= 7 < n_cuts(None)

@@ -1,0 +1,167 @@
+"""Threads, forks, limits, failures and Ctrl-C."""
+
+import multiprocessing
+import pickle
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import assert_same_model, tree, with_holes
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.datasets import make_classification
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+
+from samme import SAMMEClassifier
+
+# Large enough for threads to share both features and subtrees.
+X, y = make_classification(20_000, 30, n_informative=9, n_classes=4, random_state=0)
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's own calls")
+
+
+@pytest.mark.parametrize(
+    ("base", "data"),
+    [
+        (None, X),
+        (tree(5), with_holes(X)),
+        (tree(None, max_leaf_nodes=40), np.tile(X.round(), 2)),
+        (tree(6, criterion="entropy"), sparse.csr_array(X * (X > 0))),
+    ],
+    ids=["default", "exact", "tied columns", "sparse"],
+)
+def test_any_number_of_threads_gives_the_same_model(Booster, base, data):
+    one, *more = (
+        Booster(base, n_estimators=3, n_jobs=n_jobs, random_state=0).fit(data, y)
+        for n_jobs in (1, 2, 5)
+    )
+    for other in more:
+        assert_same_model(one, other, data)
+        assert_array_equal(one.feature_importances_, other.feature_importances_)
+
+
+def threaded_fit():
+    model = SAMMEClassifier(n_estimators=3, n_jobs=2, random_state=0)
+    return model.fit(X, y).predict_proba(X)
+
+
+@on_linux
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_threads_work_after_a_fork():
+    expected = threaded_fit()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(threaded_fit).get(120), expected)
+
+
+def test_threads_work_inside_a_parallel_search():
+    model = SAMMEClassifier(n_estimators=2, random_state=0)
+    search = GridSearchCV(
+        model, {"n_jobs": [1, 2]}, cv=2, n_jobs=2, error_score="raise"
+    )
+    one, two = search.fit(X, y).cv_results_["mean_test_score"]
+    assert one == two
+
+
+def test_many_threads_predict_with_one_model():
+    model = SAMMEClassifier(n_estimators=60, n_jobs=2).fit(X[:2000], y[:2000])
+    with ThreadPoolExecutor(4) as pool:
+        parts = list(pool.map(model.predict_proba, np.split(X, 4)))
+    assert_array_equal(np.vstack(parts), model.predict_proba(X))
+
+
+def test_a_very_deep_tree(Booster):
+    column, labels = np.arange(12_000.0)[:, None], np.arange(12_000) % 2
+    model = Booster(tree(None), n_estimators=1).fit(column, labels)
+    model = pickle.loads(pickle.dumps(model))
+    assert model.estimators_[0].get_depth() > 10_000
+    assert_array_equal(model.predict(column), labels)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_more_classes_than_16_bits_can_number(Booster):
+    column, labels = np.arange(70_000.0)[:, None], np.arange(70_000)
+    model = Booster(tree(2), n_estimators=1, temperature=1.0)
+    model.fit(column, labels, np.where(labels == 69_999, 1e6, 1))
+    assert model.predict(column[-1:]) == 69_999
+
+
+def test_past_the_limits_is_refused_at_once(Booster):
+    with pytest.raises(ValueError, match=r"at most .* 1,000,000,000 columns"):
+        Booster().fit(sparse.csr_array((2, 2**31 + 5)), [0, 1])
+
+
+@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_a_failed_fit_leaves_the_estimator_as_it_was(Booster, wine, error, warm_start):
+    class Fragile(GaussianNB):
+        fits_left = np.inf
+
+        def fit(self, X, y, sample_weight=None):
+            Fragile.fits_left -= 1
+            if Fragile.fits_left < 0:
+                raise error
+            return super().fit(X, y, sample_weight)
+
+    model = Booster(Fragile(), n_estimators=2, warm_start=warm_start, random_state=0)
+    probabilities = model.fit(*wine).predict_proba(wine[0])
+    before = dict(vars(model.set_params(n_estimators=9)))
+    Fragile.fits_left = 3
+    with pytest.raises(error):
+        model.fit(*(wine if warm_start else (X, y)))
+    assert vars(model).keys() == before.keys()
+    assert all(vars(model)[name] is value for name, value in before.items())
+    assert_array_equal(model.predict_proba(wine[0]), probabilities)
+
+
+ONE_ENDLESS_TREE = """
+import os, signal, sys, threading
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from samme import SAMMEClassifier
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rows = np.arange(2_000_000)  # alternating labels: a tree as deep as it has rows
+model = SAMMEClassifier(DecisionTreeClassifier(), n_jobs=int(sys.argv[1]))
+threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+model.fit(rows[:, None], rows % 2)
+"""
+
+
+@on_linux
+@pytest.mark.parametrize("n_jobs", ["1", "2"])
+def test_ctrl_c_stops_a_fit_inside_a_tree(n_jobs):
+    command = [sys.executable, "-c", ONE_ENDLESS_TREE, n_jobs]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == -signal.SIGINT
+    assert ended.stderr.endswith("KeyboardInterrupt\n")
+
+
+SHORT_OF_MEMORY = """
+import resource
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from samme import SAMMEClassifier
+
+X, y = np.random.default_rng(0).random((200_000, 8)), np.arange(200_000) % 300
+model = SAMMEClassifier(DecisionTreeClassifier(max_depth=12), n_estimators=1)
+model.fit(X[:900], y[:900])
+for megabytes in np.geomspace(1, 500, 30).astype(int).tolist():
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + megabytes * 2**20, -1))
+    try:
+        model.fit(X, y)
+        break
+    except MemoryError:
+        print("MemoryError")
+print("fitted", len(model.sample_weight_))
+"""
+
+
+@on_linux
+def test_running_out_of_memory_raises_memory_error():
+    command = [sys.executable, "-c", SHORT_OF_MEMORY]
+    lines = subprocess.check_output(command, text=True, timeout=300).splitlines()
+    assert (lines[0], lines[-1]) == ("MemoryError", "fitted 200000")
