@@ -32,6 +32,7 @@ add_project_arguments(
 )
 
 foreach name : [
+  'codes',
   'dense',
   'grower',
   'histogram',

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from samme import SAMMEClassifier, SAMMERClassifier
 
-# SAMME_CASES asks for that many fresh cases per property, in place of a few seeded ones.
+# SAMME_CASES asks for that many fresh cases per property, not a few seeded ones.
 CASES = os.environ.get("SAMME_CASES")
 settings.register_profile(
     "samme",

@@ -54,7 +54,7 @@ class Oracle:
         return min((self.cost(*pair) for pair in allowed), default=np.inf)
 
     def check(self, member, exact=True):
-        """Each split must be the best allowed, and each leaf have a reason to be one."""
+        """Each split must be the best allowed, and each leaf have cause to be one."""
         tree, base = member.tree_, self.base
         sees_all = exact and base.max_features is None
         is_full = tree.n_leaves == base.max_leaf_nodes

@@ -40,8 +40,8 @@ TREES = st.builds(
 
 
 @st.composite
-def problems(draw, rows=st.integers(1, 40), max_features=10):
-    n, rng = draw(rows), np.random.default_rng(draw(SEEDS))
+def problems(draw, rows=(1, 40), max_features=10):
+    n, rng = draw(st.integers(*rows)), np.random.default_rng(draw(SEEDS))
     kinds = draw(
         st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=max_features)
     )
@@ -71,14 +71,14 @@ def test_each_split_is_the_best(problem, base, seed, container):
     Oracle(base, X, y, floored(weights)).check(member)
 
 
-@given(problems(st.integers(250, 700), max_features=2), TREES, SEEDS)
+@given(problems((250, 700), max_features=2), TREES, SEEDS)
 def test_splits_stay_exact_with_more_values_than_bins(problem, base, seed):
     X, y, weights = problem
     member = first_tree(base.set_params(max_depth=1), X, y, weights, seed)
     Oracle(base, X, y, floored(weights)).check(member)
 
 
-@given(problems(st.integers(1, 300)), TREES, SEEDS, st.sampled_from([None, 2, 5, 255]))
+@given(problems((1, 300)), TREES, SEEDS, st.sampled_from([None, 2, 5, 255]))
 def test_dense_and_sparse_give_one_valid_tree(problem, base, seed, max_bins):
     X, y, weights = problem
     dense, stored = (
@@ -90,7 +90,7 @@ def test_dense_and_sparse_give_one_valid_tree(problem, base, seed, max_bins):
     assert_array_equal(dense.tree_.threshold, stored.tree_.threshold)
 
 
-@given(problems(st.integers(2, 200)), TREES, SEEDS, st.sampled_from([1.0, 0.5]))
+@given(problems((2, 200)), TREES, SEEDS, st.sampled_from([1.0, 0.5]))
 def test_compiled_scores_are_those_of_the_scikit_learn_members(
     problem, base, seed, share
 ):
@@ -153,7 +153,7 @@ def damaged(array, rng):
     return array
 
 
-@given(problems(st.integers(5, 40)), SEEDS)
+@given(problems((5, 40)), SEEDS)
 def test_a_damaged_state_is_refused_or_harmless(problem, seed):
     """Even with a checksum that matches, so that the checks behind it are reached."""
     X, y, weights = problem

@@ -23,5 +23,5 @@ class Checkpoint(NamedTuple):
 
     def random_state(self) -> np.random.RandomState:
         random = np.random.RandomState(0)
-        random.set_state(("MT19937", self.random_key, self.random_position))
+        random.set_state(("MT19937", self.random_key, self.random_position, 0, 0.0))
         return random

@@ -137,8 +137,8 @@ class Booster(BoostedClassifier):
             )
         if not self.early_stopping:
             raise ValueError(
-                "X_val and y_val serve only for early stopping. Set early_stopping=True, "
-                "or leave them out."
+                "X_val and y_val serve only for early stopping. Set "
+                "early_stopping=True, or leave them out."
             )
 
     @property
@@ -181,7 +181,7 @@ class SAMMEClassifier(Booster):
     subsample : float, default=1.0
         The share of the rows that each member sees.
     temperature : "auto" or float, default="auto"
-        T in ``softmax(f / ((K - 1) T))``. "auto" fits it, and 1.0 is the paper's formula.
+        T in ``softmax(f / ((K - 1) T))``. "auto" fits it; 1.0 is the paper's formula.
     engine : {"auto", "native", "sklearn"}, default="auto"
         "native" grows trees in compiled code, and raises an error for an estimator it
         cannot serve. "sklearn" calls the estimator's own ``fit``. "auto" is native

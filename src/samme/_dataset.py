@@ -105,7 +105,7 @@ def _validation_rows(labels: NDArray, held_out: float, seed: int) -> NDArray:
     if not len(rows) or (isinstance(held_out, Integral) and size >= len(labels)):
         raise ValueError(
             f"validation_fraction={held_out} cannot be taken from {len(labels)} rows "
-            "while each class keeps one to train on. Lower it, pass X_val and y_val, or "
-            "set early_stopping=False."
+            "while each class keeps one to train on. Lower it, pass X_val and y_val, "
+            "or set early_stopping=False."
         )
     return rows

@@ -104,7 +104,8 @@ def _pandas_column(series: Any) -> Column:
         raise _unreadable(series.name, f"values of type {series.dtype}")
     if _is_numeric(series.dtype):
         return Column(series.name, series.to_numpy(float, na_value=np.nan))
-    values = np.where(series.isna(), None, series.astype(object))
+    values = series.astype(object).to_numpy(copy=True)
+    values[series.isna().to_numpy()] = None
     if series.dtype.name != "category":
         return Column(series.name, values)
     order = series.cat.categories.tolist() if series.cat.ordered else None

@@ -22,8 +22,8 @@ def read_target(y: Any, name: str = "y") -> NDArray:
         np.unique(y) if y.dtype == object else None
     except TypeError as error:
         raise ValueError(
-            f"{name} has missing labels or labels of mixed types. Drop the rows without "
-            "a label, and give the others one type."
+            f"{name} has missing labels or labels of mixed types. Drop the rows "
+            "without a label, and give the others one type."
         ) from error
     check_classification_targets(y)
     return y

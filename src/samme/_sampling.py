@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 def stratified_part(labels: NDArray, size: int, rng: np.random.Generator) -> NDArray:
-    """Up to `size` rows, with the classes in proportion, that leave each class a row."""
+    """Up to `size` rows, with classes in proportion, that leave each class a row."""
     order = rng.permutation(len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
     class_sizes = np.bincount(labels)

@@ -6,6 +6,7 @@ is checked on the way back in.
 """
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -25,8 +26,8 @@ from samme._trees.settings import changed_parameters
 FORMAT = 1
 
 
-def save_state(attributes: dict[str, Any]) -> dict[str, Any]:
-    state = dict(attributes, _format=FORMAT)
+def save_state(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    state: dict[str, Any] = {**attributes, "_format": FORMAT}
     state["estimator"] = _save_estimator(state["estimator"])
     if "feature_names_in_" in state:
         state["feature_names_in_"] = state["feature_names_in_"].tolist()
@@ -45,8 +46,8 @@ def load_state(saved: dict[str, Any]) -> dict[str, Any]:
     version = state.pop("_format", None)
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(
-            f"This model was saved in format {version}, by a newer version of samme than "
-            f"this one, which reads up to format {FORMAT}. Upgrade samme."
+            f"This model was saved in format {version}, by a newer version of samme "
+            f"than this one, which reads up to format {FORMAT}. Upgrade samme."
         )
     try:
         _require(version == FORMAT, "it has no known format version")

@@ -74,7 +74,7 @@ class Training:
             self.thermometer = Thermometer(
                 learner, ensemble.rule, train.weights, sample
             )
-            if start is not None:
+            if start and start.calibration:
                 self.thermometer.restore(start.calibration)
 
     def run(self) -> tuple[Model, Checkpoint, str]:
@@ -98,11 +98,11 @@ class Training:
             self.watch.lowest = self.kept.lowest_error
         self.watch.warn(self.booster.learning_rate)
 
-        if self.thermometer is None:
-            temperatures = np.full(n_members, bounded(self.booster.temperature))
-        else:
+        if self.thermometer and self.kept.calibration:
             self.thermometer.restore(self.kept.calibration)
             temperatures = self.thermometer.stages(n_members)
+        else:
+            temperatures = np.full(n_members, bounded(self.booster.temperature))
         return self._model(temperatures), self.kept, reason
 
     def _model(self, temperatures: NDArray) -> Model:
@@ -126,7 +126,7 @@ class Training:
             random_position=stream["pos"],
             idle=progress.idle,
             lowest_error=self.watch.lowest,
-            calibration=self.thermometer and self.thermometer.state(),
+            calibration=self.thermometer.state() if self.thermometer else None,
         )
 
     def _totals_so_far(self, part: Part, rows: NDArray) -> NDArray:

@@ -46,13 +46,14 @@ class ErrorWatch:
         if error > self.lowest + max(0.05, 2 * noise):
             problem = (
                 f"With learning_rate={learning_rate}, the training error rose from "
-                f"{self.lowest:.1%} at an earlier stage to {error:.1%} at the end. Lower "
-                "learning_rate, use a stronger estimator, or set early_stopping=True."
+                f"{self.lowest:.1%} at an earlier stage to {error:.1%} at the end. "
+                "Lower learning_rate, use a stronger estimator, or set "
+                "early_stopping=True."
             )
         elif learning_rate >= 2:
             problem = (
-                f"At learning_rate={learning_rate}, each round overshoots by as much as "
-                "it corrects, or more, so boosting may diverge. Use a rate below 2."
+                f"At learning_rate={learning_rate}, each round overshoots by as much "
+                "as it corrects, or more, so boosting may diverge. Use a rate below 2."
             )
         else:
             return

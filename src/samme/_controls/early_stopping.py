@@ -43,7 +43,7 @@ class Stage(BoostedClassifier):
 
 
 class EarlyStopping:
-    """The last set in `watched` decides. `keep` is called at each round worth keeping."""
+    """The last set in `watched` decides. `keep` is called at rounds worth keeping."""
 
     def __init__(
         self,

@@ -79,8 +79,8 @@ class Choice:
 
         if rule.reads_probabilities and not hasattr(base, "predict_proba"):
             raise ValueError(
-                f"SAMME.R needs class probabilities, but this {type(base).__name__} has "
-                "no predict_proba. Use SAMMEClassifier, or wrap the estimator in "
+                f"SAMME.R needs class probabilities, but this {type(base).__name__} "
+                "has no predict_proba. Use SAMMEClassifier, or wrap the estimator in "
                 "CalibratedClassifierCV."
             )
         ensemble = WrappedEnsemble(rule, data.classes, base, [])

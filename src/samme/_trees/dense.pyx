@@ -18,51 +18,7 @@ from samme._trees.sorted_scan cimport Item
 from samme._trees.splitter cimport Splitter
 
 cdef enum:
-    ABREAST = 16  # values that are bisected together, to overlap their waits
     N_CODES = 256
-
-
-def write_codes(
-    const cython.floating[:, :] X,
-    const int32_t[::1] order,
-    bins,
-    uint8_t[:, :, ::1] codes,
-    Py_ssize_t start,
-    Py_ssize_t stop,
-):
-    """Fill codes[tile, start:stop, column in tile] from the rows order[start:stop]."""
-    cdef const int64_t[::1] starts = bins.starts
-    cdef const float[::1] highs = bins.highs
-    cdef Py_ssize_t width = codes.shape[2], tile, block, first, i, j, feature, n
-    cdef float values[ABREAST]
-    cdef int32_t places[ABREAST]
-    with nogil:
-        for tile in range(codes.shape[0]):
-            for block in range((stop - start + ABREAST - 1) // ABREAST):
-                first = start + block * ABREAST
-                for j in range(min(width, X.shape[1] - tile * width)):
-                    feature = tile * width + j
-                    for i in range(ABREAST):
-                        values[i] = <float> X[order[min(first + i, stop - 1)], feature]
-                    n = starts[feature + 1] - starts[feature] - 1
-                    bisect(&highs[starts[feature]], n, values, places)
-                    for i in range(min(<Py_ssize_t> ABREAST, stop - first)):
-                        codes[tile, first + i, j] = (
-                            MISSING if isnan(values[i]) else places[i] + 1
-                        )
-
-
-cdef inline void bisect(
-    const float* highs, int32_t n, float* values, int32_t* places
-) noexcept nogil:
-    """For each value, count those of highs[1:n] that are below it."""
-    cdef int32_t i, half
-    memset(places, 0, ABREAST * sizeof(int32_t))
-    while n > 1:
-        half = n >> 1
-        for i in range(ABREAST):
-            places[i] += half * (highs[places[i] + half] < values[i])
-        n -= half
 
 
 cdef inline uint32_t key_of(float value) noexcept nogil:
@@ -84,7 +40,7 @@ cdef inline Py_ssize_t rank_codes(
     uint8_t* ranks,
     uint8_t* code_of_rank,
 ) noexcept nogil:
-    """Number the codes that occur, with NaN's still 0, and return how many there are."""
+    """Number the codes that occur, with NaN's still 0, and return their count."""
     cdef uint8_t occurs[N_CODES]
     cdef uint8_t rank_of_code[N_CODES]
     cdef Py_ssize_t i, code, n = 0
@@ -155,8 +111,8 @@ cdef class DenseSplitter(Splitter):
         cdef int n_waiting = 0
         cdef int32_t feature
         cdef Py_ssize_t i, n_bins, n_rows = search.node.end - search.node.start
-        cdef int64_t n_features = search.n_features
-        for i in range(n_features * part // n_parts, n_features * (part + 1) // n_parts):
+        cdef int64_t n_drawn = search.n_features
+        for i in range(n_drawn * part // n_parts, n_drawn * (part + 1) // n_parts):
             feature = search.features[i]
             n_bins = self.n_codes(feature)
             if not self.is_coarse[feature]:
@@ -195,7 +151,9 @@ cdef class DenseSplitter(Splitter):
         self.offer(search, &split)
         return 0
 
-    cdef int search_bins(self, Search* search, int32_t* features, int n) except -1 nogil:
+    cdef int search_bins(
+        self, Search* search, int32_t* features, int n
+    ) except -1 nogil:
         cdef Columns columns
         cdef Split splits[LANES]
         cdef bint any_coarse = False
@@ -298,8 +256,8 @@ cdef class DenseSplitter(Splitter):
 
         cdef const uint8_t* codes = self.column(feature)
         cdef Py_ssize_t stride = self.codes.shape[2]
-        cdef Py_ssize_t n_stretches = n
-        cdef Item* items = self.scan.room_for(n + search.node.end - search.node.start + 1)
+        cdef Py_ssize_t n_stretches = n, n_rows = search.node.end - search.node.start
+        cdef Item* items = self.scan.room_for(n + n_rows + 1)
         cdef Row* rows = self.rows
         for k in range(search.n_classes):
             for i in range(search.bounds[k], search.bounds[k + 1]):
@@ -361,9 +319,9 @@ cdef class DenseSplitter(Splitter):
         cdef uint8_t* goes_left = self.goes_left
         cdef Row* rows = self.rows
         # Counting from 1 wraps the code of NaN round to the right.
-        cdef uint32_t lowest = split.missing != LEFT
+        cdef uint32_t lowest = split.missing != LEFT, span = split.below - lowest
         for i in range(node.start, node.end):
-            goes_left[i] = codes[rows[i].index * stride] - lowest <= split.below - lowest
+            goes_left[i] = codes[rows[i].index * stride] - lowest <= span
         self.set_threshold(node)
 
     cdef void route_by_value(self, Node* node) noexcept nogil:

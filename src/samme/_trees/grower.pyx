@@ -333,8 +333,10 @@ cdef class Grower:
                     worker.forget_features()
                     worker.add_feature(feature)
                     self.find_split(worker, leading)
+        if node.split.feature < 0:
+            return 0
         cdef double gain = node.impurity - node.split.cost
-        if node.split.feature >= 0 and gain + search.tolerance >= worker.limits.min_gain:
+        if gain + search.tolerance >= worker.limits.min_gain:
             # Rounded, so that noise does not order equal gains; else depth first.
             node.priority = 0
             if worker.limits.max_leaves and gain > search.tolerance:
@@ -381,8 +383,8 @@ cdef class Grower:
         cdef Py_ssize_t n_nodes = -1  # the root took a pair for itself
         for other in self.workers:
             n_nodes += (<Worker> other).n_nodes
-        cdef Py_ssize_t most_entries = min(root.end, (n_nodes + 1) // 2 * self.n_classes)
-        shares = Table.empty(n_nodes, most_entries)
+        cdef Py_ssize_t n_leaves = (n_nodes + 1) // 2
+        shares = Table.empty(n_nodes, min(root.end, n_leaves * self.n_classes))
         tree = Tree.empty(n_nodes, shares)
         entry_array = np.full(self.order.shape[0], -1, np.intp)
 

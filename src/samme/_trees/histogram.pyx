@@ -91,7 +91,7 @@ cdef class Histogram:
     cdef void choose(
         self, Search* search, Side side, double to_beat, Lanes* lowest, Split* splits
     ) noexcept nogil:
-        """Replace each lane's split if the cuts just costed hold a clearly better one."""
+        """Replace each lane's split if a cut just costed is clearly better."""
         cdef Py_ssize_t code
         cdef double cost
         cdef int lane
@@ -133,7 +133,8 @@ cdef vectorised cost_cuts(
     for i in range(1, n):  # a cut with i slots on its left
         for lane in range(LANES):
             count.of[lane] += slots.counts[first + i - 1].of[lane]
-            cost = slots.left.impurity[i].of[lane] + slots.right.impurity[n - i].of[lane]
+            cost = slots.left.impurity[i].of[lane]
+            cost += slots.right.impurity[n - i].of[lane]
             if not (
                 fills_leaf(&limits, slots.left.weight[i].of[lane], count.of[lane])
                 & fills_leaf(

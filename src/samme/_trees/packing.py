@@ -15,7 +15,7 @@ SPLITS_ONLY = ("left", "feature", "threshold", "missing_left")
 def pack_trees(trees: Sequence[Tree]) -> dict[str, NDArray]:
     # A node with no classes is a split.
     sizes = np.concatenate([np.diff(tree.shares.starts) for tree in trees])
-    packed = {
+    packed: dict[str, NDArray] = {
         "n_nodes": np.array([len(tree.left) for tree in trees], np.int64),
         "n_classes": sizes.astype(np.int32),
         "labels": np.concatenate([tree.shares.labels for tree in trees]),
@@ -46,7 +46,7 @@ def unpack_trees(
         nodes = sizes == 0 if name in SPLITS_ONLY else sizes >= 0
         getattr(forest, name)[nodes] = checked(packed, name, dtype, nodes.sum())
 
-    trees = []
+    trees: list[Tree] = []
     for stop, size in zip(np.cumsum(n_nodes), n_nodes, strict=True):
         own = starts[stop - size : stop + 1]
         entries = slice(own[0], own[-1])

@@ -159,7 +159,8 @@ cdef class Predictor:
     cdef const double[::1] votes
 
     def __init__(self, trees, tables):
-        self.tree_starts = np.cumsum([0] + [len(tree.left) for tree in trees], dtype="i8")
+        n_nodes = [len(tree.left) for tree in trees]
+        self.tree_starts = np.cumsum([0] + n_nodes, dtype=np.int64)
         self.steps = np.empty(self.tree_starts[len(trees)], STEP_DTYPE)
         cdef Py_ssize_t i
         for i, tree in enumerate(trees):
@@ -173,6 +174,7 @@ cdef class Predictor:
         self, Rows X, double[:, ::1] totals, Py_ssize_t start, Py_ssize_t stop
     ):
         """Add the votes of all trees to totals[start:stop]."""
+        cdef const int64_t* starts = &self.vote_starts[0]
         cdef Py_ssize_t leaves[BATCH]
         cdef Py_ssize_t end, tree, first_node, row, node, i
         with nogil:
@@ -183,6 +185,6 @@ cdef class Predictor:
                     find_leaves(&self.steps[first_node], X, start, end, leaves)
                     for row in range(start, end):
                         node = first_node + leaves[row - start]
-                        for i in range(self.vote_starts[node], self.vote_starts[node + 1]):
+                        for i in range(starts[node], starts[node + 1]):
                             totals[row, self.labels[i]] += self.votes[i]
                 start = end

@@ -6,7 +6,8 @@ from scipy import sparse
 
 from samme._threads import Threads
 from samme._trees.binning import MAX_BINS, Bins, bin_ends, column_bins
-from samme._trees.dense import DenseSplitter, write_codes
+from samme._trees.codes import write_codes
+from samme._trees.dense import DenseSplitter
 from samme._trees.grower import Grower
 from samme._trees.sparse import ENTRY_DTYPE, SparseSplitter
 
@@ -34,7 +35,7 @@ def prepare(
     max_bins: int | None,
     threads: Threads,
 ) -> Grower:
-    """`counts` says how many rows each row stands for. Without bins, splits are exact."""
+    """Each row stands for `counts` rows. Without `max_bins`, splits are exact."""
     # A stable sort of 16-bit integers is a radix sort.
     narrow = labels.astype(np.min_scalar_type(n_classes))
     order = np.argsort(narrow, kind="stable").astype(np.int32)
@@ -93,7 +94,7 @@ def _dense_splitters(
 def _sparse_entries(
     X: sparse.csr_array, counts: NDArray[np.float32], max_bins: int | None
 ) -> tuple[Bins, NDArray, NDArray[np.uint32]]:
-    """Return the bins, the entries outside the bin of 0 in order, and the codes of 0."""
+    """The bins, the entries outside the bin of 0 in order, and the codes of 0."""
     n_rows, n_features = X.shape
     X.eliminate_zeros()
     stored = X.tocoo()
@@ -105,14 +106,15 @@ def _sparse_entries(
 
     # Each column gains a NaN, and a 0 for all its zeros; row -1 marks the additions.
     features = np.concatenate([stored.col, columns, columns[has_zeros]])
-    values = np.zeros(len(features), np.float32)
+    values: NDArray = np.zeros(len(features), np.float32)
     values[: stored.nnz] = stored.data
     values[stored.nnz : stored.nnz + n_features] = np.nan
-    rows = np.full(len(features), -1, np.int32)
+    rows: NDArray = np.full(len(features), -1, np.int32)
     rows[: stored.nnz] = stored.row
     keys = _sort_keys(features, values)
     order = keys.argsort()
-    features, values, rows, keys = (a[order] for a in (features, values, rows, keys))
+    features, keys = features[order], keys[order]
+    values, rows = values[order], rows[order]
     is_zero = values == 0
 
     ends_bin = np.append(keys[1:] != keys[:-1], True)

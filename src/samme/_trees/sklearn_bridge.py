@@ -35,7 +35,7 @@ def to_sklearn(
     model.set_params(**template.get_params())
     constructor, (_, _, n_outputs, *per_feature), state = model.tree_.__reduce__()
     splits = tree.left >= 0
-    nodes = np.repeat(state["nodes"], len(splits))  # copies of a leaf
+    nodes: Any = np.repeat(state["nodes"], len(splits))  # copies of a leaf
     for name, values in {
         "left_child": tree.left,
         "right_child": np.where(splits, tree.left + 1, -1),
@@ -49,9 +49,8 @@ def to_sklearn(
         nodes[name] = values
     if "split_kind" in nodes.dtype.names:
         stump = DecisionTreeClassifier().fit([[0.0], [1.0]], [0, 1])
-        nodes["split_kind"][splits] = stump.tree_.__getstate__()["nodes"]["split_kind"][
-            0
-        ]
+        root = stump.tree_.__getstate__()["nodes"][0]
+        nodes["split_kind"][splits] = root["split_kind"]
 
     levels = _levels(tree)
     shares = tree.shares.to_dense(len(classes))
@@ -98,7 +97,7 @@ def is_convertible(estimator: Any) -> bool:
 
 
 def from_sklearn(estimator: Any, classes: NDArray) -> tuple[Tree, NDArray]:
-    """Convert a fitted tree of scikit-learn 1.0 or later, whose classes are among these.
+    """Convert a fitted tree of scikit-learn 1.0 or later, with some of these classes.
 
     Also return the new number of each of its nodes.
     """

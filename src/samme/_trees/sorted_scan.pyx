@@ -46,7 +46,7 @@ cdef class SortedScan:
     cdef int best(
         self, Search* search, Py_ssize_t n, double to_beat, Split* split
     ) except -1 nogil:
-        """Search n sorted items. Of a split that misses `to_beat`, give the cost only."""
+        """Search n sorted items. If they miss `to_beat`, give only the cost."""
         cdef Item* items = <Item*> self.items.data
         cdef Py_ssize_t n_missing = 0
         split.cost = INFINITY

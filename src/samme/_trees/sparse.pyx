@@ -176,12 +176,11 @@ cdef class SparseSplitter(Splitter):
         self, int64_t start, int64_t stop, Item* items
     ) noexcept nogil:
         cdef RowState* row
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k
         for i in range(start, stop):
             row = &self.row_states[self.entries[i].row]
-            items[i - start] = Item(
-                row.weight, row.count, self.entries[i].code, self.class_numbers[row.label]
-            )
+            k = self.class_numbers[row.label]
+            items[i - start] = Item(row.weight, row.count, self.entries[i].code, k)
         return stop - start
 
     cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil:

@@ -108,8 +108,8 @@ def load(path: str | PathLike[str]) -> Any:
     release = tuple(map(int, re.findall(r"\d+", version)[:3]))
     if release < (1, 0):
         raise ValueError(
-            f"{path.name} is from scikit-learn {version}, and only 1.0 and later can be "
-            "converted. Fit the model again."
+            f"{path.name} is from scikit-learn {version}, and only 1.0 and later can "
+            "be converted. Fit the model again."
         )
     members = [m for booster in boosters for m in getattr(booster, "estimators_", ())]
     estimators = [value for value in objects if isinstance(value, BaseEstimator)]
@@ -121,7 +121,7 @@ def load(path: str | PathLike[str]) -> Any:
         new = convert(vars(booster))
         if release < (1, 3, 1) and new.__sklearn_is_fitted__():
             score_votes_as_shares(new)
-        booster.__dict__, booster.__class__ = vars(new), AdaBoostClassifier
+        booster.__dict__, booster.__class__ = dict(vars(new)), AdaBoostClassifier
     for estimator in estimators:
         check_step(estimator, version)
     return loaded
@@ -140,6 +140,6 @@ def _require_trees(members: list[Any], objects: list[Any], version: str) -> None
         isinstance(value, OldTree) and id(value) not in converted for value in objects
     ):
         raise ValueError(
-            "This file has fitted trees outside its AdaBoostClassifier, which cannot be "
-            f"converted. {remedy}"
+            "This file has fitted trees outside its AdaBoostClassifier, which cannot "
+            f"be converted. {remedy}"
         )

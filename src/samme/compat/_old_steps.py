@@ -83,9 +83,9 @@ def check_step(estimator: Any, version: str) -> None:
                 pass  # it wants other data than this
             except (AttributeError, KeyError) as error:
                 raise ValueError(
-                    f"The {name} in this file, from scikit-learn {version}, does not run "
-                    f"in {sklearn.__version__} ({error}). Save the AdaBoostClassifier "
-                    "alone, and fit that step again."
+                    f"The {name} in this file, from scikit-learn {version}, does not "
+                    f"run in {sklearn.__version__} ({error}). Save the "
+                    "AdaBoostClassifier alone, and fit that step again."
                 ) from error
     warnings.warn(
         InconsistentVersionWarning(

@@ -12,7 +12,7 @@ OPSETS = {"": 15, ML_DOMAIN: 1}  # low, so that old runtimes can read the model
 def to_onnx(model: Any) -> Any:
     """Return a fitted booster of trees as an ``onnx.ModelProto``.
 
-    Its input ``X`` is a float32 matrix, as :func:`samme.inspection.encode` gives it. Its
+    Its input ``X`` is a float32 matrix, as from :func:`samme.inspection.encode`. Its
     outputs are ``label``, and ``probabilities`` with a column for each of ``classes_``.
     """
     onnx = import_extra("onnx", "onnx")

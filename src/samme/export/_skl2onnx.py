@@ -35,15 +35,13 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     if len(operator.inputs) != 1 or (model.categories and model.categories.by_column):
         raise ValueError(
             "skl2onnx can give this classifier only one matrix of numbers. Join and "
-            "encode the columns in an earlier step, such as a ColumnTransformer, or use "
-            "samme.export.to_onnx with samme.inspection.encode."
+            "encode the columns in an earlier step, such as a ColumnTransformer, or "
+            "use samme.export.to_onnx with samme.inspection.encode."
         )
-    graph = Graph(
-        model,
-        operator.inputs[0].full_name,
-        *(output.full_name for output in operator.outputs),
-        unique=scope.get_unique_variable_name,
+    source, label, probabilities = (
+        variable.full_name for variable in (*operator.inputs, *operator.outputs)
     )
+    graph = Graph(model, source, label, probabilities, scope.get_unique_variable_name)
     for name, values in graph.constants.items():
         if values.dtype == bool:  # skl2onnx declares such labels as integers
             values = values.astype(np.int64)

@@ -74,7 +74,7 @@ class BoostingCurveDisplay:
                 continue
             n_rounds = np.size(errors)
             (line,) = ax.plot(np.arange(1, n_rounds + 1), errors)
-            # A dollar sign would start a formula, and a leading underscore hide the line.
+            # A dollar sign would start a formula, and a leading _ hide the line.
             label = f"{self.name or ''} {part}".strip().replace("$", r"\$")
             line.set(
                 label=f" {label}" if label.startswith("_") else label,

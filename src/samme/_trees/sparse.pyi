@@ -1,0 +1,21 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._trees.binning import Bins
+from samme._trees.splitter import Splitter
+
+ENTRY_DTYPE: np.dtype
+
+class SparseSplitter(Splitter):
+    def __init__(
+        self,
+        bins: Bins,
+        all_entries: NDArray,
+        zero_codes: NDArray[np.uint32],
+        shared: tuple[NDArray, ...],
+        n_classes: int,
+    ) -> None: ...
+    @staticmethod
+    def shared_space(
+        n_entries: int, labels: NDArray[np.int32]
+    ) -> tuple[NDArray, ...]: ...

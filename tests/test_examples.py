@@ -1,0 +1,55 @@
+"""The examples, and the snippets in the README and the docs, run as they stand."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+
+
+def test_quick_start(capsys):
+    runpy.run_path(ROOT / "examples/quick_start.py")
+    accuracies = re.findall(r"accuracy (.*?)%.* native", capsys.readouterr().out)
+    assert [float(accuracy) > 95 for accuracy in accuracies] == [True, True]
+
+
+@pytest.mark.parametrize("name", ["boosting_curve", "margins", "shap_values"])
+def test_an_example_draws_its_picture(name):
+    pytest.importorskip("shap" if "shap" in name else "matplotlib")
+    runpy.run_path(ROOT / f"examples/{name}.py")
+    assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_search_on_dask_equals_a_local_one():
+    pytest.importorskip("distributed")
+    path = ROOT / "examples/dask_grid_search.py"
+    printed = subprocess.check_output([sys.executable, path], text=True, timeout=300)
+    example = runpy.run_path(path)
+    search = example["search"].set_params(n_jobs=1).fit(example["X"], example["y"])
+    assert f"{search.best_params_}, accuracy {search.best_score_:.1%}" in printed
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if SNIPPET.search(p.read_text("utf-8"))],
+    ids=lambda p: p.name,
+)
+def test_the_snippets_of_a_page(page):
+    for extra in ("matplotlib", "onnxruntime", "pandas", "shap", "skl2onnx"):
+        pytest.importorskip(extra)
+    old_file = ROOT / "tests/stored/sklearn/1.5.2/real.joblib"
+    Path("old_model.joblib").write_bytes(old_file.read_bytes())
+    code = "\n".join(SNIPPET.findall(page.read_text("utf-8")))
+    exec(compile(code, str(page), "exec"), {})
