@@ -10,9 +10,19 @@ from sklearn import datasets
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 TABLES = (
-    "letter nursery pendigits satimage segmentation thyroid vowel optdigits dna "
-    "covertype_15k wine_quality_white isolet_1560"
-).split()
+    "letter",
+    "nursery",
+    "pendigits",
+    "satimage",
+    "segmentation",
+    "thyroid",
+    "vowel",
+    "optdigits",
+    "dna",
+    "covertype_15k",
+    "wine_quality_white",
+    "isolet_1560",
+)
 
 
 class Split(NamedTuple):
@@ -79,7 +89,7 @@ def clusters(n_train, n_features, n_classes, seed=0, n_test=5000, **options):
 
 
 def sparse_rows(n_train=20_000, n_features=50_000, per_row=100, n_test=2000):
-    """Ten classes, each of which draws a tenth of its values from 50 columns of its own."""
+    """Ten classes, each with a tenth of its values in 50 columns of its own."""
     rng, n = np.random.default_rng(0), n_train + n_test
     y = rng.integers(10, size=n)
     columns = rng.integers(n_features, size=(n, per_row), dtype=np.int32)
@@ -111,6 +121,10 @@ def hard_cases(seed):
     )
     moons = datasets.make_moons(3500, noise=0.3, random_state=seed)
     needles = clusters(1000, 100, 3, seed, n_informative=5)
+    signal = np.random.default_rng(seed).normal(size=(3, 1000)) * (np.arange(1000) < 20)
+    labels = np.arange(1060) % 3
+    noise = np.random.default_rng([seed, 1]).normal(size=(1060, 1000))
+    wide = cut(signal[labels] + noise, labels, 60, seed)
     rare = clusters(3000, 20, 4, seed, weights=[0.85, 0.1, 0.03, 0.02])
     clean = {
         "digits": cut(*digits, 900, seed),
@@ -128,6 +142,7 @@ def hard_cases(seed):
         ("two classes", "clusters"): clusters(2000, 20, 2, seed, flip_y=0.05),
         ("rare classes", "85, 10, 3 and 2%"): rare,
         ("useless columns", "93 of 100"): needles,
+        ("wide", "60 rows, 980 useless columns of 1,000"): wide,
     } | {
         (f"{share:.0%} wrong labels", name): with_wrong_labels(split, share, seed)
         for share in (0.1, 0.2)

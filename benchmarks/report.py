@@ -1,0 +1,58 @@
+"""What the benchmarks share: their arguments, the clock, and the results page."""
+
+import argparse
+import re
+import time
+from pathlib import Path
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def arguments(description, *folders):
+    helps = {
+        "data": "the folder with letter.npz and the other UCI tables",
+        "fashion": "the folder with Fashion-MNIST's four .gz files",
+    }
+    parser = argparse.ArgumentParser(description=description)
+    for name in folders:
+        parser.add_argument(name, type=Path, help=helps[name])
+    return parser.parse_args()
+
+
+def best_times(calls, repeats):
+    """Run the calls in turn, so that a slow spell hits all, and keep their best."""
+    times = [[] for _ in calls]
+    for _ in range(repeats):
+        for call, own in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - start)
+    return [min(own) for own in times]
+
+
+def fitting(model, split):
+    return lambda: model.fit(split.X_train, split.y_train)
+
+
+def test_error(model, split):
+    """In percent."""
+    return 100 * (1 - model.score(split.X_test, split.y_test))
+
+
+def publish(name, header, rows):
+    """Print a table, and put it between its two markers in docs/results.md."""
+    rule = ["---"] + ["--:"] * (len(header) - 1)
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows)]
+    table = "\n".join(lines)
+    print(table, end="\n\n", flush=True)
+    page = DOCS / "results.md"
+    start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    page.write_text(
+        re.sub(
+            f"{start}.*{end}",
+            lambda _: f"{start}\n\n{table}\n\n{end}",
+            page.read_text("utf-8"),
+            flags=re.DOTALL,
+        ),
+        "utf-8",
+    )
