@@ -6,6 +6,7 @@ from helpers import tree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
+from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import GaussianNB
@@ -79,6 +80,22 @@ def test_no_blow_up_with_conflicting_labels_or_perfect_members(Booster, digits, 
     X, X_test, y, y_test = digits
     model = Booster(base, n_estimators=15, random_state=0).fit(X, with_wrong_labels(y))
     assert excess(with_wrong_labels(y_test), model.predict_proba(X_test)) < 1.3
+
+
+@pytest.mark.parametrize(("base", "limit"), [(None, 1.15), (tree(4), 1.4)])
+@pytest.mark.parametrize("noise", [0.1, 0.3])
+def test_trees_that_isolate_wrong_labels(Booster, engine, base, limit, noise):
+    X, y = make_classification(
+        3000, 12, n_informative=6, n_classes=3, flip_y=noise, random_state=5
+    )
+    model = Booster(base, engine=engine, random_state=0).fit(X[:800], y[:800])
+    assert excess(y[800:], model.predict_proba(X[800:])) < limit
+
+
+def test_a_dozen_rows_that_are_far_apart(Booster):
+    y = np.arange(12) // 6
+    X = (np.arange(12) + 20 * y)[:, None]
+    assert Booster().fit(X, y).predict_proba(X).max(axis=1).min() > 0.9
 
 
 @pytest.mark.parametrize("temperature", ["auto", 3.0])

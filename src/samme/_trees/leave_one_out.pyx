@@ -6,6 +6,9 @@ from libc.stdint cimport int32_t, int64_t
 
 from samme._trees.table import Table
 
+# A tenth, and a little, so that rounding does not decide for rows of equal weight.
+cdef double DECISIVE_SHARE = 0.1 + 1e-9
+
 
 def shares_without(
     tree,
@@ -15,8 +18,8 @@ def shares_without(
 ):
     """For each row, the class shares of its leaf less that row's own weight.
 
-    A row alone in its leaf would not have had that leaf, so it gets the shares of the
-    main leaf on the other side of the last split.
+    A row that holds much of a light leaf's weight is why that leaf was split off. It
+    gets the shares of the main leaf on the other side of the last split.
     """
     cdef const int64_t[::1] starts = tree.shares.starts
     cdef const int32_t[::1] labels = tree.shares.labels, left = tree.left
@@ -24,9 +27,11 @@ def shares_without(
     cdef const float[::1] count = tree.count
     cdef Py_ssize_t[::1] sources = np.array(leaves)
     cdef Py_ssize_t i, j, node, n = 0
+    cdef double limit
     for i in range(leaves.shape[0]):
         node = leaves[i]
-        if node and own_weights[i] > 0 and count[node] <= 1:
+        limit = DECISIVE_SHARE + weight[node] / weight[0] / 2
+        if node and own_weights[i] > limit * weight[node]:
             node += 1 if node % 2 else -1
             while left[node] >= 0:
                 node = left[node] + (count[left[node] + 1] > count[left[node]])
