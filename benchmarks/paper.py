@@ -1,6 +1,7 @@
 """Reproduce the table and first figure of Zhu, Rosset, Zou and Hastie (2006)."""
 
 import warnings
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,7 +13,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 
-BOOSTERS = {"SAMME": SAMMEClassifier, "SAMME.R": SAMMERClassifier}
+BOOSTERS = {
+    "SAMME": SAMMEClassifier,
+    "SAMME.R, no smoothing": partial(SAMMERClassifier, smoothing=0),
+    "SAMME.R": SAMMERClassifier,
+}
 STAGES = np.array([200, 400, 600]) - 1
 LEAVES = 2 ** np.arange(1, 11)
 N_RUNS = 10  # of each simulated set
@@ -86,12 +91,13 @@ def main():
     folder = arguments(__doc__, "data").data
     simulated = {"waveform": waveform, "nested spheres": nested_spheres}
     rows, spheres = [], {}
-    for data, (*published, standard_error) in PAPER.items():
+    for data, (discrete, real, standard_error) in PAPER.items():
         if data in simulated:
             splits = [simulated[data](seed) for seed in range(N_RUNS)]
         else:
             splits = [table(folder, data)]
-        for (name, Booster), theirs in zip(BOOSTERS.items(), published, strict=True):
+        for name, Booster in BOOSTERS.items():
+            theirs = discrete if name == "SAMME" else real
             is_figure = data == "nested spheres"
             sizes = [10 if is_figure else best_leaves(Booster, s) for s in splits]
             errors = curves(Booster, zip(sizes, splits, strict=True)).mean(axis=0)

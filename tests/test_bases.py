@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
+from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -74,7 +75,8 @@ def test_every_classifier_of_scikit_learn(Booster, name, Base):
     X = X // 3 if name in ("BernoulliNB", "CategoricalNB") else X
     base = Base(**NEEDS.get(name, {}))
     model = Booster(base, n_estimators=2, random_state=0)
-    if Booster is SAMMERClassifier and not hasattr(base, "predict_proba"):
+    alone = clone(base).fit(X, y)
+    if Booster is SAMMERClassifier and not hasattr(alone, "predict_proba"):
         with pytest.raises(ValueError, match=r"no predict_proba\. Use SAMMEClassifier"):
             model.fit(X, y)
     else:
@@ -194,3 +196,27 @@ def test_a_precomputed_kernel_gives_the_model_of_its_kernel(digits, options):
 def test_what_is_not_a_classifier_is_refused(Booster, wine, base):
     with pytest.raises(ValueError, match="instance of a scikit-learn classifier"):
         Booster(base).fit(*wine)
+
+
+class NeedsVariety(LinearDiscriminantAnalysis):
+    def fit(self, X, y):
+        if len(np.unique(X, axis=0)) < 60:
+            raise ValueError("too few distinct rows")
+        return super().fit(X, y)
+
+
+def test_a_later_resample_that_the_base_refuses_is_dropped(wine):
+    X, y = wine
+    model = SAMMEClassifier(NeedsVariety(), random_state=0)
+    with pytest.warns(FitFailedWarning, match="dropped.*too few distinct rows"):
+        model.fit(X[:, :4], y)
+    assert model.stop_reason_ == "no_progress"
+    assert model.score(X[:, :4], y) > 0.8
+    with pytest.raises(ValueError, match=r"^too few distinct rows"):
+        model.fit(X[::4], y[::4])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_subsample_of_one_row(wine, seed):
+    model = SAMMERClassifier(GaussianNB(), n_estimators=2, subsample=0.001)
+    assert model.set_params(random_state=seed).fit(*wine).n_estimators_ == 2

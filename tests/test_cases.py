@@ -220,3 +220,9 @@ def test_one_class_is_every_methods_answer(Booster, wine, base):
         assert_array_equal(probabilities, np.ones((178, 1)))
     assert_array_equal(model.decision_function(X), np.zeros((178, 1)))
     assert list(model.staged_score(X, y)) == [1.0]
+
+
+@pytest.mark.parametrize("n_rows", range(2, 8))
+def test_a_handful_of_rows_at_the_defaults(Booster, n_rows):
+    X, y = np.arange(n_rows)[:, None], np.arange(n_rows) >= n_rows // 2
+    assert_array_equal(Booster().fit(X, y).predict(X), y)

@@ -130,6 +130,11 @@ def test_old_files_give_their_old_predictions(version, file):
                 assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
 
 
+def test_old_columns_that_pass_through_have_names():
+    columns = load(STORED / "sklearn/1.2.2/columns.joblib")[0]
+    assert any(name.startswith("remainder") for name in columns.get_feature_names_out())
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_what_cannot_be_converted_says_why(version):
     folder = STORED / "sklearn" / version

@@ -129,9 +129,9 @@ def test_12_rounds_and_18_more_equal_30(Booster, options, pickled):
 @pytest.mark.parametrize(
     ("options", "data", "message"),
     [
-        ({}, (X + 1, y), "data, labels or weights are different"),
-        ({}, (X, y[::-1]), "data, labels or weights are different"),
-        ({}, (X, y, WEIGHTS), "data, labels or weights are different"),
+        ({}, (X + 1, y), "data, labels, weights or fit parameters differ"),
+        ({}, (X, y[::-1]), "data, labels, weights or fit parameters differ"),
+        ({}, (X, y, WEIGHTS), "data, labels, weights or fit parameters differ"),
         ({"learning_rate": 0.5}, (X, y), "learning_rate changed"),
         ({"estimator__max_depth": 4}, (X, y), "estimator__max_depth changed"),
         ({"n_estimators": 2}, (X, y), "below the 3 members"),
@@ -144,6 +144,21 @@ def test_a_warm_start_that_cannot_go_on_is_refused(model, options, data, message
     with pytest.raises(ValueError, match=message):
         model.set_params(**{"n_estimators": 6, **options}).fit(*data)
     assert_array_equal(model.predict_proba(X), before)
+
+
+def test_a_warm_start_after_an_early_stop_adds_nothing(model):
+    model.set_params(early_stopping=True, n_iter_no_change=3, tol=1.0, warm_start=True)
+    once = pickle.loads(pickle.dumps(model.fit(X, y)))
+    assert_same_model(model.fit(X, y), once, X)
+    assert model.stop_reason_ == "early_stopping"
+    with pytest.raises(ValueError, match="class_weight changed"):
+        model.set_params(class_weight="balanced").fit(X, y)
+
+
+def test_a_warm_start_needs_the_same_fit_parameters(Booster):
+    model = Booster(tree(), n_estimators=2, warm_start=True).fit(X, y)
+    with pytest.raises(ValueError, match="fit parameters differ"):
+        model.set_params(n_estimators=4).fit(X, y, check_input=True)
 
 
 def test_members_see_a_subsample_and_are_judged_on_all_rows(model):

@@ -74,6 +74,14 @@ def test_a_whole_pipeline(Booster, labels):
     assert_same_answers(exported, steps, X)
 
 
+def test_skl2onnx_with_float64_input(Booster):
+    skl2onnx = pytest.importorskip("skl2onnx")
+    register_converters()
+    model, rows = Booster(n_estimators=9).fit(X, y), X.astype(np.float64)
+    exported = skl2onnx.to_onnx(model, rows[:1], options={"zipmap": False})
+    assert_same_answers(exported, model, rows)
+
+
 def test_only_trees_are_exported(Booster):
     with pytest.raises(ValueError, match="plain decision trees, but this model boosts"):
         to_onnx(Booster(GaussianNB(), n_estimators=2).fit(X, y))

@@ -35,6 +35,11 @@ def test_a_margin_is_positive_where_the_model_is_right(Booster, engine, labels):
     assert abs(values).max() <= 1
 
 
+def test_a_class_of_weight_0_leaves_the_scale_of_margins():
+    model = SAMMEClassifier(tree(None), class_weight={0: 0}).fit(X, y)
+    assert_allclose(margins(model, X, y), np.where(y == 0, -1, 1))
+
+
 def test_a_sure_member_gives_margins_of_1(Booster):
     model = Booster(tree(None)).fit(X, y)
     assert_allclose(margins(model, X, y), 1)

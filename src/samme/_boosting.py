@@ -1,15 +1,17 @@
 """The round loop, for every rule and every learner."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import FitFailedWarning
 
 from samme._coding import log_loss_factor
 from samme._ensemble import Ensemble, Member
-from samme._learners.protocol import Fit, Learner
+from samme._learners.protocol import Fit, Learner, RefusedSample
 from samme._rules import ROUNDING, chance_error, loss_factors, normalised
 from samme._trees.table import Table
 
@@ -43,10 +45,14 @@ def boost(
     while progress.idle <= learner.retries:
         if len(members) >= n_rounds:
             return "n_estimators"
-        fit = learner.fit(progress.weights, progress.random)
+        progress.idle += 1
+        try:
+            fit = learner.fit(progress.weights, progress.random)
+        except RefusedSample as refusal:
+            warnings.warn(str(refusal), FitFailedWarning, stacklevel=4)
+            continue
         error = fit.error(progress.weights)
         alpha = rule.member_weight(error, (m.weight for m in members), learner.n_rows)
-        progress.idle += 1
         if alpha is None:
             continue
         members.append(Member(fit.fitted, alpha, error, fit.seed))

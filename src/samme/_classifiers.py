@@ -114,7 +114,7 @@ class Booster(BoostedClassifier):
             if X_val is not None:
                 self._check_columns(X_val)
                 data.validate_on(X_val, y_val, sample_weight_val)
-            self._origin = warm_start.origin(self, data, salt)
+            self._origin = warm_start.origin(self, data, parameters.values, salt)
             if earlier:
                 earlier.check_data(self._origin)
 

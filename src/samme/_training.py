@@ -83,9 +83,11 @@ class Training:
             controls.append(self.thermometer)
         with self._progress_bar() as bar:
             controls += bar
+            reason = None
             if self.booster.early_stopping:
-                controls.append(self._early_stopping())
-            reason = boost(
+                controls.append(stopping := self._early_stopping())
+                reason = stopping.reason_to_stop()  # a warm start may be over already
+            reason = reason or boost(
                 self.progress, self.learner, self.booster.n_estimators, controls
             )
         if not self.booster.early_stopping:

@@ -30,7 +30,7 @@ class Stage(BoostedClassifier):
     """What a scorer sees: the model so far, with the totals of some rows at hand."""
 
     def __init__(self, booster: Any, model: Model, watched: Watched) -> None:
-        self.booster, self.model, self.watched = booster, model, watched
+        self.booster, self.watched = booster, watched
         self._model, self.estimator = model, model.ensemble.base
 
     def _totals(self, X: Any) -> NDArray:
@@ -74,11 +74,12 @@ class EarlyStopping:
         self.best = max(self.best, scores[-1])
         if scores[-1] >= self.best - tol:
             self.keep()
-        recent = scores[-self.booster.n_iter_no_change - 1 :]
-        if (
-            len(recent) > self.booster.n_iter_no_change
-            and max(recent) <= recent[0] + tol
-        ):
+        return self.reason_to_stop()
+
+    def reason_to_stop(self) -> str | None:
+        patience = self.booster.n_iter_no_change
+        recent = self.scores[-patience - 1 :]
+        if len(recent) > patience and max(recent) <= recent[0] + self.booster.tol:
             return "early_stopping"
         return None
 

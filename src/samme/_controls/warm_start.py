@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -26,7 +27,7 @@ FIXED = (
     "early_stopping",
     "random_state",
 )
-FIXED_IF_STOPPING = ("validation_fraction", "scoring")
+FIXED_IF_STOPPING = ("validation_fraction", "scoring", "class_weight")
 
 
 class Earlier:
@@ -52,10 +53,12 @@ class Earlier:
 
     def check_data(self, origin: dict[str, Any]) -> None:
         if origin["fingerprint"] != self.origin["fingerprint"]:
-            raise _cannot_continue("the data, labels or weights are different")
+            raise _cannot_continue("the data, labels, weights or fit parameters differ")
 
 
-def origin(booster: Any, data: Dataset, salt: int) -> dict[str, Any]:
+def origin(
+    booster: Any, data: Dataset, parameters: Mapping[str, Any], salt: int
+) -> dict[str, Any]:
     """What a later fit must share with this one to go on from it."""
     names = getattr(booster, "feature_names_in_", np.empty(0))
     tables = [data.classes.tolist(), names.tolist()]
@@ -63,6 +66,8 @@ def origin(booster: Any, data: Dataset, salt: int) -> dict[str, Any]:
         tables.append(list(data.categories.by_column.items()))
     for part in filter(None, (data.train, data.validation)):
         tables += [part.positions, part.X, part.labels, part.weights]
+    for name, value in sorted(parameters.items()):
+        tables += [[name], value if row_count(value) else [_describe(value)]]
     return {
         "salt": salt,
         "recipe": recipe(booster),

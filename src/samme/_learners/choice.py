@@ -77,12 +77,6 @@ class Choice:
                 trees, X, labels, counts, self.max_bins, threads
             )
 
-        if rule.reads_probabilities and not hasattr(base, "predict_proba"):
-            raise ValueError(
-                f"SAMME.R needs class probabilities, but this {type(base).__name__} "
-                "has no predict_proba. Use SAMMEClassifier, or wrap the estimator in "
-                "CalibratedClassifierCV."
-            )
         ensemble = WrappedEnsemble(rule, data.classes, base, [])
         rows, n_rows = data.train.positions, len(data.whole.labels)
         return ensemble, WrappedLearner(

@@ -10,10 +10,11 @@ def default_tree(n_rows: float, n_features: int) -> DecisionTreeClassifier:
     # Drawing features makes members differ. Boosting needs each to be strong too, so it
     # draws more than a forest does, except from few rows, which any tree soon fits.
     n_drawn = min(n_features**0.65, n_features * sqrt(n_rows) / 60)
+    # A tree that fits every row leaves boosting no errors to learn from.
+    smallest_split = min(max(6, sqrt(n_rows) / 8), n_rows / 2)
     return DecisionTreeClassifier(
         max_features=max(1, round(n_drawn)),
-        # A tree that fits every row leaves boosting no errors to learn from.
-        min_samples_split=max(6, round(sqrt(n_rows) / 8)),
+        min_samples_split=max(2, round(smallest_split)),
         # A tenth of an average row: rows that boosting is done with earn no splits.
         min_impurity_decrease=0.1 / float(n_rows),
     )

@@ -15,6 +15,10 @@ RETRIES_IF_RANDOM = 100
 RETRIES_IF_SEEDED = 10  # it has a random_state, which it may never use
 
 
+class RefusedSample(ValueError):
+    """The estimator cannot be fitted on the rows drawn, though it was on others."""
+
+
 class Fit(NamedTuple):
     """A fitted member, with its outputs on the training rows.
 
@@ -60,8 +64,9 @@ class Learner(ABC):
     def fit(self, weights: NDArray, random: np.random.RandomState) -> Fit:
         seeds = [int(random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
         if self.n_seen < len(weights):
-            rng = np.random.default_rng(seeds)
-            seen = rng.choice(len(weights), self.n_seen, replace=False, shuffle=False)
+            rng, rows = np.random.default_rng(seeds), np.flatnonzero(weights)
+            size = min(self.n_seen, len(rows))
+            seen = rng.choice(rows, size, replace=False, shuffle=False)
             weights = weights * np.bincount(seen, minlength=len(weights))
         return self.fit_member(weights, seeds)
 

@@ -6,14 +6,21 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 
 from samme._ensemble import Ensemble, Member
 from samme._inputs import take_columns, take_rows
-from samme._learners.protocol import RETRIES_IF_RANDOM, RETRIES_IF_SEEDED, Fit, Learner
+from samme._learners.protocol import (
+    RETRIES_IF_RANDOM,
+    RETRIES_IF_SEEDED,
+    Fit,
+    Learner,
+    RefusedSample,
+)
 from samme._learners.routing import FitParameters, weight_keyword
 from samme._trees.leave_one_out import shares_without
 from samme._trees.sklearn_bridge import from_sklearn, is_convertible
@@ -21,7 +28,7 @@ from samme._trees.table import Table
 
 
 @dataclass
-class OnColumns:
+class OnColumns(ClassifierMixin):
     """A member with a precomputed kernel or metric that saw only some of the rows."""
 
     estimator: Any
@@ -34,6 +41,7 @@ class OnColumns:
     def predict(self, X: Any) -> NDArray:
         return self.estimator.predict(take_columns(X, self.columns))
 
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> NDArray:
         return self.estimator.predict_proba(take_columns(X, self.columns))
 
@@ -55,6 +63,12 @@ class WrappedEnsemble(Ensemble):
         if not self.rule.reads_probabilities:
             labels = self.labels_of(fitted.predict(X))
             return Table.one_per_row(np.arange(len(self.classes)), 1.0), labels
+        if not hasattr(fitted, "predict_proba"):  # some have it only once fitted
+            raise ValueError(
+                "SAMME.R needs class probabilities, but this "
+                f"{type(self.base).__name__} has no predict_proba. Use "
+                "SAMMEClassifier, or wrap the estimator in CalibratedClassifierCV."
+            )
         known = np.asarray(fitted.predict_proba(X))
         if not np.isfinite(known).all():
             raise ValueError(
@@ -109,8 +123,18 @@ class WrappedLearner(Learner):
         if self.weight_keyword is None:
             rng = np.random.default_rng([*seeds, 1])
             rows = rng.choice(len(weights), len(rows), p=weights / weights.sum())
-        fitted = self._fit_rows(estimator, rows, weights)
-        shares, share_rows = self.ensemble.shares(fitted, self.X)
+        try:
+            fitted = self._fit_rows(estimator, rows, weights)
+            shares, share_rows = self.ensemble.shares(fitted, self.X)
+        except ValueError as error:
+            is_drawn = self.weight_keyword is None or self.n_seen < len(weights)
+            if not (is_drawn and self.ensemble.members):
+                raise
+            raise RefusedSample(
+                f"{type(estimator).__name__} could not be fitted on a sample of the "
+                f"rows, so that round was dropped. Regularise it, or lower "
+                f"learning_rate. Its error was: {error}"
+            ) from error
         groups = np.arange(len(weights))
         return Fit(fitted, seeds[0], weights, shares, groups, share_rows, self.labels)
 

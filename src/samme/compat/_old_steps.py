@@ -62,11 +62,21 @@ def upgrade(estimator: Any) -> None:
         estimator.transformers_ = [
             (
                 name,
-                FunctionTransformer() if step == "passthrough" else step,
+                _passthrough(state, name) if step == "passthrough" else step,
                 list(columns) if isinstance(columns, UserList) else columns,
             )
             for name, step, columns in estimator.transformers_
         ]
+
+
+def _passthrough(state: dict[str, Any], name: str) -> FunctionTransformer:
+    """The fitted step that a ColumnTransformer now keeps in place of the word."""
+    step = FunctionTransformer(feature_names_out="one-to-one")
+    columns = state["_transformer_to_input_indices"][name]
+    step.n_features_in_ = len(columns)
+    if "feature_names_in_" in state:
+        step.feature_names_in_ = state["feature_names_in_"][columns]
+    return step
 
 
 def check_step(estimator: Any, version: str) -> None:

@@ -36,6 +36,7 @@ class Graph:
         source: str,
         label: str,
         probabilities: str,
+        probability_type: int,
         unique: Callable[[str], str] = str,
     ) -> None:
         from onnx import TensorProto
@@ -61,7 +62,7 @@ class Graph:
         self.add("Gather", self.classes, top, output=label)
         sharpness = np.array(unit / (rivals(n_classes) * model.temperatures[-1]))
         softmax = self.add("Softmax", self.add("Mul", scores, sharpness), axis=1)
-        self.add("Cast", softmax, to=TensorProto.FLOAT, output=probabilities)
+        self.add("Cast", softmax, to=probability_type, output=probabilities)
 
     def add(
         self, operator: str, *inputs: str | NDArray, output: str = "", **attributes: Any

@@ -17,7 +17,7 @@ def to_onnx(model: Any) -> Any:
     """
     onnx = import_extra("onnx", "onnx")
     helper, FLOAT = onnx.helper, onnx.TensorProto.FLOAT
-    graph = Graph(model_of(model), "X", "label", "probabilities")
+    graph = Graph(model_of(model), "X", "label", "probabilities", FLOAT)
     label_type = helper.np_dtype_to_tensor_dtype(graph.classes.dtype)
     tensor = helper.make_tensor_value_info
     body = helper.make_graph(

@@ -41,7 +41,9 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     source, label, probabilities = (
         variable.full_name for variable in (*operator.inputs, *operator.outputs)
     )
-    graph = Graph(model, source, label, probabilities, scope.get_unique_variable_name)
+    float_type = operator.outputs[1].type.to_onnx_type().tensor_type.elem_type
+    unique = scope.get_unique_variable_name
+    graph = Graph(model, source, label, probabilities, float_type, unique)
     for name, values in graph.constants.items():
         if values.dtype == bool:  # skl2onnx declares such labels as integers
             values = values.astype(np.int64)

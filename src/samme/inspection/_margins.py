@@ -15,8 +15,8 @@ def margins(model: Any, X: Any, y: ArrayLike) -> NDArray:
     """Return each row's score for its own class less the largest of its other scores.
 
     The result is divided by the largest gap that the members could open between two
-    classes, so it lies in [-1, 1]. It is 1 where all members are sure of the right
-    class, and negative where the prediction is wrong.
+    classes. It is 1 where all members are sure of the right class, and negative where
+    the prediction is wrong. What class weights push out of [-1, 1] is cut off there.
     """
     fitted = model_of(model)
     ensemble = fitted.ensemble
@@ -28,7 +28,7 @@ def margins(model: Any, X: Any, y: ArrayLike) -> NDArray:
     scores[rows, labels] = -np.inf
 
     certain = Table.one_per_row(np.zeros(1), 1.0)
-    widest = np.ptp(fitted.shift()) + sum(
+    widest = sum(
         ensemble.rule.votes(certain, member.weight).values[0]
         for member in ensemble.members
     )
