@@ -61,7 +61,7 @@ def boost(
         own_scores = votes.centred_at(fit.group_rows, fit.group_labels, rule.n_classes)
         exponents = log_loss_factor(own_scores, rule.n_classes)
         if np.ptp(exponents) > ROUNDING * alpha:
-            weights = progress.weights * loss_factors(exponents).take(fit.groups)
+            weights = fit.scaled(progress.weights, loss_factors(exponents))
             progress.weights = normalised(weights, learner.counts)
             progress.idle = 0
 

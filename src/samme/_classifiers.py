@@ -216,7 +216,7 @@ class SAMMEClassifier(Booster):
     ----------
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of str
         Their names, if X had names that are strings.
     stop_reason_ : {"n_estimators", "early_stopping", "perfect_fit", "no_progress"}
         Why boosting ended.

@@ -36,7 +36,13 @@ class Fit(NamedTuple):
 
     def error(self, weights: NDArray) -> float:
         is_wrong = self.shares.top_labels()[self.group_rows] != self.group_labels
-        return float((weights * is_wrong.take(self.groups)).sum() / weights.sum())
+        return float(self.scaled(weights, is_wrong).sum() / weights.sum())
+
+    def scaled(self, weights: NDArray, factors: NDArray) -> NDArray:
+        """Each row's weight times the factor of its group."""
+        result = factors.astype(float).take(self.groups, mode="clip")  # spares a check
+        result *= weights
+        return result
 
     def share_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Where in `shares` these training rows have their outputs."""
