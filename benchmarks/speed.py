@@ -4,6 +4,7 @@ import pickle
 import warnings
 from functools import partial
 from itertools import islice
+from timeit import timeit
 
 import matplotlib.pyplot as plt
 from datasets import clusters, fashion_mnist, sparse_rows, table
@@ -35,23 +36,25 @@ def against_lightgbm(split):
     return *times, 100, *(test_error(model, split) for model in models)
 
 
-def predicting(letter, n_rows):
+def predicting(letter, n_rows, in_a_row=1):
     tree = Tree(max_depth=6)
     models = Ours(tree), AdaBoostClassifier(tree, n_estimators=100, random_state=0)
     X = letter.X_test[:n_rows]
     calls = [partial(fitting(model, letter)().predict_proba, X) for model in models]
-    return *best_times(calls, 30), 100, *(test_error(model, letter) for model in models)
+    bursts = [partial(timeit, call, number=in_a_row) for call in calls]
+    times = [time / in_a_row for time in best_times(bursts, 30)]
+    return *times, 100, *(test_error(model, letter) for model in models)
 
 
 def draw(results):
     ratios = {name: peer / ours for name, (ours, peer, *_) in results.items()}
-    _, ax = plt.subplots(figsize=(7.5, 3.7), layout="constrained")
+    _, ax = plt.subplots(figsize=(7.5, 3.9), layout="constrained")
     for peer, color in (("scikit-learn", "C0"), ("LightGBM", "C1")):
         own = {k: v for k, v in ratios.items() if ("LightGBM" in k) == (color == "C1")}
         bars = ax.barh(list(own), list(own.values()), color=color, label=peer, log=True)
         ax.bar_label(bars, [f"{ratio:.1f}x" for ratio in own.values()], padding=3)
     ax.invert_yaxis()
-    ax.set(xlabel="Times faster, on one thread", xlim=(1, 2 * max(ratios.values())))
+    ax.set(xlabel="Times faster, on one thread", xlim=(1, 3 * max(ratios.values())))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.legend(title="Against", loc="lower right")
     ax.spines[["top", "right"]].set_visible(False)
@@ -70,7 +73,8 @@ def peers(letter, big, fashion):
         "Fashion-MNIST, depth 6": against_sklearn(fashion, Tree(max_depth=6), 2, 2),
         "Sparse, depth 3": against_sklearn(sparse_rows(), Tree(max_depth=3), 10),
         "predict_proba, 4,000 rows": predicting(letter, 4000),
-        "predict_proba, one row": predicting(letter, 1),
+        "predict_proba, one row, repeated": predicting(letter, 1, in_a_row=20),
+        "predict_proba, one row, once": predicting(letter, 1),
         "Letter, defaults, against LightGBM": against_lightgbm(letter),
         f"{BIG}, defaults, against LightGBM": against_lightgbm(big),
     }

@@ -16,16 +16,18 @@ MAX_THREADS = 256
 class Threads:
     def __init__(self, n_jobs: int | None) -> None:
         self.count: int = min(effective_n_jobs(n_jobs), MAX_THREADS)
-        self._pool = ThreadPoolExecutor(max(1, self.count - 1))  # starts on demand
+        self._pool: ThreadPoolExecutor | None = None  # a short call never needs one
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
 
     def run(self, work: Callable[[int], None]) -> None:
         """Call work(0) on this thread, and work(1), work(2), ... on the others."""
+        self._pool = self._pool or ThreadPoolExecutor(max(1, self.count - 1))
         others = [self._pool.submit(work, thread) for thread in range(1, self.count)]
         work(0)
         for other in others:

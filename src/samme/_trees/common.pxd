@@ -16,7 +16,14 @@ cdef extern from *:
     #else
     #define SAMME_VECTORISED void
     #endif
+    #ifdef __GNUC__
+    #define SAMME_PREFETCH __builtin_prefetch
+    #else
+    #define SAMME_PREFETCH (void)
+    #endif
     """
+    void prefetch "SAMME_PREFETCH" (const void* address) noexcept nogil
+
     # A function that returns this is compiled, with all it calls, for several widths
     # of vector, and the loader picks one. Their results are the same to the last bit.
     ctypedef void vectorised "SAMME_VECTORISED"

@@ -11,8 +11,12 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport (
-    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, vectorised, xlogx
+    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, prefetch, reserve,
+    vectorised, xlogx,
 )
+
+cdef enum:
+    AHEAD = 24  # rows; those of a deep node lie too far apart for the cache to guess
 
 
 @cython.final
@@ -30,6 +34,7 @@ cdef class Histogram:
         """`rows` are the node's own."""
         cdef Py_ssize_t k, n
         cdef Row* row = rows
+        cdef Row* last = rows + (search.node.end - search.node.start - 1)
         cdef Lanes* cells
         self.n_codes = columns.n_codes
         self.class_stride = columns.n_codes + 1
@@ -42,14 +47,14 @@ cdef class Histogram:
             cells = self.cells + k * self.class_stride
             memset(cells, 0, self.n_codes * sizeof(Lanes))
             n = search.bounds[k + 1] - search.bounds[k]
-            add_rows(cells, row, row + n, columns, False)
+            add_rows(cells, row, row + n, last, columns, False)
             row += n
             cells[self.n_codes] = cells[MISSING]
         # Without a limit to check, the counts stay 0.
         if search.limits.min_leaf_count > 0:
             cells = self.slots.counts
             memset(cells, 0, self.n_codes * sizeof(Lanes))
-            add_rows(cells, rows, row, columns, True)
+            add_rows(cells, rows, row, last, columns, True)
             cells[self.n_codes] = cells[MISSING]
         return 0
 
@@ -240,12 +245,13 @@ cdef vectorised lower_floors(
 
 
 cdef inline void add_rows(
-    Lanes* cells, Row* row, Row* end, Columns* columns, bint counts
+    Lanes* cells, Row* row, Row* end, Row* last, Columns* columns, bint counts
 ) noexcept nogil:
     cdef Columns own = columns[0]  # a copy can stay in registers
     cdef Py_ssize_t offset
     cdef double amount
     while row < end:
+        prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
         offset = row.index * own.stride
         amount = row.count if counts else row.weight
         add_pair(cells, &own, 0, offset, amount)

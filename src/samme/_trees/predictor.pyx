@@ -3,11 +3,11 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
-    ABREAST = 8  # rows that descend together, to overlap their waits for memory
+    ABREAST = 32  # rows that descend together, to overlap their waits for memory
     BATCH = 512  # rows that pass through one tree while it is in the cache
 
 cdef struct Step:
@@ -15,7 +15,8 @@ cdef struct Step:
     float threshold
     int32_t feature
     int32_t left
-    int32_t missing_right
+    uint8_t missing_right
+    uint8_t goes_on  # whether a child is a split
 
 cdef struct Dense:
     const float* values
@@ -31,7 +32,14 @@ ctypedef fused Matrix:
     Sparse
 
 STEP_DTYPE = np.dtype(
-    [("threshold", "f4"), ("feature", "i4"), ("left", "i4"), ("missing_right", "i4")]
+    [
+        ("threshold", "f4"),
+        ("feature", "i4"),
+        ("left", "i4"),
+        ("missing_right", "u1"),
+        ("goes_on", "u1"),
+    ],
+    align=True,
 )
 
 
@@ -90,22 +98,20 @@ cdef inline void descend(
     const Step* steps, Matrix X, Py_ssize_t row, int n, Py_ssize_t* leaves
 ) noexcept nogil:
     cdef int32_t nodes[ABREAST]
-    cdef int32_t moved = 1, node
+    cdef uint8_t goes_right, goes_on = True
     cdef const Step* step
     cdef float value
     cdef int i
     for i in range(n):
         nodes[i] = 0
-    while moved:
-        moved = 0
+    while goes_on:
+        goes_on = False
         for i in range(n):
             step = steps + nodes[i]
             value = read(X, row + i, step.feature)
-            node = step.left + (value > step.threshold)
-            if value != value:
-                node += step.missing_right
-            moved |= node ^ nodes[i]
-            nodes[i] = node
+            goes_right = value > step.threshold
+            nodes[i] = step.left + (step.missing_right if isnan(value) else goes_right)
+            goes_on |= step.goes_on
     for i in range(n):
         leaves[i] = nodes[i]
 
@@ -131,10 +137,14 @@ cdef void write_steps(tree, Step[::1] steps):
     cdef Py_ssize_t node
     for node in range(left.shape[0]):
         if left[node] < 0:
-            steps[node] = Step(INFINITY, 0, node, 0)
+            steps[node] = Step(INFINITY, 0, node, False, False)
         else:
             steps[node] = Step(
-                threshold[node], feature[node], left[node], not missing_left[node]
+                threshold[node],
+                feature[node],
+                left[node],
+                not missing_left[node],
+                left[left[node]] >= 0 or left[left[node] + 1] >= 0,
             )
 
 
@@ -175,6 +185,8 @@ cdef class Predictor:
     ):
         """Add the votes of all trees to totals[start:stop]."""
         cdef const int64_t* starts = &self.vote_starts[0]
+        cdef const int32_t* labels = &self.labels[0]
+        cdef const double* votes = &self.votes[0]
         cdef Py_ssize_t leaves[BATCH]
         cdef Py_ssize_t end, tree, first_node, row, node, i
         with nogil:
@@ -186,5 +198,5 @@ cdef class Predictor:
                     for row in range(start, end):
                         node = first_node + leaves[row - start]
                         for i in range(starts[node], starts[node + 1]):
-                            totals[row, self.labels[i]] += self.votes[i]
+                            totals[row, labels[i]] += votes[i]
                 start = end

@@ -17,6 +17,7 @@ MAX_ROWS = MAX_COLUMNS = 1_000_000_000
 # Columns whose codes lie together: a small node then touches few cache lines, and a
 # large one reads little that it does not need.
 TILE = 16
+CACHE_LINE = 64  # a row of no more codes than this stays whole
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -76,7 +77,7 @@ def _dense_splitters(
     is_coarse = np.logical_or.reduceat(bins.lows < bins.highs, starts[:-1])
     is_coarse &= max_bins is None
 
-    width = min(TILE, n_features)
+    width = n_features if n_features <= CACHE_LINE else TILE
     codes = np.empty((-(-n_features // width), n_rows, width), np.uint8)
     threads.map_ranges(
         lambda start, stop: write_codes(X, order, bins, codes, start, stop),
