@@ -87,3 +87,13 @@ def test_a_change_to_any_array_of_the_trees_is_noticed(Booster, wine):
         state["_model"]["trees"][name].view(np.uint8)[0] ^= 1
         with pytest.raises(ValueError, match="saved model is damaged"):
             Booster().__setstate__(state)
+
+
+@pytest.mark.parametrize("n_classes", [127, 128, 129, 257])
+def test_counts_at_the_edge_of_a_narrow_type_survive(Booster, n_classes):
+    y = np.arange(n_classes).repeat(3)
+    X = np.diag(np.ones(n_classes))[y]
+    for base, rows in ((tree(None), X), (tree(1), X * 0)):
+        weights = 1.0 + (y == n_classes - 1)
+        model = Booster(base, n_estimators=1).fit(rows, y, weights)
+        assert_same_model(model, pickle.loads(pickle.dumps(model)), rows)

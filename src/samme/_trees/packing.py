@@ -17,14 +17,21 @@ def pack_trees(trees: Sequence[Tree]) -> dict[str, NDArray]:
     sizes = np.concatenate([np.diff(tree.shares.starts) for tree in trees])
     packed: dict[str, NDArray] = {
         "n_nodes": np.array([len(tree.left) for tree in trees], np.int64),
-        "n_classes": sizes.astype(np.int32),
+        "n_classes": sizes,
         "labels": np.concatenate([tree.shares.labels for tree in trees]),
         "shares": np.concatenate([tree.shares.values for tree in trees]),
     }
     for name in NODE_DTYPES:
         values = np.concatenate([getattr(tree, name) for tree in trees])
         packed[name] = values[sizes == 0] if name in SPLITS_ONLY else values
-    return packed
+    return {name: _narrowed(array) for name, array in packed.items()}
+
+
+def _narrowed(array: NDArray) -> NDArray:
+    """Counts and positions, in the smallest signed type that holds them."""
+    if array.dtype.kind != "i":
+        return array
+    return array.astype(np.min_scalar_type(-1 - int(array.max(initial=0))))
 
 
 def unpack_trees(
@@ -61,8 +68,11 @@ def unpack_trees(
 
 
 def checked(arrays: Mapping[str, Any], name: str, dtype: type, length: int) -> NDArray:
-    """A copy of a saved array, which must have this type and length."""
+    """A copy of a saved array, which must have this length and fit this type."""
     array = arrays[name]
-    if array.dtype.newbyteorder("=") != dtype or array.shape != (length,):
+    casting: Any = (
+        "safe" if array.dtype.kind == np.dtype(dtype).kind == "i" else "equiv"
+    )
+    if not np.can_cast(array.dtype, dtype, casting) or array.shape != (length,):
         raise ValueError(f"the array {name!r} has the wrong type or shape")
     return np.array(array, dtype)
