@@ -325,18 +325,25 @@ cdef class DenseSplitter(Splitter):
         self.set_threshold(node)
 
     cdef void route_by_value(self, Node* node) noexcept nogil:
+        """X is read only for rows whose bin reaches into the gap found so far."""
         cdef Split split = node.split
+        cdef const uint8_t* codes = self.column(split.feature)
+        cdef const float* lows = &self.bin_lows[self.bin_starts[split.feature]]
+        cdef const float* highs = &self.bin_highs[self.bin_starts[split.feature]]
         cdef float below = -INFINITY, above = INFINITY, value
-        cdef float[2] barrier = [INFINITY, 0]
+        cdef Py_ssize_t i, code, stride = self.codes.shape[2]
         cdef bint is_left
-        cdef Py_ssize_t i
         for i in range(node.start, node.end):
-            value = self.value(self.rows + i, split.feature)
-            if isnan(value):
-                self.goes_left[i] = split.missing == LEFT
-                continue
-            # Without a branch on the side, so that the reads of X overlap.
-            self.goes_left[i] = is_left = key_of(value) <= split.below
-            below = max(below, value - barrier[is_left])
-            above = min(above, value + barrier[not is_left])
+            code = codes[self.rows[i].index * stride]
+            is_left = highs[code] <= below
+            if code == MISSING:
+                is_left = split.missing == LEFT
+            elif is_left == (lows[code] >= above):
+                value = self.value(self.rows + i, split.feature)
+                is_left = key_of(value) <= split.below
+                if is_left:
+                    below = max(below, value)
+                else:
+                    above = min(above, value)
+            self.goes_left[i] = is_left
         node.threshold = (<double> below + above) / 2
