@@ -11,11 +11,13 @@ cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 
 # No flag changes a result. The first keeps rounding the same on every processor. The
-# others let GCC vectorise the loops over eight lanes, which it would unroll instead.
+# others let GCC vectorise the loops over eight lanes, which it would unroll instead, or
+# turn into copies through memory that stall AVX2.
 add_project_arguments(
   cc.get_supported_arguments(
     '-ffp-contract=off',
     '-fno-trapping-math',
+    '-fno-tree-loop-distribute-patterns',
     '--param=max-completely-peel-times=4',
   ),
   language: 'c',

@@ -7,7 +7,7 @@ their rows are sorted. So exact splits need no sorted copy of the data.
 
 cimport cython
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from samme._trees.common cimport (
@@ -19,6 +19,7 @@ from samme._trees.splitter cimport Splitter
 
 cdef enum:
     N_CODES = 256
+    N_WORDS = 32  # of 64 bits, to hold a byte for each code
 
 
 cdef inline uint32_t key_of(float value) noexcept nogil:
@@ -36,26 +37,24 @@ cdef inline Py_ssize_t rank_codes(
     Py_ssize_t n_rows,
     const uint8_t* codes,
     Py_ssize_t stride,
-    Py_ssize_t n_codes,
     uint8_t* ranks,
-    uint8_t* code_of_rank,
 ) noexcept nogil:
     """Number the codes that occur, with NaN's still 0, and return their count."""
-    cdef uint8_t occurs[N_CODES]
-    cdef uint8_t rank_of_code[N_CODES]
-    cdef Py_ssize_t i, code, n = 0
-    memset(occurs, 0, sizeof(occurs))
-    occurs[MISSING] = True
+    cdef uint64_t words[N_WORDS]  # whether each code occurs, and then its rank
+    cdef uint64_t n = 0
+    cdef Py_ssize_t i
+    memset(words, 0, sizeof(words))
     for i in range(n_rows):
         ranks[i] = codes[rows[i].index * stride]
-        occurs[ranks[i]] = True
-    for code in range(n_codes):
-        rank_of_code[code] = n
-        code_of_rank[n] = code
-        n += occurs[code]
+        words[ranks[i] >> 3] |= 1ULL << 8 * (ranks[i] & 7)
+    words[0] &= ~0xFFULL  # NaN
+    for i in range(N_WORDS):
+        # The product adds each byte to all the bytes above it.
+        words[i] = (words[i] + n) * 0x0101010101010101ULL
+        n = words[i] >> 56
     for i in range(n_rows):
-        ranks[i] = rank_of_code[ranks[i]]
-    return n
+        ranks[i] = <uint8_t> (words[ranks[i] >> 3] >> 8 * (ranks[i] & 7))
+    return n + 1
 
 
 @cython.final
@@ -72,7 +71,6 @@ cdef class DenseSplitter(Splitter):
     # A node with fewer rows than bins, with the empty bins taken out.
     cdef Row few_rows[N_CODES]
     cdef uint8_t ranks[LANES][N_CODES]
-    cdef uint8_t code_of_rank[LANES][N_CODES]
 
     def __init__(self, X, order, bins, codes, code_offsets, is_coarse):
         super().__init__(bins)
@@ -190,17 +188,12 @@ cdef class DenseSplitter(Splitter):
         cdef Row* rows = self.rows + search.node.start
         cdef Py_ssize_t i, n_rows = search.node.end - search.node.start, n_ranks
         cdef Split splits[LANES]
+        cdef Split* split
         cdef int lane
         columns.n_codes = 0
         for lane in range(columns.n):
             n_ranks = rank_codes(
-                rows,
-                n_rows,
-                columns.codes[lane],
-                columns.stride,
-                self.n_codes(features[lane]),
-                self.ranks[lane],
-                self.code_of_rank[lane],
+                rows, n_rows, columns.codes[lane], columns.stride, self.ranks[lane]
             )
             columns.n_codes = max(columns.n_codes, n_ranks)
         for lane in range(LANES):
@@ -211,12 +204,22 @@ cdef class DenseSplitter(Splitter):
         self.histogram.fill(search, self.few_rows, columns)
         self.histogram.best(search, self.to_beat, False, splits)
         for lane in range(columns.n):
-            if splits[lane].cost <= self.to_beat and splits[lane].cost < INFINITY:
-                splits[lane].feature = features[lane]
-                splits[lane].below = self.code_of_rank[lane][splits[lane].below]
-                splits[lane].above = self.code_of_rank[lane][splits[lane].above]
-                self.offer(search, &splits[lane])
+            split = &splits[lane]
+            if split.cost <= self.to_beat and split.cost < INFINITY:
+                split.feature = features[lane]
+                split.below = self.code_of(search, lane, split.feature, split.below)
+                split.above = self.code_of(search, lane, split.feature, split.above)
+                self.offer(search, split)
         return 0
+
+    cdef uint32_t code_of(
+        self, Search* search, int lane, int32_t feature, uint32_t rank
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(search.node.end - search.node.start):
+            if self.ranks[lane][i] == rank:
+                return self.key(self.rows + search.node.start + i, feature)
+        return MISSING
 
     cdef int refine(
         self, Search* search, Split* between_bins, int lane, double ceiling
