@@ -177,7 +177,8 @@ def _routing():
 @pytest.mark.usefixtures("_routing")
 def test_routing_carries_weights_to_the_booster(model):
     model.set_params(n_estimators=4)
-    assert cross_val_score(model, X, y, cv=2).min() > 0.4
+    # scikit-learn 1.6.0 cannot route params=None.
+    assert cross_val_score(model, X, y, cv=2, params={}).min() > 0.4
     model.set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
     direct = clone(model).fit(X, y, WEIGHTS)
     everything = [(np.arange(400), np.arange(400))]

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import Oracle
+from packaging.version import Version
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
@@ -14,6 +16,8 @@ from samme._saving import checksum
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+# Older trees miscount impurity around NaN. The oracle covers NaN under every version.
+PEER_SPLITS_NAN_WELL = Version(sklearn.__version__) >= Version("1.9")
 SEEDS = st.integers(0, 2**32 - 1)
 COLUMNS = {
     "continuous": lambda rng, n: rng.normal(size=n),
@@ -115,7 +119,7 @@ def test_compiled_scores_are_those_of_the_scikit_learn_members(
     st.sampled_from([SAMMEClassifier, SAMMERClassifier]),
     st.sampled_from(["gini", "entropy"]),
     st.integers(2, 5),
-    st.sampled_from([0, 0.2]),
+    st.sampled_from([0, 0.2] if PEER_SPLITS_NAN_WELL else [0]),
     SEEDS,
 )
 def test_native_equals_wrapped_without_ties(Booster, criterion, n_classes, holes, seed):

@@ -59,6 +59,16 @@ def test_a_frame_is_the_model_of_its_codes(Booster, engine, frame_of, base):
     assert model.feature_names_in_[model.feature_importances_.argmax()] == "size"
 
 
+@pytest.mark.filterwarnings("error:X .* feature names")
+@pytest.mark.parametrize("names", [list(VALUES)[::-1], list(VALUES)[1:]])
+def test_other_columns_are_refused(Booster, frame_of, names):
+    frame = frame_of(VALUES)
+    model = Booster(n_estimators=3).fit(frame, y)
+    assert model.score(frame, y) > 0.9
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame[names])
+
+
 def test_an_unseen_category_is_missing(Booster, frame_of):
     model = Booster(n_estimators=3).fit(frame_of(VALUES), y)
     new = frame_of(VALUES | {"colour": ["pink"] * 300, "town": ["Oslo", "Lima"] * 150})

@@ -78,7 +78,11 @@ class Categories:
 
 
 def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and (hasattr(X, "iloc") or hasattr(X, "to_series"))
+    return is_polars(X) or (hasattr(X, "columns") and hasattr(X, "iloc"))
+
+
+def is_polars(X: Any) -> bool:
+    return hasattr(X, "columns") and hasattr(type(X), "iter_columns")
 
 
 def needs_encoding(X: Any) -> bool:

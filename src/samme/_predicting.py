@@ -14,6 +14,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
 
 from samme._ensemble import Estimators
+from samme._frames import is_polars
 from samme._inputs import as_float32, read_numbers, without_duplicates
 from samme._learners.native import NativeEnsemble
 from samme._model import Model
@@ -135,13 +136,21 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         return as_float32(read_numbers(categories.encode(X)))
 
     def _check_columns(self, X: Any) -> None:
+        if is_polars(X) and hasattr(self, "feature_names_in_"):
+            if X.columns != (names := self.feature_names_in_.tolist()):
+                raise ValueError(
+                    f"The feature names should match those passed during fit, in the "
+                    f"same order. Expected {names}, got {X.columns}."
+                )
         # Anything but a table, such as a list of texts, is the base's to judge.
-        if len(getattr(X, "shape", ())) == 2:
+        elif len(getattr(X, "shape", ())) == 2:
             validate_data(self, X, reset=False, skip_check_array=True)
 
     def _learn_columns(self, X: Any) -> None:
         if len(getattr(X, "shape", ())) == 2:
             validate_data(self, X, skip_check_array=True)
+        if is_polars(X):  # scikit-learn 1.6 sees no names in a frame of polars 2
+            self.feature_names_in_ = np.array(X.columns, object)
 
     def _adopt(self, model: Model) -> None:
         self._model, ensemble = model, model.ensemble
