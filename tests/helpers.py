@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
@@ -32,3 +33,8 @@ def assert_same_model(first, second, X, X_second=None):
     assert_array_equal(first.estimator_errors_, second.estimator_errors_)
     X_second = X if X_second is None else X_second
     assert_array_equal(first.predict_proba(X), second.predict_proba(X_second))
+
+
+def import_skl2onnx():
+    """Version 1.20 fails on import under scikit-learn 1.10."""
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import import_skl2onnx
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -47,9 +48,11 @@ def test_a_search_on_dask_equals_a_local_one():
     ids=lambda p: p.name,
 )
 def test_the_snippets_of_a_page(page):
-    for extra in ("matplotlib", "onnxruntime", "pandas", "shap", "skl2onnx"):
+    for extra in ("matplotlib", "onnxruntime", "pandas", "shap"):
         pytest.importorskip(extra)
     old_file = ROOT / "tests/stored/sklearn/1.5.2/real.joblib"
     Path("old_model.joblib").write_bytes(old_file.read_bytes())
     code = "\n".join(SNIPPET.findall(page.read_text("utf-8")))
+    if "import skl2onnx" in code:
+        import_skl2onnx()
     exec(compile(code, str(page), "exec"), {})

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import tree, untied, with_holes
+from helpers import import_skl2onnx, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -67,7 +67,7 @@ def test_a_frame_goes_through_encode(Booster):
 
 @pytest.mark.parametrize("labels", [y, y > 1, y.astype(str)])
 def test_a_whole_pipeline(Booster, labels):
-    skl2onnx = pytest.importorskip("skl2onnx")
+    skl2onnx = import_skl2onnx()
     register_converters()
     steps = make_pipeline(StandardScaler(), Booster(n_estimators=9, random_state=0))
     exported = skl2onnx.to_onnx(steps.fit(X, labels), X[:1], options={"zipmap": False})
@@ -75,7 +75,7 @@ def test_a_whole_pipeline(Booster, labels):
 
 
 def test_skl2onnx_with_float64_input(Booster):
-    skl2onnx = pytest.importorskip("skl2onnx")
+    skl2onnx = import_skl2onnx()
     register_converters()
     model, rows = Booster(n_estimators=9).fit(X, y), X.astype(np.float64)
     exported = skl2onnx.to_onnx(model, rows[:1], options={"zipmap": False})

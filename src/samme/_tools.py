@@ -14,7 +14,7 @@ from samme._trees.tree import Tree
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
-    except ImportError as error:
+    except ModuleNotFoundError as error:
         package = module.partition(".")[0]
         raise ImportError(
             f"This needs {package}, which comes with the extra samme[{extra}]. Install "

@@ -63,6 +63,7 @@ def _by_step(estimator: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
     return {
         f"{step}__{name}": value
         for step, methods in process_routing(estimator, "fit", **given).items()
+        if step in estimator.named_steps  # a Pipeline also routes to its callbacks
         for name, value in _by_step(
             estimator[step], methods.get("fit_transform") or methods.get("fit", {})
         ).items()
