@@ -98,9 +98,9 @@ def _is_numeric(dtype: Any) -> bool:
 def _columns(X: Any) -> Iterator[Column]:
     if isinstance(X, np.ndarray):
         return map(Column, range(X.shape[1]), X.T)
-    if hasattr(X, "iloc"):
-        return (_pandas_column(series) for _, series in X.items())
-    return map(_polars_column, X.iter_columns())
+    if is_polars(X):
+        return map(_polars_column, X.iter_columns())
+    return (_pandas_column(series) for _, series in X.items())
 
 
 def _pandas_column(series: Any) -> Column:

@@ -81,7 +81,7 @@ def read_numbers(X: Any) -> Any:
 
     An array of float64 is not copied: the engine rounds each value as it reads it.
     """
-    if len(getattr(X, "shape", ())) == 2:
+    if is_table(X):
         check_size(*X.shape)
     X = without_duplicates(X)
     with np.errstate(over="ignore"):
@@ -122,6 +122,10 @@ def without_duplicates(X: Any) -> Any:
 def as_rows(X: Any) -> Any:
     """X itself if rows can be taken from it, and otherwise as an array."""
     return np.asarray(X) if row_count(X) is None else X
+
+
+def is_table(X: Any) -> bool:
+    return len(getattr(X, "shape", ())) == 2
 
 
 def row_count(X: Any) -> int | None:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from samme._ensemble import Estimators
 from samme._frames import is_polars
-from samme._inputs import as_float32, read_numbers, without_duplicates
+from samme._inputs import as_float32, is_table, read_numbers, without_duplicates
 from samme._learners.native import NativeEnsemble
 from samme._model import Model
 from samme._saving import load_state, save_state
@@ -143,11 +143,11 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
                     f"same order. Expected {names}, got {X.columns}."
                 )
         # Anything but a table, such as a list of texts, is the base's to judge.
-        elif len(getattr(X, "shape", ())) == 2:
+        elif is_table(X):
             validate_data(self, X, reset=False, skip_check_array=True)
 
     def _learn_columns(self, X: Any) -> None:
-        if len(getattr(X, "shape", ())) == 2:
+        if is_table(X):
             validate_data(self, X, skip_check_array=True)
         if is_polars(X):  # scikit-learn 1.6 sees no names in a frame of polars 2
             self.feature_names_in_ = np.array(X.columns, object)

@@ -341,7 +341,7 @@ cdef class DenseSplitter(Splitter):
             is_left = highs[code] <= below
             if code == MISSING:
                 is_left = split.missing == LEFT
-            elif is_left == (lows[code] >= above):
+            elif is_left == (lows[code] >= above):  # neither; no branch on the side
                 value = self.value(self.rows + i, split.feature)
                 is_left = key_of(value) <= split.below
                 if is_left:
