@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_digits, load_wine
 from sklearn.model_selection import train_test_split
+from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
 from samme import SAMMEClassifier, SAMMERClassifier
@@ -27,6 +28,12 @@ def _one_blas_thread():
     """On data this small, BLAS threads only wait for each other."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """A fit with random_state=None draws from this generator."""
+    check_random_state(None).seed(0)
 
 
 @pytest.fixture(params=[SAMMEClassifier, SAMMERClassifier], ids=["SAMME", "SAMME.R"])
