@@ -7,6 +7,7 @@ project(
 )
 
 py = import('python').find_installation(pure: false)
+fs = import('fs')
 cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 
@@ -33,25 +34,39 @@ add_project_arguments(
   language: 'cython',
 )
 
-foreach name : [
-  'codes',
-  'dense',
-  'grower',
-  'histogram',
-  'leave_one_out',
-  'predictor',
-  'sorted_scan',
-  'sparse',
-  'splitter',
-  'table',
+extensions = [
+  '_algorithm/table',
+  '_trees/data/codes',
+  '_trees/growing/dense',
+  '_trees/growing/grower',
+  '_trees/growing/histogram',
+  '_trees/growing/sorted_scan',
+  '_trees/growing/sparse',
+  '_trees/growing/splitter',
+  '_trees/predicting/leave_one_out',
+  '_trees/predicting/predictor',
 ]
+cython_sources = ['_trees/common.pxd']
+foreach path : extensions
   py.extension_module(
-    name,
-    'src/samme/_trees' / name + '.pyx',
+    fs.name(path),
+    'src/samme' / path + '.pyx',
     dependencies: libm,
-    subdir: 'samme/_trees',
+    subdir: 'samme' / fs.parent(path),
     install: true,
   )
+  cython_sources += [path + '.pyx', path + '.pxd']
 endforeach
 
-install_subdir('src/samme', install_dir: py.get_install_dir())
+caches = run_command(
+  py,
+  '-c',
+  'import glob; print(*glob.glob("**/__pycache__", root_dir="src/samme", recursive=True))',
+  check: true,
+)
+install_subdir(
+  'src/samme',
+  install_dir: py.get_install_dir(),
+  exclude_files: cython_sources,
+  exclude_directories: caches.stdout().split(),
+)

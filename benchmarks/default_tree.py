@@ -10,7 +10,7 @@ from report import arguments, publish, test_error
 from sklearn.ensemble import RandomForestClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._learners.default_tree import default_tree
+from samme._fit.default_tree import default_tree
 
 # What each candidate changes in the default tree, given the rows and features.
 TREES = {

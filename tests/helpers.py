@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
@@ -38,3 +39,19 @@ def assert_same_model(first, second, X, X_second=None):
 def import_skl2onnx():
     """Version 1.20 fails on import under scikit-learn 1.10."""
     return pytest.importorskip("skl2onnx", exc_type=ImportError)
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """A stump on the first column that records what it was given."""
+
+    def fit(self, X, y, sample_weight=None, note=None):
+        self.X_, self.weights_, self.note_ = X, sample_weight, note
+        self.stump_ = tree().fit(X[:, :1], y, sample_weight)
+        self.classes_ = self.stump_.classes_
+        return self
+
+    def predict(self, X):
+        return self.stump_.predict(X[:, :1])
+
+    def predict_proba(self, X):
+        return self.stump_.predict_proba(X[:, :1])

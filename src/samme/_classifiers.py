@@ -1,71 +1,52 @@
 """The two estimators: their parameters and the scikit-learn protocol."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    process_routing,
+)
 
-from samme._checkpoint import Checkpoint
-from samme._controls import warm_start
-from samme._dataset import Dataset
-from samme._inputs import as_rows
-from samme._learners.choice import Choice
+from samme._algorithm.rules import Rule, Samme, SammeR
+from samme._base import BoostedClassifier
+from samme._data.arrays import as_rows
+from samme._data.dataset import Dataset
+from samme._fit.config import Config
+from samme._fit.run import draw_seed, run
+from samme._fit.setup import make_learner, needs_schema
+from samme._fit.warm_start import WarmStart
 from samme._learners.routing import fit_parameters, routing_without_weights
-from samme._parameters import bounded, check_parameters
-from samme._predicting import BoostedClassifier
-from samme._rules import DEFAULT_SMOOTHING, Rule, Samme, SammeR
 from samme._threads import Threads
-from samme._training import Training
 
 
+@dataclass(eq=False, repr=False)
 class Booster(BoostedClassifier):
-    _checkpoint: Checkpoint
-    _origin: dict[str, Any]
+    _rule: ClassVar[type[Rule]]
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int = 100,
-        learning_rate: float = 1.0,
-        class_weight: Mapping[Any, float] | str | None = None,
-        subsample: float = 1.0,
-        temperature: float | str = "auto",
-        engine: str = "auto",
-        max_bins: int | str | None = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float | None = 0.1,
-        n_iter_no_change: int = 20,
-        tol: float = 1e-4,
-        scoring: str | Callable[..., float] | None = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.class_weight = class_weight
-        self.subsample = subsample
-        self.temperature = temperature
-        self.engine = engine
-        self.max_bins = max_bins
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.tol = tol
-        self.scoring = scoring
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
-
-    @abstractmethod
-    def _rule(self, n_classes: int) -> Rule: ...
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 100
+    learning_rate: float = 1.0
+    class_weight: Mapping[Any, float] | str | None = None
+    subsample: float = 1.0
+    temperature: float | str = "auto"
+    engine: str = "auto"
+    max_bins: int | str | None = "auto"
+    early_stopping: bool = False
+    validation_fraction: float | None = 0.1
+    n_iter_no_change: int = 20
+    tol: float = 1e-4
+    scoring: str | Callable[..., float] | None = None
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: int = 0
+    random_state: int | np.random.RandomState | None = None
 
     def fit(
         self,
@@ -97,35 +78,33 @@ class Booster(BoostedClassifier):
         -------
         self
         """
-        check_parameters(self)
+        route = partial(process_routing, self, "fit")
+        config = Config.of(
+            self._parameters(),
+            rule=self._rule,
+            fit_parameters=fit_parameters(self.estimator, params, route),
+        )
         self._check_validation(X_val, y_val, sample_weight_val)
-        parameters = fit_parameters(self, self.estimator, params)
-        choice = Choice(self.estimator, self.engine, self.max_bins, parameters)
-        is_warm = self.warm_start and self.__sklearn_is_fitted__()
-        earlier = warm_start.Earlier(self) if is_warm else None
-        salt = earlier.salt if earlier else warm_start.draw_salt(self.random_state)
-        splits = self.early_stopping and X_val is None
+        earlier = None
+        if config.warm_start and self.__sklearn_is_fitted__():
+            earlier = WarmStart(self._model, **self._warm_start)
+            earlier.check_config(config)
+        seed = earlier.seed if earlier else draw_seed(config.random_state)
+        splits = config.early_stopping and X_val is None
+        held_out = config.validation_fraction if splits else None
 
-        with self._refitting(), Threads(self.n_jobs) as threads:
-            X = as_rows(X)
-            self._learn_columns(X)
-            held_out = self.validation_fraction if splits else None
-            data = Dataset(X, y, sample_weight, choice.wants_numbers(X), held_out, salt)
+        X = as_rows(X)
+        with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
+            data = Dataset(X, y, sample_weight, needs_schema(config, X), held_out, seed)
             if X_val is not None:
                 self._check_columns(X_val)
                 data.validate_on(X_val, y_val, sample_weight_val)
-            self._origin = warm_start.origin(self, data, parameters.values, salt)
-            if earlier:
-                earlier.check_data(self._origin)
-
-            rule, total_weight = self._rule(len(data.classes)), data.train.weights.sum()
-            ensemble, learner = choice.make(data, rule, float(total_weight), threads)
-            training = Training(self, data, ensemble, learner, salt, earlier)
-            model, self._checkpoint, self.stop_reason_ = training.run()
-            self.train_score_, self.validation_score_ = map(
-                np.array, training.histories
-            )
-            self._adopt(model)
+            learner = make_learner(config, data, threads)
+            outcome = run(config, data, learner, seed, earlier, self._as_estimator)
+            self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
+            self.stop_reason_ = outcome.stop_reason
+            self.train_score_, self.validation_score_ = outcome.scores
+            self._adopt(self._warm_start.pop("model"))
         return self
 
     def _check_validation(self, X_val: Any, y_val: Any, weights: Any) -> None:
@@ -153,7 +132,8 @@ class Booster(BoostedClassifier):
         The largest mark the hard rows and the mislabelled ones.
         """
         self._fitted()
-        return self._checkpoint.weights / self._checkpoint.weights.sum()
+        weights = self._warm_start["states"]["learner"][0]
+        return weights / weights.sum()
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return how metadata reaches this estimator and the base estimator's fit."""
@@ -233,10 +213,10 @@ class SAMMEClassifier(Booster):
     array([0, 1, 2])
     """
 
-    def _rule(self, n_classes: int) -> Rule:
-        return Samme(n_classes, bounded(self.learning_rate))
+    _rule = Samme
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SAMMERClassifier(Booster):
     """Multi-class AdaBoost in which each member adds its log probabilities.
 
@@ -258,52 +238,9 @@ class SAMMERClassifier(Booster):
     array([0, 1, 2])
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int = 100,
-        learning_rate: float = 1.0,
-        smoothing: float | str = "auto",
-        class_weight: Mapping[Any, float] | str | None = None,
-        subsample: float = 1.0,
-        temperature: float | str = "auto",
-        engine: str = "auto",
-        max_bins: int | str | None = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float | None = 0.1,
-        n_iter_no_change: int = 20,
-        tol: float = 1e-4,
-        scoring: str | Callable[..., float] | None = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        super().__init__(
-            estimator,
-            n_estimators=n_estimators,
-            learning_rate=learning_rate,
-            class_weight=class_weight,
-            subsample=subsample,
-            temperature=temperature,
-            engine=engine,
-            max_bins=max_bins,
-            early_stopping=early_stopping,
-            validation_fraction=validation_fraction,
-            n_iter_no_change=n_iter_no_change,
-            tol=tol,
-            scoring=scoring,
-            warm_start=warm_start,
-            n_jobs=n_jobs,
-            verbose=verbose,
-            random_state=random_state,
-        )
-        self.smoothing = smoothing
+    _rule = SammeR
 
-    def _rule(self, n_classes: int) -> Rule:
-        smoothing = DEFAULT_SMOOTHING if self.smoothing == "auto" else self.smoothing
-        return SammeR(n_classes, bounded(self.learning_rate), float(smoothing))
+    smoothing: float | str = "auto"
 
     @property
     def smoothing_(self) -> float:

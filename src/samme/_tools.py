@@ -4,10 +4,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from samme._model import Model
-from samme._predicting import BoostedClassifier
+from samme._algorithm.table import ClassTable
+from samme._base import BoostedClassifier
+from samme._model.model import Model
 from samme._trees.sklearn_bridge import from_sklearn, is_convertible
-from samme._trees.table import Table
 from samme._trees.tree import Tree
 
 
@@ -44,7 +44,7 @@ def require_trees(model: Model, purpose: str) -> None:
         )
 
 
-def voting_trees(model: Model, purpose: str) -> list[tuple[Tree, Table]]:
+def voting_trees(model: Model, purpose: str) -> list[tuple[Tree, ClassTable]]:
     """Each member as one of our trees, with the votes of its nodes."""
     require_trees(model, purpose)
     ensemble, pairs = model.ensemble, []

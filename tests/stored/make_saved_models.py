@@ -14,7 +14,7 @@ from sklearn.datasets import load_iris
 from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._saving import FORMAT
+from samme._model.saving import FORMAT
 from samme.compat import AdaBoostClassifier
 
 METHODS = "predict", "predict_proba", "decision_function"

@@ -1,6 +1,6 @@
 """Get the boosting weights, and the user's fit parameters, to the base estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from samme._inputs import row_count, take_rows
+from samme._data.arrays import row_count, take_rows
 
 
 class FitParameters(NamedTuple):
@@ -43,14 +43,17 @@ def weight_keyword(estimator: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
-def fit_parameters(booster: Any, base: Any, given: dict[str, Any]) -> FitParameters:
+def fit_parameters(
+    base: Any, given: dict[str, Any], route: Callable[..., Any]
+) -> FitParameters:
+    """`route` is the booster's metadata routing, for when that is turned on."""
     if weight_keyword(base) in given:
         raise ValueError(
             f"Boosting sets {weight_keyword(base)} itself. Pass sample_weight instead."
         )
     if not (given and get_config()["enable_metadata_routing"]):
         return FitParameters(given)
-    routed = process_routing(booster, "fit", **given).estimator.fit
+    routed = route(**given).estimator.fit
     if isinstance(base, Pipeline):
         return FitParameters(_by_step(base, routed))
     return FitParameters(routed, need_routing=True)

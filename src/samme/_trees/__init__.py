@@ -1,1 +1,1 @@
-"""The tree engine: prepare, grow, predict. It knows nothing about boosting."""
+"""The tree engine. It knows nothing about boosting."""

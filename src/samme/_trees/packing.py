@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._trees.table import Table
+from samme._algorithm.table import ClassTable
 from samme._trees.tree import NODE_DTYPES, Tree
 
 SPLITS_ONLY = ("left", "feature", "threshold", "missing_left")
@@ -43,7 +43,7 @@ def unpack_trees(
     if min(n_nodes) < 1 or sizes.min() < 0 or n_features < 1:
         raise ValueError("a size is out of range")
     starts = np.append(0, sizes.cumsum(dtype=np.int64))
-    shares = Table(
+    shares = ClassTable(
         starts,
         checked(packed, "labels", np.int32, starts[-1]),
         checked(packed, "shares", np.float64, starts[-1]),
@@ -57,10 +57,9 @@ def unpack_trees(
     for stop, size in zip(np.cumsum(n_nodes), n_nodes, strict=True):
         own = starts[stop - size : stop + 1]
         entries = slice(own[0], own[-1])
-        table = Table(own - own[0], shares.labels[entries], shares.values[entries])
-        tree = Tree._make(
-            [*(array[stop - size : stop] for array in forest[:-1]), table]
-        )
+        table = ClassTable(own - own[0], shares.labels[entries], shares.values[entries])
+        arrays = [array[stop - size : stop] for array in forest[:-1]]
+        tree = Tree._make([*arrays, table])
         if defect := tree.defect(n_features, n_classes):
             raise ValueError(f"in tree {len(trees)}, {defect}")
         trees.append(tree)
@@ -70,9 +69,8 @@ def unpack_trees(
 def checked(arrays: Mapping[str, Any], name: str, dtype: type, length: int) -> NDArray:
     """A copy of a saved array, which must have this length and fit this type."""
     array = arrays[name]
-    casting: Any = (
-        "safe" if array.dtype.kind == np.dtype(dtype).kind == "i" else "equiv"
-    )
+    may_widen = array.dtype.kind == np.dtype(dtype).kind == "i"
+    casting: Any = "safe" if may_widen else "equiv"
     if not np.can_cast(array.dtype, dtype, casting) or array.shape != (length,):
         raise ValueError(f"the array {name!r} has the wrong type or shape")
     return np.array(array, dtype)

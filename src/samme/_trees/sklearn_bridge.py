@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from samme._trees.settings import changed_parameters, n_drawn_features
-from samme._trees.table import Table
+from samme._algorithm.table import ClassTable
+from samme._trees.growing.settings import changed_parameters, n_drawn_features
 from samme._trees.tree import Tree
 
 UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
@@ -113,11 +113,11 @@ def from_sklearn(estimator: Any, classes: NDArray) -> tuple[Tree, NDArray]:
 
     values = state["values"][old, 0]  # weights before version 1.4, then shares
     totals = values.sum(axis=1, keepdims=True)
-    shares = Table.from_dense(
+    shares = ClassTable.from_dense(
         np.where(splits[:, None], 0, values / np.where(totals > 0, totals, 1))
     )
     labels = columns[shares.labels].astype(np.int32)
-    tree = Tree.empty(len(nodes), Table(shares.starts, labels, shares.values))
+    tree = Tree.empty(len(nodes), ClassTable(shares.starts, labels, shares.values))
     tree.left[splits] = new[nodes["left_child"][splits]]
     tree.feature[splits] = nodes["feature"][splits]
     tree.threshold[splits] = nodes["threshold"][splits]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._trees.table import Table
+from samme._algorithm.table import ClassTable
 
 NODE_DTYPES = {
     "left": np.int32,
@@ -28,23 +28,21 @@ class Tree(NamedTuple):
     count: NDArray[np.float32]  # type: ignore[assignment]  # of training rows
     weight: NDArray[np.float64]
     impurity: NDArray[np.float64]  # Gini index, or entropy in bits
-    shares: Table  # each class's share of a leaf's weight; empty for other nodes
+    shares: ClassTable  # each class's share of a leaf's weight; empty for other nodes
 
     @classmethod
-    def empty(cls, n_nodes: int, shares: Table) -> "Tree":
+    def empty(cls, n_nodes: int, shares: ClassTable) -> "Tree":
         """A tree whose nodes are all leaves, to be filled in."""
-        tree = cls._make(
-            [*(np.zeros(n_nodes, t) for t in NODE_DTYPES.values()), shares]
-        )
+        arrays = [np.zeros(n_nodes, dtype) for dtype in NODE_DTYPES.values()]
+        tree = cls._make([*arrays, shares])
         tree.left.fill(-1)
         return tree
 
     def float32_thresholds(self) -> NDArray[np.float32]:
         """Rounded down, so that they part float32 values as the exact ones do."""
         rounded = self.threshold.astype(np.float32)
-        return np.nextafter(
-            rounded, -np.inf, out=rounded, where=rounded > self.threshold
-        )
+        too_high = rounded > self.threshold
+        return np.nextafter(rounded, -np.inf, out=rounded, where=too_high)
 
     def importances(self, n_features: int) -> NDArray[np.float64]:
         """Each feature's share of the fall in impurity; zeros if there is none."""
@@ -79,8 +77,6 @@ class Tree(NamedTuple):
             return "a leaf names a class that does not exist"
         if not ((shares >= 0) & (shares <= 1 + 1e-9)).all():
             return "a class share is not between 0 and 1"
-        if not all(
-            np.isfinite(a).all() for a in (self.count, self.weight, self.impurity)
-        ):
+        if not np.isfinite(np.r_[self.count, self.weight, self.impurity]).all():
             return "a node's weight is not finite"
         return None

@@ -1,24 +1,23 @@
 """scikit-learn's conventions, on our loop and engine."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import check_random_state
 
-from samme._boosting import Progress, Round, boost
-from samme._dataset import Dataset
-from samme._ensemble import Ensemble
-from samme._frames import Categories, is_frame
-from samme._inputs import as_rows
-from samme._learners.choice import Choice
-from samme._learners.routing import FitParameters
-from samme._model import Model
-from samme._parameters import bounded, check_parameters
-from samme._predicting import BoostedClassifier
-from samme._rules import Rule, Samme, SammeR, normalised
+from samme._algorithm.loop import Round, boost
+from samme._algorithm.rules import Samme, SammeR
+from samme._base import BoostedClassifier
+from samme._data.arrays import as_rows
+from samme._data.dataset import Dataset
+from samme._data.schema import Schema, as_frame
+from samme._fit.config import Config
+from samme._fit.setup import make_learner, needs_schema
+from samme._model.ensemble import Ensemble
+from samme._model.model import Model
 from samme._threads import Threads
 
 
@@ -33,15 +32,15 @@ def stop_if_perfect(done: Round) -> str | None:
     return "perfect_fit" if done.member.error == 0 else None
 
 
-def averaged(ensemble: Ensemble, categories: Categories | None) -> Model:
+def averaged(ensemble: Ensemble, schema: Schema | None) -> Model:
     """The model whose scores are the mean of the members' votes, not their sum."""
     rule, sizes = ensemble.rule, np.cumsum([m.weight for m in ensemble.members])
     if isinstance(rule, Samme):
         sizes *= rule.beta(1.0)
-    no_shift = np.zeros(rule.n_classes)
-    return Model(ensemble, categories, sizes, no_shift, tempers_decision=True)
+    return Model(ensemble, schema, sizes, np.zeros(rule.n_classes))
 
 
+@dataclass(eq=False, repr=False)
 class AdaBoostClassifier(BoostedClassifier):
     """scikit-learn's ``AdaBoostClassifier``, with its results and our speed.
 
@@ -62,59 +61,60 @@ class AdaBoostClassifier(BoostedClassifier):
         Seeds every ``random_state`` inside the base estimator.
     """
 
-    _n_rounds: int
     _members_take_arrays = False
+    _decision_offset = 0.0  # what scikit-learn added to its scores before 1.3.1
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
-        algorithm: str = "SAMME",
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.algorithm = algorithm
-        self.random_state = random_state
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    algorithm: str = "SAMME"
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Boost the base estimator. A fit that fails leaves this one as it was."""
-        check_parameters(self)
-        stump = DecisionTreeClassifier(max_depth=1)
-        base = stump if self.estimator is None else self.estimator
-        choice = Choice(base, "auto", None, FitParameters())
-        with self._refitting(), Threads(1) as threads:
-            X = as_rows(X)
-            self._learn_columns(X)
-            data = Dataset(X, y, sample_weight, choice.wants_numbers(X))
-            rule = self._rule(len(data.classes))
-            ensemble, learner = choice.make(data, rule, 1.0, threads)
-            learner.retries = 0 if isinstance(rule, Samme) else self.n_estimators
-            weights = normalised(data.train.weights, None)
-            progress = Progress(
-                ensemble, weights, check_random_state(self.random_state)
-            )
-            boost(progress, learner, self.n_estimators, [stop_if_perfect])
-            self._n_rounds, self._members_take_arrays = self.n_estimators, False
-            self._adopt(averaged(ensemble, data.categories))
+        config, X = self._config(self._parameters()), as_rows(X)
+        with self._refitting(X), Threads(config.n_jobs) as threads:
+            data = Dataset(X, y, sample_weight, needs_schema(config, X))
+            learner = make_learner(config, data, threads)
+            ensemble, n_rounds = learner.ensemble, config.n_estimators
+            boost(ensemble.members, ensemble.rule, learner, n_rounds, [stop_if_perfect])
+            self._n_rounds, self._members_take_arrays = n_rounds, False
+            self._decision_offset = 0.0
+            self._adopt(averaged(ensemble, data.schema))
         return self
 
-    def _rule(self, n_classes: int) -> Rule:
-        if self.algorithm == "SAMME.R":
-            return SammeR(n_classes, bounded(self.learning_rate), smoothing=0.0)
-        if self.algorithm in ("SAMME", "deprecated"):  # the default in 1.6 and 1.7
-            return SklearnSamme(n_classes, bounded(self.learning_rate))
-        raise ValueError(
-            "The 'algorithm' parameter of AdaBoostClassifier must be \"SAMME\" or "
-            f'"SAMME.R". Got {self.algorithm!r} instead.'
+    def _config(self, parameters: dict[str, Any]) -> Config:
+        # "deprecated" is the default in 1.6 and 1.7.
+        if self.algorithm not in ("SAMME", "SAMME.R", "deprecated"):
+            raise ValueError(
+                "The 'algorithm' parameter of AdaBoostClassifier must be \"SAMME\" or "
+                f'"SAMME.R". Got {self.algorithm!r} instead.'
+            )
+        is_real, stump = (
+            self.algorithm == "SAMME.R",
+            DecisionTreeClassifier(max_depth=1),
         )
+        return Config.of(
+            parameters,
+            estimator=stump if self.estimator is None else self.estimator,
+            rule=SammeR if is_real else SklearnSamme,
+            smoothing=0.0 if is_real else None,
+            retries=self.n_estimators if is_real else 0,
+            total_weight=1.0,
+        )
+
+    def _scores(self, totals: NDArray, stage: int) -> NDArray:
+        scores = super()._scores(totals, stage) / self._model.temperatures[stage]
+        return scores + self._decision_offset
 
     def _read(self, X: Any) -> Any:
         X = super()._read(X)
-        return np.asarray(X) if self._members_take_arrays and is_frame(X) else X
+        return (
+            np.asarray(X)
+            if self._members_take_arrays and as_frame(X) is not None
+            else X
+        )
 
     @property
     def estimator_weights_(self) -> NDArray:

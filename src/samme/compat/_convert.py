@@ -9,11 +9,13 @@ import sklearn.ensemble
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from samme._ensemble import Ensemble, Member
-from samme._frames import Categories
-from samme._learners.native import NativeEnsemble
-from samme._learners.wrapped import WrappedEnsemble
-from samme._rules import Samme
+from samme._algorithm.loop import Member
+from samme._algorithm.rules import Samme
+from samme._data.schema import Schema
+from samme._fit.setup import make_rule
+from samme._model.ensemble import Ensemble
+from samme._model.native import NativeEnsemble
+from samme._model.wrapped import WrappedEnsemble
 from samme._trees import sklearn_bridge
 from samme.compat._adaboost import AdaBoostClassifier, averaged
 
@@ -48,7 +50,7 @@ def convert(old: Mapping[str, Any]) -> AdaBoostClassifier:
         return new
 
     classes, fitted = np.array(old["classes_"]), old["estimators_"]
-    rule, base = new._rule(len(classes)), clone(fitted[0])
+    rule, base = make_rule(new._config(new.__dict__), len(classes)), clone(fitted[0])
     seeds = [getattr(member, "random_state", 0) for member in fitted]
     if hasattr(base, "random_state"):
         base.random_state = getattr(estimator, "random_state", None)
@@ -61,19 +63,15 @@ def convert(old: Mapping[str, Any]) -> AdaBoostClassifier:
                 raise ValueError(f"A tree of this model is damaged: {defect}.")
     else:
         ensemble, fitted = WrappedEnsemble(rule, classes, base, []), deepcopy(fitted)
-    weights, errors = (
-        old["estimator_weights_"].tolist(),
-        old["estimator_errors_"].tolist(),
-    )
+    weights = old["estimator_weights_"].tolist()
+    errors = old["estimator_errors_"].tolist()
     ensemble.members += map(Member, fitted, weights, errors, seeds)
 
     for name in ("n_features_in_", "feature_names_in_"):
         if name in old:
             setattr(new, name, deepcopy(old[name]))
     new._n_rounds, new._members_take_arrays = len(weights), True
-    new._adopt(
-        averaged(ensemble, Categories({}) if ensemble.engine == "native" else None)
-    )
+    new._adopt(averaged(ensemble, Schema({}) if ensemble.engine == "native" else None))
     return new
 
 
@@ -83,4 +81,4 @@ def score_votes_as_shares(new: AdaBoostClassifier) -> None:
     n_classes = len(model.ensemble.classes)
     if isinstance(model.ensemble.rule, Samme) and n_classes > 1:
         model.temperatures *= n_classes / (n_classes - 1)
-        model.decision_offset = 1 / n_classes
+        new._decision_offset = 1 / n_classes

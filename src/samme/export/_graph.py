@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._coding import rivals
-from samme._model import Model
+from samme._algorithm.coding import n_other_classes
+from samme._algorithm.table import ClassTable
+from samme._model.model import Model
 from samme._tools import voting_trees
-from samme._trees.table import Table
 from samme._trees.tree import Tree
 
 ML_DOMAIN = "ai.onnx.ml"
@@ -60,7 +60,9 @@ class Graph:
         scores = self.add("Add", totals, model.shift() / unit)
         top = self.add("ArgMax", scores, axis=1, keepdims=0)
         self.add("Gather", self.classes, top, output=label)
-        sharpness = np.array(unit / (rivals(n_classes) * model.temperatures[-1]))
+        sharpness = np.array(
+            unit / (n_other_classes(n_classes) * model.temperatures[-1])
+        )
         softmax = self.add("Softmax", self.add("Mul", scores, sharpness), axis=1)
         self.add("Cast", softmax, to=probability_type, output=probabilities)
 
@@ -89,7 +91,7 @@ def _plain_classes(classes: NDArray) -> NDArray:
 
 
 def _forest(
-    trees: list[tuple[Tree, Table]], n_classes: int, unit: float
+    trees: list[tuple[Tree, ClassTable]], n_classes: int, unit: float
 ) -> dict[str, Any]:
     """The attributes of a regressor with two outputs per class, which sum to its votes.
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
-from samme._inputs import known_labels
+from samme._algorithm.table import ClassTable
+from samme._data.target import known_labels
 from samme._tools import model_of
-from samme._trees.table import Table
 
 
 def margins(model: Any, X: Any, y: ArrayLike) -> NDArray:
@@ -27,7 +27,7 @@ def margins(model: Any, X: Any, y: ArrayLike) -> NDArray:
     own = scores[rows, labels]
     scores[rows, labels] = -np.inf
 
-    certain = Table.one_per_row(np.zeros(1), 1.0)
+    certain = ClassTable.one_per_row(np.zeros(1), 1.0)
     widest = sum(
         ensemble.rule.votes(certain, member.weight).values[0]
         for member in ensemble.members

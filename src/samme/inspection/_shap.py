@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._inputs import as_float32, read_numbers
+from samme._data.arrays import as_float32, read_numbers
 from samme._tools import import_extra, model_of, require_trees, voting_trees
 
 
@@ -30,11 +30,11 @@ def shap_explainer(model: Any) -> Any:
     shap = import_extra("shap", "shap")
     fitted = model_of(model)
     n_classes = len(fitted.ensemble.classes)
-    offset = fitted.decision(np.zeros((1, n_classes))).ravel()
+    offset = model._decision(np.zeros((1, n_classes))).ravel()
     trees = []
     for tree, votes in voting_trees(fitted, "shap_explainer"):
         right = np.where(tree.left < 0, -1, tree.left + 1)
-        values = fitted.decision(votes.to_dense(n_classes)).reshape(len(right), -1)
+        values = model._decision(votes.to_dense(n_classes)).reshape(len(right), -1)
         trees.append(
             {
                 "children_left": tree.left,

@@ -1,0 +1,49 @@
+"""The symmetric coding of classes, the loss, and the way from scores to probabilities.
+
+Scores sum to zero over the classes, so they are dense. Votes are the same numbers
+before their mean is taken off, which leaves most of them 0. They are summed in that
+form and centred once.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._algorithm.table import ClassTable
+
+
+def n_other_classes(n_classes: int) -> int:
+    """K - 1. With one class every score is 0, and 1 keeps the formulas defined."""
+    return max(n_classes - 1, 1)
+
+
+def centre(votes: NDArray) -> NDArray:
+    return votes - votes.mean(axis=-1, keepdims=True)
+
+
+def symmetric_code(labels: NDArray, n_classes: int, beta: float = 1.0) -> ClassTable:
+    """The votes that, centred, are beta at each label and -beta / (K - 1) elsewhere."""
+    return ClassTable.one_per_row(labels, beta * n_classes / n_other_classes(n_classes))
+
+
+def log_loss_factor(own_scores: NDArray, n_classes: int) -> NDArray:
+    """The exponent -y.f / K of the loss. As f sums to 0, only f at y's class counts."""
+    return -own_scores / n_other_classes(n_classes)
+
+
+def log_probabilities(scores: NDArray, temperature: float) -> NDArray:
+    """The logarithm of softmax(f / ((K - 1) T))."""
+    logits = scores - scores.max(axis=1, keepdims=True)
+    with np.errstate(over="ignore"):
+        logits /= n_other_classes(scores.shape[1]) * temperature
+    np.maximum(logits, np.finfo(float).min, out=logits)
+    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    return logits
+
+
+def prior_shift(log_class_weights: NDArray, temperature: float) -> NDArray:
+    """The scores that multiply each class's probability by its weight."""
+    return (
+        n_other_classes(len(log_class_weights))
+        * temperature
+        * centre(log_class_weights)
+    )

@@ -1,0 +1,217 @@
+"""What every fitted booster does: predict, show its members, and be saved."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import validate_data
+
+from samme._data.arrays import is_table
+from samme._data.schema import as_frame
+from samme._fit.parameters import check_parameters
+from samme._model.ensemble import Estimators
+from samme._model.model import Model
+from samme._model.native import NativeEnsemble
+from samme._model.saving import load_state, save_state
+
+
+class BoostedClassifier(ClassifierMixin, BaseEstimator):
+    estimator: Any
+    _model: Model
+    _known_totals: tuple[Any, NDArray] | None = None  # an X, and the totals on it
+
+    def decision_function(self, X: Any) -> NDArray:
+        """Return the scores f, of shape (n, K), whose rows sum to zero.
+
+        For two classes, return f[:, 1] - f[:, 0], of shape (n,).
+        """
+        return self._decision(self._totals(X))
+
+    def predict(self, X: Any) -> NDArray:
+        """Return each row's class with the highest score; of a tie, the first."""
+        return self._fitted().predicted(self._totals(X))
+
+    def predict_proba(self, X: Any) -> NDArray:
+        """Return the probabilities of ``classes_``, of shape (n, K)."""
+        return self._fitted().probabilities(self._totals(X))
+
+    def predict_log_proba(self, X: Any) -> NDArray:
+        """Return the logarithms of the probabilities, which are always finite."""
+        return self._fitted().log_probabilities(self._totals(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[NDArray]:
+        """Yield ``decision_function(X)`` after each round."""
+        for stage, totals in self._stages(X):
+            yield self._decision(totals, stage)
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray]:
+        """Yield ``predict(X)`` after each round."""
+        for stage, totals in self._stages(X):
+            yield self._model.predicted(totals, stage)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[NDArray]:
+        """Yield ``predict_proba(X)`` after each round, at that stage's temperature."""
+        for stage, totals in self._stages(X):
+            yield self._model.probabilities(totals, stage)
+
+    def staged_score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Iterator[float]:
+        """Yield the accuracy after each round."""
+        for predicted in self.staged_predict(X):
+            yield accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    @property
+    def classes_(self) -> NDArray:
+        """The labels in y, sorted, whatever their weight."""
+        return self._fitted().ensemble.classes
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes, K."""
+        return len(self.classes_)
+
+    @property
+    def engine_(self) -> str:
+        """What fitted the members: "native" or "sklearn"."""
+        return self._fitted().ensemble.engine
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of members."""
+        return len(self._fitted().ensemble.members)
+
+    @property
+    def estimator_weights_(self) -> NDArray:
+        """Each member's vote: alpha in SAMME, and the learning rate in SAMME.R."""
+        return np.array([member.weight for member in self._fitted().ensemble.members])
+
+    @property
+    def estimator_errors_(self) -> NDArray:
+        """Each member's error on the training rows, with the weights of its round."""
+        return np.array([member.error for member in self._fitted().ensemble.members])
+
+    @property
+    def estimator_(self) -> Any:
+        """The unfitted estimator that the members are copies of."""
+        return self._fitted().ensemble.base
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """The members, as a read-only sequence of fitted scikit-learn estimators."""
+        return Estimators(self._fitted().ensemble)
+
+    @property
+    def feature_importances_(self) -> NDArray:
+        """The members' importances, averaged with ``estimator_weights_``."""
+        importances = self._fitted().ensemble.importances()
+        return importances / (importances.sum() or 1.0)
+
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit first."
+            )
+        return self._model
+
+    def _scores(self, totals: NDArray, stage: int) -> NDArray:
+        return self._model.scores(totals, stage)
+
+    def _decision(self, totals: NDArray, stage: int = -1) -> NDArray:
+        scores = self._scores(totals, stage)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def _totals(self, X: Any) -> NDArray:
+        ensemble = self._fitted().ensemble
+        if self._known_totals is None:
+            return ensemble.totals(self._read(X), getattr(self, "n_jobs", None))
+        known, totals = self._known_totals
+        return totals if X is known else ensemble.totals_so_far(self._read(X))
+
+    def _as_estimator(self, model: Model, X: Any, totals: NDArray) -> Self:
+        """A copy that holds a model in mid-fit, for a scorer."""
+        stage = object.__new__(type(self))
+        stage.__dict__.update(vars(self), _model=model, _known_totals=(X, totals))
+        return stage
+
+    def _stages(self, X: Any) -> Iterator[tuple[int, NDArray]]:
+        return enumerate(self._fitted().ensemble.staged_totals(self._read(X)))
+
+    def _read(self, X: Any) -> Any:
+        """X as the members take it."""
+        schema = self._fitted().schema
+        if schema is not None and not hasattr(X, "shape"):
+            X = np.asarray(X, dtype=object if schema.categories else None)
+        self._check_columns(X)
+        return self._model.read(X)
+
+    def _check_columns(self, X: Any, reset: bool = False) -> None:
+        # Anything but a table, such as a list of texts, is the base's to judge.
+        if not is_table(X):
+            return
+        frame = as_frame(X)
+        names = [] if frame is None else frame.columns
+        has_names = {type(name) for name in names} == {str}
+        if reset or not (has_names and hasattr(self, "feature_names_in_")):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            if reset and has_names:  # scikit-learn 1.6 misses those of some frames
+                self.feature_names_in_ = np.array(names, object)
+        elif names != (expected := self.feature_names_in_.tolist()):
+            with warnings.catch_warnings(action="ignore"):
+                validate_data(self, X, reset=False, skip_check_array=True)
+            raise ValueError(
+                f"The feature names should match those passed during fit, in the "
+                f"same order. Expected {expected}, got {names}."
+            )
+
+    def _adopt(self, model: Model) -> None:
+        self._model, ensemble = model, model.ensemble
+        if not hasattr(self, "n_features_in_"):  # X was a list, of rows or of anything
+            if isinstance(ensemble, NativeEnsemble):
+                self.n_features_in_ = ensemble.n_features
+            elif n_features := getattr(ensemble.members[0].fitted, "n_features_in_", 0):
+                self.n_features_in_ = n_features
+
+    def _parameters(self) -> dict[str, Any]:
+        check_parameters(type(self).__name__, self.get_params(deep=False))
+        return self.__dict__
+
+    @contextmanager
+    def _refitting(self, X: Any, is_warm: bool = False) -> Iterator[None]:
+        """Forget the last fit, and bring it back if this one does not finish."""
+        if is_warm:
+            self._check_columns(X)
+        before, stale = self.__dict__, ("_model", "n_features_in_", "feature_names_in_")
+        self.__dict__ = {name: before[name] for name in before if name not in stale}
+        try:
+            self._check_columns(X, reset=True)
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        base = DecisionTreeClassifier() if self.estimator is None else self.estimator
+        if hasattr(base, "__sklearn_tags__") and not isinstance(base, type):
+            theirs = get_tags(base).input_tags
+            for name in ("sparse", "allow_nan", "positive_only", "pairwise"):
+                setattr(tags.input_tags, name, getattr(theirs, name))
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return save_state(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(load_state(state))

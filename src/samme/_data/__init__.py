@@ -1,0 +1,1 @@
+"""X, y and weights, from whatever the user passed to arrays."""

@@ -1,0 +1,72 @@
+"""Check the labels, and the weights of rows and classes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+
+def read_target(y: Any, name: str = "y") -> NDArray:
+    if y is None:
+        raise ValueError(f"fit requires {name} to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    try:
+        y = check_array(y, ensure_2d=False, dtype=None, input_name=name)
+        np.unique(y) if y.dtype == object else None
+    except TypeError as error:
+        raise ValueError(
+            f"{name} has missing labels or labels of mixed types. Drop the rows "
+            "without a label, and give the others one type."
+        ) from error
+    check_classification_targets(y)
+    return y
+
+
+def known_labels(y: Any, classes: NDArray, name: str) -> NDArray[np.intp]:
+    """The position in `classes` of each label."""
+    y = read_target(y, name)
+    if unknown := set(y.tolist()) - set(classes.tolist()):
+        raise ValueError(
+            f"{name} has labels that the training rows do not: {sorted(unknown)[:10]}. "
+            "Drop those rows, or train on some of them."
+        )
+    return np.searchsorted(classes, y)
+
+
+def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDArray:
+    if weights is None or np.isscalar(weights):
+        weights = np.full(n_rows, 1.0 if weights is None else weights)
+    weights = check_array(weights, ensure_2d=False, dtype=float, input_name=name)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"{name} has shape {weights.shape}. Give one weight per row: ({n_rows},)."
+        )
+    if weights.min() < 0:
+        raise ValueError(f"Negative values in {name}. Use weights of 0 or more.")
+    if weights.max() == 0:
+        raise ValueError(
+            f"All weights in {name} are zero. Give a row a positive weight."
+        )
+    if weights.max() > np.finfo(float).max / n_rows:
+        raise ValueError(f"{name} is too large to sum. Divide it by a constant.")
+    return weights
+
+
+def log_class_weights(
+    class_weight: Any, classes: NDArray, labels: NDArray, weights: NDArray
+) -> NDArray:
+    if class_weight is None:
+        return np.zeros(len(classes))
+    if isinstance(class_weight, str):
+        totals = np.bincount(labels, weights, len(classes))
+        return -np.log(np.where(totals > 0, totals, totals.max()))
+    factors = compute_class_weight(dict(class_weight), classes=classes, y=classes)
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.max() > 0):
+        raise ValueError(
+            "class_weight must hold finite weights of 0 or more, and not only zeros; "
+            f"got {class_weight!r}."
+        )
+    return np.log(np.maximum(factors, np.finfo(float).tiny))

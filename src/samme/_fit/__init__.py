@@ -1,0 +1,1 @@
+"""One fit: its configuration, its set-up, its run, and resuming it."""

@@ -1,0 +1,100 @@
+"""Score each stage, stop when the score no longer rises, and pick the round to keep."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import get_scorer
+
+from samme._algorithm.loop import Round
+from samme._algorithm.rules import EPSILON
+from samme._data.arrays import as_float32
+from samme._data.dataset import Dataset, Part
+from samme._data.sampling import at_most
+from samme._fit.config import Config
+from samme._model.model import Model
+
+SCORED_ROWS = 10_000  # that `train_score_` is read from
+
+# Makes what a scorer is given, from a model, an X, and the model's totals on that X.
+AsEstimator = Callable[[Model, Any, NDArray], Any]
+
+
+class EvaluationSet:
+    """Rows whose totals are kept up to date, a member at a time."""
+
+    def __init__(self, part: Part, model: Model) -> None:
+        self.given, self.labels = part.as_given(), part.labels
+        self.X = part.X if model.schema is None else as_float32(part.X)
+        self.weights = part.weights if np.ptp(part.weights) else None
+        self.totals: Any = np.zeros((len(self.labels), len(model.ensemble.classes)))
+        self.history: list[float] = []
+
+
+class EarlyStopping:
+    """The last of its sets decides. `keep` is called at rounds worth keeping."""
+
+    def __init__(
+        self,
+        config: Config,
+        data: Dataset,
+        rng: np.random.Generator,
+        model_at: Callable[[int], Model],
+        as_estimator: AsEstimator,
+        keep: Callable[[], None],
+    ) -> None:
+        self.config, self.model_at = config, model_at
+        self.as_estimator, self.keep = as_estimator, keep
+        train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
+        model = model_at(0)
+        self.sets = [EvaluationSet(p, model) for p in (train, data.validation) if p]
+        for rows in self.sets:
+            rows.history.append(self._score(model, rows))
+
+    def state(self) -> list[NDArray]:
+        return [*(np.array(rows.history) for rows in self.sets), np.empty(0)][:2]
+
+    def restore(self, state: list[NDArray]) -> None:
+        for rows, history in zip(self.sets, state, strict=False):
+            rows.history = history.tolist()
+            rows.totals = None  # not worth finding unless boosting goes on
+
+    def __call__(self, done: Round) -> str | None:
+        model = self.model_at(done.number)
+        for rows in self.sets:
+            if rows.totals is None:
+                rows.totals = model.ensemble.totals_so_far(rows.X)
+            else:
+                rows.totals += model.ensemble.votes(done.member, rows.X)
+            rows.history.append(self._score(model, rows))
+        scores = self.sets[-1].history
+        if np.isnan(scores[-1]):
+            raise ValueError(
+                f"scoring={self.config.scoring!r} gave NaN, which cannot guide early "
+                "stopping. Use another score, or validation rows of every class."
+            )
+        if scores[-1] >= max(scores[1:]) - self.config.tol:
+            self.keep()
+        return self.reason_to_stop()
+
+    def reason_to_stop(self) -> str | None:
+        patience = self.config.n_iter_no_change
+        recent = self.sets[-1].history[-patience - 1 :]
+        if len(recent) > patience and max(recent) <= recent[0] + self.config.tol:
+            return "early_stopping"
+        return None
+
+    def _score(self, model: Model, rows: EvaluationSet) -> float:
+        scoring = self.config.scoring
+        if scoring in (None, "accuracy"):
+            merit = model.scores(rows.totals).argmax(axis=1) == rows.labels
+        elif scoring in ("loss", "neg_log_loss"):  # a scorer needs rows of every class
+            log_p = model.log_probabilities(rows.totals)
+            merit = log_p[np.arange(len(log_p)), rows.labels].clip(np.log(EPSILON))
+        else:
+            weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+            stage = self.as_estimator(model, rows.given, rows.totals)
+            y = model.ensemble.classes[rows.labels]
+            return float(get_scorer(scoring)(stage, rows.given, y, **weights))
+        return float(np.average(merit, weights=rows.weights))

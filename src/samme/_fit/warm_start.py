@@ -1,0 +1,104 @@
+"""Go on from an earlier fit, if nothing that shaped its members has changed."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from samme._algorithm.loop import Control, Member, boost
+from samme._fit.config import Config
+from samme._fit.fingerprint import describe
+from samme._learners.base import Fit, LocalLearner
+from samme._model.model import Model
+from samme._trees.growing.settings import changed_parameters
+
+# The others act on the finished ensemble, or only on when to stop.
+FIXED = "learning_rate smoothing subsample engine max_bins early_stopping random_state"
+FIXED_IF_STOPPING = " validation_fraction scoring class_weight"
+OTHER_DATA = "the data, labels, weights or fit parameters differ"
+
+
+class WarmStart(NamedTuple):
+    """A fit that another may go on from. All but `model` is plain data."""
+
+    model: Model
+    seed: int
+    recipe: dict[str, str]
+    fingerprint: int | None  # None if that fit did not ask for a warm start
+    states: dict[str, Any]  # of the learner and the controls
+
+    def check_config(self, config: Config) -> None:
+        changes = recipe(config).items() ^ self.recipe.items()
+        changed = sorted({name for name, _ in changes})
+        _require(not changed, f"{', '.join(changed)} changed")
+        n_members = len(self.model.ensemble.members)
+        _require(
+            config.n_estimators >= n_members,
+            f"n_estimators={config.n_estimators} is below the {n_members} members "
+            "already fitted",
+        )
+
+    def resume(
+        self,
+        learner: LocalLearner,
+        controls: Sequence[Control],
+        fingerprint: int | None,
+    ) -> None:
+        """Give the learner's ensemble the earlier members.
+
+        With no fingerprint to compare, their rounds are replayed. That rebuilds what
+        the controls did not save, and other data would give other errors or weights.
+        """
+        earlier, ensemble = self.model.ensemble, learner.ensemble
+        if self.fingerprint is not None:
+            _require(fingerprint == self.fingerprint, OTHER_DATA)
+            ensemble.members += earlier.members
+            return
+        weights = self.states["learner"][0]
+        _require(np.array_equal(earlier.classes, ensemble.classes), OTHER_DATA)
+        _require(len(weights) == learner.task.train.n_given, OTHER_DATA)
+        replay: Any = Replay(learner, earlier.members)
+        boost(ensemble.members, ensemble.rule, replay, len(earlier.members), controls)
+        _require(np.allclose(learner.state()[0], weights, 1e-6, 0), OTHER_DATA)
+
+
+class Replay:
+    """A learner that gives earlier members in place of new ones."""
+
+    def __init__(self, learner: LocalLearner, members: list[Member]) -> None:
+        self.learner, self.members = learner, iter(members)
+
+    def fit(self) -> Fit:
+        fit = self.learner.recall(member := next(self.members))
+        _require(abs(self.learner.error(fit) - member.error) < 1e-9, OTHER_DATA)
+        return fit
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.learner, name)
+
+
+def recipe(config: Config) -> dict[str, str]:
+    """The parameters that shape the members, as text."""
+    values: dict[str, Any] = {}
+    for name in (FIXED + FIXED_IF_STOPPING * bool(config.early_stopping)).split():
+        value = getattr(config, name)
+        values[name] = float(value) if isinstance(value, Real) else value
+    if config.smoothing is None:
+        del values["smoothing"]
+    values["temperature"] = config.temperature == "auto"
+    values["estimator"] = base = config.estimator
+    if base is not None:
+        is_tree = type(base) is DecisionTreeClassifier
+        nested = changed_parameters(base) if is_tree else base.get_params()
+        values |= {f"estimator__{name}": value for name, value in nested.items()}
+    return {name: describe(value) for name, value in values.items()}
+
+
+def _require(condition: Any, cause: str) -> None:
+    if not condition:
+        raise ValueError(
+            f"warm_start cannot go on from the last fit: {cause}. Undo that, or set "
+            "warm_start=False to start again."
+        )

@@ -1,0 +1,160 @@
+"""What learners share whose rows are in this process: weights, seeds and retries."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import FitFailedWarning
+
+from samme._algorithm.coding import log_loss_factor
+from samme._algorithm.loop import Member
+from samme._algorithm.rules import ROUNDING, loss_factors, normalised
+from samme._algorithm.table import ClassTable
+from samme._data.dataset import Part
+from samme._model.ensemble import Ensemble
+
+MAX_SEED = np.iinfo(np.int32).max
+
+# Members in a row that may leave the weights unchanged before boosting gives up.
+RETRIES_IF_RANDOM = 100
+RETRIES_IF_SEEDED = 10  # it has a random_state, which it may never use
+
+
+class RefusedSample(ValueError):
+    """The estimator cannot be fitted on the rows drawn, though it was on others."""
+
+
+class Fit(NamedTuple):
+    """A fitted member, with its outputs on the training rows.
+
+    Rows with one output and one label form a group, and the rules work on groups: a
+    tree has far fewer of them than rows.
+    """
+
+    fitted: Any
+    seed: int
+    weights: NDArray  # that it was fitted on; 0 for a row it did not see
+    shares: ClassTable  # its distinct outputs, as class probabilities
+    groups: NDArray[np.intp]  # of each training row
+    group_rows: NDArray[np.intp]  # in `shares`
+    group_labels: NDArray[np.int32]
+
+    def scaled(self, weights: NDArray, factors: NDArray) -> NDArray:
+        """Each row's weight times the factor of its group."""
+        result = factors.astype(float).take(self.groups, mode="clip")  # spares a check
+        result *= weights
+        return result
+
+    def share_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Where in `shares` these training rows have their outputs."""
+        return self.group_rows[self.groups[rows]]
+
+
+class Task(NamedTuple):
+    """The rows to learn from, and how they are shown to a member."""
+
+    train: Part
+    counts: NDArray | None  # how many rows each row stands for, if not 1
+    total_weight: float  # of the weights that a member is given
+    subsample: float
+    random: np.random.RandomState
+    retries: int | None  # in place of the learner's own number
+
+
+class LocalLearner(ABC):
+    """Fits members of an ensemble to one training set."""
+
+    n_seeds = 1
+
+    def __init__(self, ensemble: Ensemble, task: Task, retries: int) -> None:
+        self.ensemble, self.task = ensemble, task
+        self.X, self.labels, self.counts = task.train.X, task.train.labels, task.counts
+        n = len(self.labels)
+        self.n_rows = n if self.counts is None else float(self.counts.sum(dtype=float))
+        self.n_seen = max(1, round(task.subsample * n))
+        if task.retries is not None:
+            retries = task.retries
+        elif np.ptp(self.labels) == 0:  # every member would be the same
+            retries = 0
+        elif self.n_seen < n:
+            retries = RETRIES_IF_RANDOM
+        self.retries = retries
+        self.weights, self.random = (
+            normalised(task.train.weights, self.counts),
+            task.random,
+        )
+        self.n_idle = 0  # members in a row that left the weights as they were
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.n_idle > self.retries
+
+    def fit(self) -> Fit | None:
+        while not self.is_stalled:
+            self.n_idle += 1
+            try:
+                return self.fit_to(self.weights, self.random)
+            except RefusedSample as refusal:
+                warnings.warn(str(refusal), FitFailedWarning, stacklevel=5)
+        return None
+
+    def error(self, fit: Fit) -> float:
+        is_wrong = fit.shares.top_labels()[fit.group_rows] != fit.group_labels
+        return float(fit.scaled(self.weights, is_wrong).sum() / self.weights.sum())
+
+    def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
+        n_classes = len(self.ensemble.classes)
+        own_scores = votes.centred_at(fit.group_rows, fit.group_labels, n_classes)
+        exponents = log_loss_factor(own_scores, n_classes)
+        if np.ptp(exponents) > ROUNDING * alpha:
+            weights = fit.scaled(self.weights, loss_factors(exponents))
+            self.weights, self.n_idle = normalised(weights, self.counts), 0
+
+    def fit_to(self, weights: NDArray, random: np.random.RandomState) -> Fit:
+        seeds = [int(random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
+        return self.fit_member(self.shown(weights, seeds), seeds)
+
+    def recall(self, member: Member) -> Fit:
+        """The fit of an earlier member, given the weights of its round."""
+        weights = self.shown(self.weights, [member.seed])
+        return self.evaluate(member.fitted, member.seed, weights)
+
+    def shown(self, weights: NDArray, seeds: list[int]) -> NDArray:
+        """The weights as the member with these seeds gets them."""
+        if self.n_seen == len(weights):
+            return weights
+        rng, rows = np.random.default_rng(seeds), np.flatnonzero(weights)
+        size = min(self.n_seen, len(rows))
+        seen = rng.choice(rows, size, replace=False, shuffle=False)
+        return weights * np.bincount(seen, minlength=len(weights))
+
+    def evaluate(self, fitted: Any, seed: int, weights: NDArray) -> Fit:
+        shares, rows = self.ensemble.shares(fitted, self.X)
+        groups = np.arange(len(rows))
+        return Fit(fitted, seed, weights, shares, groups, rows, self.labels)
+
+    def own_weights(self, fit: Fit, rows: NDArray[np.intp]) -> NDArray:
+        """The weight of one count of each of these rows."""
+        return fit.weights[rows] / (1 if self.counts is None else self.counts[rows])
+
+    def state(self) -> list:
+        weights = np.zeros(self.task.train.n_given)
+        weights[self.task.train.positions] = self.weights
+        stream = self.random.get_state(legacy=False)["state"]
+        return [weights, stream["key"], stream["pos"], self.n_idle]
+
+    def restore(self, state: list) -> None:
+        weights, key, position, self.n_idle = state
+        self.weights = weights[self.task.train.positions]
+        self.random = np.random.RandomState(0)
+        self.random.set_state(("MT19937", key, position, 0, 0.0))
+
+    @abstractmethod
+    def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
+        """Fit on the rows of positive weight, and give the outputs on all."""
+
+    @abstractmethod
+    def shares_without(self, fit: Fit, rows: NDArray[np.intp]) -> ClassTable | None:
+        """Each row's output had its own weight been left out, if that can be told."""

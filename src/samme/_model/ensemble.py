@@ -1,0 +1,82 @@
+"""The fitted members, and the sum of their votes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._algorithm.loop import Member
+from samme._algorithm.rules import Rule
+from samme._algorithm.table import ClassTable
+from samme._data.arrays import row_count
+
+
+@dataclass(eq=False, repr=False)
+class Ensemble(ABC):
+    engine: ClassVar[str]
+    rule: Rule
+    classes: NDArray
+    base: Any  # the unfitted estimator that members are copies of
+    members: list[Member]
+
+    @abstractmethod
+    def shares(self, fitted: Any, X: Any) -> tuple[ClassTable, NDArray[np.intp]]:
+        """A member's class probabilities, and the row of them for each row of X."""
+
+    @abstractmethod
+    def estimator(self, member: Member) -> Any:
+        """The member as a scikit-learn estimator."""
+
+    @abstractmethod
+    def member_importances(self, member: Member) -> NDArray: ...
+
+    def votes(self, member: Member, X: Any) -> NDArray:
+        shares, rows = self.shares(member.fitted, X)
+        votes = np.zeros((len(rows), len(self.classes)))
+        self.rule.votes(shares, member.weight).add_to(votes, rows)
+        return votes
+
+    def staged_totals(self, X: Any) -> Iterator[NDArray]:
+        totals: Any = 0
+        for member in self.members:
+            totals = totals + self.votes(member, X)
+            yield totals
+
+    def totals(self, X: Any, n_jobs: int | None = None) -> NDArray:
+        """The votes of all members, of which there must be at least one."""
+        return sum((self.votes(member, X) for member in self.members), np.zeros(1))
+
+    def totals_so_far(self, X: Any) -> NDArray:
+        """Like `totals`, for an ensemble that may be empty and may still grow."""
+        if not self.members:
+            return np.zeros((row_count(X) or 0, len(self.classes)))
+        return self.first(len(self.members)).totals(X)
+
+    def importances(self) -> NDArray:
+        total = sum(m.weight * self.member_importances(m) for m in self.members)
+        return np.asarray(total) / sum(m.weight for m in self.members)
+
+    def first(self, n_members: int) -> Self:
+        """A copy, which can grow without changing this one."""
+        return replace(self, members=self.members[:n_members])
+
+
+class Estimators(Sequence):
+    """A read-only sequence of an ensemble's members as scikit-learn estimators."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+
+    def __len__(self) -> int:
+        return len(self._ensemble.members)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        return self._ensemble.estimator(self._ensemble.members[index])
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} fitted {type(self._ensemble.base).__name__} members>"

@@ -1,0 +1,43 @@
+"""The fitted model: from the totals of votes to scores, probabilities and classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._algorithm.coding import centre, log_probabilities, prior_shift
+from samme._data.arrays import as_float32, without_duplicates
+from samme._data.schema import Schema
+from samme._model.ensemble import Ensemble
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    ensemble: Ensemble
+    schema: Schema | None  # None if X reaches the members as it is
+    temperatures: NDArray  # one for each stage
+    log_class_weights: NDArray
+
+    def read(self, X: Any) -> Any:
+        """X as the members take it."""
+        if self.schema is None:
+            return without_duplicates(X)
+        return as_float32(self.schema.read(X))
+
+    def shift(self, stage: int = -1) -> NDArray:
+        return prior_shift(self.log_class_weights, self.temperatures[stage])
+
+    def scores(self, totals: NDArray, stage: int = -1) -> NDArray:
+        scores = centre(totals)
+        scores += self.shift(stage)
+        return scores
+
+    def log_probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:
+        return log_probabilities(self.scores(totals, stage), self.temperatures[stage])
+
+    def probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:
+        return np.exp(self.log_probabilities(totals, stage))
+
+    def predicted(self, totals: NDArray, stage: int = -1) -> NDArray:
+        return self.ensemble.classes[self.scores(totals, stage).argmax(axis=1)]

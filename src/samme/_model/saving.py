@@ -1,0 +1,164 @@
+"""The saved form of a booster.
+
+A model of native trees is saved as built-in values and arrays of fixed width, with no
+object of ours or of scikit-learn's in it. The kernels trust their arrays, so all of it
+is checked on the way back in.
+"""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from samme._algorithm.loop import Member
+from samme._algorithm.rules import RULES
+from samme._data.schema import Schema
+from samme._model.ensemble import Ensemble
+from samme._model.migration import from_format_1
+from samme._model.model import Model
+from samme._model.native import NativeEnsemble
+from samme._model.wrapped import WrappedEnsemble
+from samme._trees.growing.settings import changed_parameters
+from samme._trees.packing import checked, pack_trees, unpack_trees
+
+FORMAT = 2
+DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
+
+
+def save_state(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    state: dict[str, Any] = {**attributes, "_format": FORMAT}
+    state["estimator"] = _save_estimator(state["estimator"])
+    if "feature_names_in_" in state:
+        state["feature_names_in_"] = state["feature_names_in_"].tolist()
+    if "_model" in state:
+        state["_model"] = _save_model(state["_model"])
+        state["_checksum"] = checksum([state["_model"], state.get("_warm_start")])
+    return state
+
+
+def load_state(saved: dict[str, Any]) -> dict[str, Any]:
+    state = dict(saved)
+    version = state.pop("_format", None)
+    if isinstance(version, int) and version > FORMAT:
+        raise ValueError(
+            f"This model was saved in format {version}, by a newer version of samme "
+            f"than this one, which reads up to format {FORMAT}. Upgrade samme."
+        )
+    try:
+        _require(version in (1, FORMAT), "it has no known format version")
+        state["estimator"] = _load_estimator(state["estimator"])
+        if "feature_names_in_" in state:
+            state["feature_names_in_"] = np.array(state["feature_names_in_"], object)
+        if "_model" in state:
+            progress = state.get("_checkpoint" if version == 1 else "_warm_start")
+            expected = checksum([state["_model"], progress])
+            _require(state.pop("_checksum") == expected, "its checksum is wrong")
+        if version == 1:
+            from_format_1(state)
+        if "_model" in state:
+            state["_model"] = _load_model(state["_model"])
+    except DAMAGE as error:
+        raise ValueError(
+            f"This saved model is damaged: {error}. Load another copy, or fit it again."
+        ) from error
+    return state
+
+
+def checksum(value: Any, so_far: int = 0) -> int:
+    """Of the arrays and plain values in nested lists and dicts."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            so_far = checksum(item, so_far)
+    elif isinstance(value, np.ndarray) and value.dtype != object:
+        little_endian = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+        so_far = zlib.crc32(little_endian.reshape(-1).view(np.uint8).data, so_far)
+    elif isinstance(value, int | float | str):
+        so_far = zlib.crc32(ascii(str(value)).encode(), so_far)
+    return so_far
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _save_estimator(estimator: Any) -> dict[str, Any]:
+    # A pickled tree, even an unfitted one, belongs to one version of scikit-learn.
+    is_tree = type(estimator) is DecisionTreeClassifier
+    if is_tree and not hasattr(estimator, "_metadata_request"):
+        return {"tree": changed_parameters(estimator)}
+    return {"object": estimator}
+
+
+def _load_estimator(saved: dict[str, Any]) -> Any:
+    if "tree" in saved:
+        return DecisionTreeClassifier(**saved["tree"])
+    return saved["object"]
+
+
+def _save_model(model: Model) -> dict[str, Any]:
+    ensemble, classes = model.ensemble, model.ensemble.classes
+    fitted, weights, errors, seeds = zip(*ensemble.members, strict=True)
+    rule: Any = ensemble.rule
+    saved = {
+        "rule": rule.name,
+        "rule_settings": asdict(rule),
+        "classes": classes.tolist() if classes.dtype == object else classes,
+        "base": _save_estimator(ensemble.base),
+        "weights": np.array(weights, np.float64),
+        "errors": np.array(errors, np.float64),
+        "seeds": np.array(seeds, np.int64),
+        "categories": model.schema and list(map(list, model.schema.categories.items())),
+        "temperatures": model.temperatures,
+        "log_class_weights": model.log_class_weights,
+    }
+    if not isinstance(ensemble, NativeEnsemble):
+        return saved | {"estimators": list(fitted)}
+    return saved | {
+        "trees": pack_trees(fitted),
+        "n_features": ensemble.n_features,
+        "total_weight": ensemble.total_weight,
+    }
+
+
+def _load_model(saved: dict[str, Any]) -> Model:
+    classes = saved["classes"]
+    classes = np.array(classes, object if isinstance(classes, list) else None)
+    rule_type = RULES[saved["rule"]]
+    settings = saved["rule_settings"]
+    rule = rule_type(*(settings[field.name] for field in fields(rule_type)))
+    _require(classes.shape == (rule.n_classes,), "its classes are miscounted")
+    _require(0 <= getattr(rule, "smoothing", 0) < 1, "its smoothing is out of range")
+
+    ensemble: Ensemble
+    shared = rule, classes, _load_estimator(saved["base"])
+    if "trees" in saved:
+        n_features = int(saved["n_features"])
+        fitted = unpack_trees(saved["trees"], n_features, len(classes))
+        ensemble = NativeEnsemble(*shared, [], n_features, saved["total_weight"])
+    else:
+        fitted = saved["estimators"]
+        ensemble = WrappedEnsemble(*shared, [])
+
+    def numbers(name: str, length: int, dtype: type = np.float64) -> np.ndarray:
+        array = checked(saved, name, dtype, length)
+        _require(length and np.isfinite(array).all(), f"{name} are not finite")
+        return array
+
+    n_members = len(fitted)
+    weights = numbers("weights", n_members)
+    temperatures = numbers("temperatures", n_members)
+    _require(weights.min() > 0 and temperatures.min() > 0, "a scale is not positive")
+    errors, seeds = numbers("errors", n_members), numbers("seeds", n_members, np.int64)
+    ensemble.members += map(
+        Member, fitted, weights.tolist(), errors.tolist(), seeds.tolist()
+    )
+    schema = None if saved["categories"] is None else Schema(dict(saved["categories"]))
+    return Model(
+        ensemble, schema, temperatures, numbers("log_class_weights", len(classes))
+    )

@@ -1,0 +1,53 @@
+"""An ensemble of scikit-learn estimators."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.dummy import DummyClassifier
+
+from samme._algorithm.loop import Member
+from samme._algorithm.table import ClassTable
+from samme._model.ensemble import Ensemble
+
+
+class WrappedEnsemble(Ensemble):
+    engine: ClassVar[str] = "sklearn"
+
+    def labels_of(self, values: Any) -> NDArray[np.intp]:
+        values = np.ravel(values)
+        labels = np.searchsorted(self.classes[:-1], values)
+        if (self.classes[labels] != values).any():
+            raise ValueError(
+                f"{type(self.base).__name__} gave values that are not labels in y. "
+                "The base estimator must be a classifier."
+            )
+        return labels
+
+    def shares(self, fitted: Any, X: Any) -> tuple[ClassTable, NDArray[np.intp]]:
+        if not self.rule.reads_probabilities:
+            labels = self.labels_of(fitted.predict(X))
+            return ClassTable.one_per_row(np.arange(len(self.classes)), 1.0), labels
+        if not hasattr(fitted, "predict_proba"):  # some have it only once fitted
+            raise ValueError(
+                "SAMME.R needs class probabilities, but this "
+                f"{type(self.base).__name__} has no predict_proba. Use "
+                "SAMMEClassifier, or wrap the estimator in CalibratedClassifierCV."
+            )
+        known = np.asarray(fitted.predict_proba(X))
+        if not np.isfinite(known).all():
+            raise ValueError(
+                f"{type(self.base).__name__} gave probabilities that are not finite. "
+                "Regularise it, or use SAMMEClassifier, which needs none."
+            )
+        shares = np.zeros((len(known), len(self.classes)))
+        shares[:, self.labels_of(fitted.classes_)] = known
+        return ClassTable.from_dense(shares), np.arange(len(shares))
+
+    def estimator(self, member: Member) -> Any:
+        return member.fitted
+
+    def member_importances(self, member: Member) -> Any:
+        if isinstance(member.fitted, DummyClassifier):
+            return 0.0
+        return member.fitted.feature_importances_

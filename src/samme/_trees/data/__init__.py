@@ -1,0 +1,1 @@
+"""Bin a table, once for each fit."""

@@ -1,0 +1,43 @@
+"""A dense table as one byte for each value."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._threads import Threads
+from samme._trees.data.binning import MAX_BINS, Bins, column_bins
+from samme._trees.data.codes import write_codes
+
+# Columns whose codes lie together: a small node then touches few cache lines, and a
+# large one reads little that it does not need.
+TILE = 16
+CACHE_LINE = 64  # a row of no more codes than this stays whole
+
+
+def bin_dense(
+    X: NDArray,
+    order: NDArray[np.int32],
+    counts: NDArray | None,
+    max_bins: int | None,
+    threads: Threads,
+) -> tuple[Bins, NDArray[np.uint8], NDArray[np.int64], NDArray[np.uint8]]:
+    """The bins, the codes, each column's offset in them, and whether it is coarse."""
+    n_rows, n_features = X.shape
+    limit = max_bins or MAX_BINS
+    columns = threads.map(
+        lambda j: column_bins(X[:, j], counts, limit), range(n_features)
+    )
+    lows, highs = zip(*columns, strict=True)
+    starts = np.cumsum([0, *map(len, lows)], dtype=np.int64)
+    bins = Bins(starts, np.concatenate(lows), np.concatenate(highs))
+    is_coarse = np.logical_or.reduceat(bins.lows < bins.highs, starts[:-1])
+    is_coarse &= max_bins is None
+
+    width = n_features if n_features <= CACHE_LINE else TILE
+    codes = np.empty((-(-n_features // width), n_rows, width), np.uint8)
+    threads.map_ranges(
+        lambda start, stop: write_codes(X, order, bins, codes, start, stop),
+        n_rows,
+        step=1 + 200_000 // n_features,
+    )
+    tile, place = np.divmod(np.arange(n_features, dtype=np.int64), width)
+    return bins, codes, tile * n_rows * width + place, is_coarse.view(np.uint8)

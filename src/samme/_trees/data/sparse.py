@@ -1,0 +1,81 @@
+"""A sparse table as a sorted list of binned entries."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from samme._trees.data.binning import Bins, bin_ends
+
+ENTRY_DTYPE = np.dtype([("feature", "i4"), ("code", "u4"), ("row", "i4")])
+
+
+def bin_sparse(
+    X: sparse.csr_array, counts: NDArray[np.float32], max_bins: int | None
+) -> tuple[Bins, NDArray, NDArray[np.uint32]]:
+    """The bins, the entries outside the bin of 0 in order, and the codes of 0."""
+    n_rows, n_features = X.shape
+    X.eliminate_zeros()
+    stored = X.tocoo()
+    columns = np.arange(n_features, dtype=np.int32)
+    zero_counts = counts.sum(dtype=float) - np.bincount(
+        stored.col, counts[stored.row], n_features
+    )
+    has_zeros = np.bincount(stored.col, minlength=n_features) < n_rows
+
+    # Each column gains a NaN, and a 0 for all its zeros; row -1 marks the additions.
+    features = np.concatenate([stored.col, columns, columns[has_zeros]])
+    values: NDArray = np.zeros(len(features), np.float32)
+    values[: stored.nnz] = stored.data
+    values[stored.nnz : stored.nnz + n_features] = np.nan
+    rows: NDArray = np.full(len(features), -1, np.int32)
+    rows[: stored.nnz] = stored.row
+    keys = _sort_keys(features, values)
+    order = keys.argsort()
+    features, keys = features[order], keys[order]
+    values, rows = values[order], rows[order]
+    is_zero = values == 0
+
+    ends_bin = np.append(keys[1:] != keys[:-1], True)
+    if max_bins is not None:
+        sizes = np.where(is_zero, zero_counts[features], counts[rows])
+        _merge_bins(ends_bin, features, values, sizes, max_bins)
+    lasts = np.flatnonzero(ends_bin)
+    starts = np.searchsorted(features[lasts], np.arange(n_features + 1))
+    firsts = np.append(0, lasts[:-1] + 1)
+    bins = Bins(starts.astype(np.int64), values[firsts], values[lasts])
+    codes = np.cumsum(ends_bin) - ends_bin - starts[features]
+    zero_codes = np.full(n_features, np.iinfo(np.uint32).max, np.uint32)
+    zero_codes[features[is_zero]] = codes[is_zero]
+
+    kept = (rows >= 0) & (codes != zero_codes[features])
+    entries = np.empty(kept.sum(), ENTRY_DTYPE)
+    entries["feature"], entries["code"] = features[kept], codes[kept]
+    entries["row"] = rows[kept]
+    return bins, entries, zero_codes
+
+
+def _sort_keys(features: NDArray, values: NDArray[np.float32]) -> NDArray[np.int64]:
+    """Integers that sort by feature and then by value, with NaN first."""
+    magnitudes = np.abs(values).view(np.int32)
+    ranks = np.where(values < 0, -magnitudes, magnitudes)
+    ranks[np.isnan(values)] = np.iinfo(np.int32).min
+    return (features.astype(np.int64) << 32) + ranks
+
+
+def _merge_bins(
+    ends_bin: NDArray[np.bool_],
+    features: NDArray,
+    values: NDArray[np.float32],
+    sizes: NDArray,
+    max_bins: int,
+) -> None:
+    """Clear marks in `ends_bin` until no feature has more than `max_bins` bins."""
+    n_values = np.bincount(features[ends_bin]) - 1
+    bounds = np.searchsorted(features, np.arange(len(n_values) + 1))
+    for feature in np.flatnonzero(n_values > max_bins):
+        start, stop = bounds[feature : feature + 2]
+        start += np.isnan(values[start:stop]).sum()
+        marks = ends_bin[start:stop]
+        lasts = np.flatnonzero(marks)
+        marks[:] = False
+        marks[lasts[bin_ends(sizes[start:stop].cumsum()[lasts], max_bins)]] = True

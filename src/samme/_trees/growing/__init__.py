@@ -1,0 +1,1 @@
+"""Grow a tree on binned data."""

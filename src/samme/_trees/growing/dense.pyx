@@ -1,0 +1,352 @@
+"""Splits of dense data, held as one byte per value.
+
+A byte is the number of the value's bin. Where a bin holds several values and splits
+must be exact, the histogram shows which few bins could hide a better cut, and only
+their rows are sorted. So exact splits need no sorted copy of the data.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from samme._trees.common cimport (
+    LEFT, MISSING, Node, Row, Search, Split, comes_before, margin
+)
+from samme._trees.growing.histogram cimport LANES, Columns, Histogram
+from samme._trees.growing.sorted_scan cimport Item
+from samme._trees.growing.splitter cimport Splitter
+
+cdef enum:
+    N_CODES = 256
+    N_WORDS = 32  # of 64 bits, to hold a byte for each code
+
+
+cdef inline uint32_t key_of(float value) noexcept nogil:
+    """An integer that sorts as the value does."""
+    cdef uint32_t bits
+    if isnan(value):
+        return MISSING
+    value += 0  # turns -0.0 into 0.0
+    memcpy(&bits, &value, sizeof(bits))
+    return bits ^ (0x80000000U | (0U - (bits >> 31)))
+
+
+cdef inline Py_ssize_t rank_codes(
+    Row* rows,
+    Py_ssize_t n_rows,
+    const uint8_t* codes,
+    Py_ssize_t stride,
+    uint8_t* ranks,
+) noexcept nogil:
+    """Number the codes that occur, with NaN's still 0, and return their count."""
+    cdef uint64_t words[N_WORDS]  # whether each code occurs, and then its rank
+    cdef uint64_t n = 0
+    cdef Py_ssize_t i
+    memset(words, 0, sizeof(words))
+    for i in range(n_rows):
+        ranks[i] = codes[rows[i].index * stride]
+        words[ranks[i] >> 3] |= 1ULL << 8 * (ranks[i] & 7)
+    words[0] &= ~0xFFULL  # NaN
+    for i in range(N_WORDS):
+        # The product adds each byte to all the bytes above it.
+        words[i] = (words[i] + n) * 0x0101010101010101ULL
+        n = words[i] >> 56
+    for i in range(n_rows):
+        ranks[i] = <uint8_t> (words[ranks[i] >> 3] >> 8 * (ranks[i] & 7))
+    return n + 1
+
+
+@cython.final
+cdef class DenseSplitter(Splitter):
+    cdef const uint8_t[:, :, ::1] codes
+    cdef const int64_t[::1] code_offsets
+    cdef const int32_t[::1] order
+    # Whether a feature's bins hide cuts that count; its keys then come from X.
+    cdef const uint8_t[::1] is_coarse
+    cdef const float[:, :] X32
+    cdef const double[:, :] X64
+    cdef bint is_double
+    cdef Histogram histogram
+    # A node with fewer rows than bins, with the empty bins taken out.
+    cdef Row few_rows[N_CODES]
+    cdef uint8_t ranks[LANES][N_CODES]
+
+    def __init__(self, X, order, bins, codes, code_offsets, is_coarse):
+        super().__init__(bins)
+        self.codes = codes
+        self.code_offsets = code_offsets
+        self.order = order
+        self.is_coarse = is_coarse
+        self.is_double = X.itemsize == 8
+        if self.is_double:
+            self.X64 = X
+        else:
+            self.X32 = X
+        self.histogram = Histogram()
+
+    cdef inline const uint8_t* column(self, int32_t feature) noexcept nogil:
+        return &self.codes[0, 0, 0] + self.code_offsets[feature]
+
+    cdef inline float value(self, Row* row, int32_t feature) noexcept nogil:
+        if self.is_double:
+            return <float> self.X64[self.order[row.index], feature]
+        return self.X32[self.order[row.index], feature]
+
+    cdef inline uint32_t key(self, Row* row, int32_t feature) noexcept nogil:
+        if self.is_coarse[feature]:
+            return key_of(self.value(row, feature))
+        return self.column(feature)[row.index * self.codes.shape[2]]
+
+    cdef inline Py_ssize_t n_codes(self, int32_t feature) noexcept nogil:
+        return self.bin_starts[feature + 1] - self.bin_starts[feature]
+
+    cdef int64_t effort(self, Search* search) noexcept nogil:
+        return <int64_t> (search.node.end - search.node.start) * search.n_features
+
+    cdef int search(self, Search* search, int part, int n_parts) except -1 nogil:
+        cdef int32_t waiting[LANES]
+        cdef int n_waiting = 0
+        cdef int32_t feature
+        cdef Py_ssize_t i, n_bins, n_rows = search.node.end - search.node.start
+        cdef int64_t n_drawn = search.n_features
+        for i in range(n_drawn * part // n_parts, n_drawn * (part + 1) // n_parts):
+            feature = search.features[i]
+            n_bins = self.n_codes(feature)
+            if not self.is_coarse[feature]:
+                n_bins = min(n_bins, n_rows)
+            # Measured: a bin costs about (classes + 4) units, a sorted row about 24.
+            if n_bins * (search.n_classes + 4) > 24 * n_rows:
+                self.search_rows(search, feature)
+                continue
+            waiting[n_waiting] = feature
+            n_waiting += 1
+            if n_waiting == LANES:
+                self.search_bins(search, waiting, n_waiting)
+                n_waiting = 0
+        if n_waiting:
+            self.search_bins(search, waiting, n_waiting)
+        return 0
+
+    cdef int search_rows(self, Search* search, int32_t feature) except -1 nogil:
+        cdef Py_ssize_t k, i, n = search.node.end - search.node.start
+        cdef Item* item = self.scan.room_for(n)
+        cdef Row* row
+        for k in range(search.n_classes):
+            for i in range(search.bounds[k], search.bounds[k + 1]):
+                row = self.rows + i
+                item[0] = Item(row.weight, row.count, self.key(row, feature), k)
+                item += 1
+        return self.search_items(search, feature, n)
+
+    cdef int search_items(
+        self, Search* search, int32_t feature, Py_ssize_t n
+    ) except -1 nogil:
+        cdef Split split
+        split.feature = feature
+        self.scan.sort(n, 0xFFFFFFFFU if self.is_coarse[feature] else 0xFF)
+        self.scan.best(search, n, self.to_beat, &split)
+        self.offer(search, &split)
+        return 0
+
+    cdef int search_bins(
+        self, Search* search, int32_t* features, int n
+    ) except -1 nogil:
+        cdef Columns columns
+        cdef Split splits[LANES]
+        cdef bint any_coarse = False
+        cdef int32_t feature
+        cdef int lane
+        columns.n = n
+        columns.stride = self.codes.shape[2]
+        columns.n_codes = 0
+        for lane in range(LANES):  # spare lanes repeat a column, and are ignored
+            feature = features[min(lane, n - 1)]
+            columns.codes[lane] = self.column(feature)
+            columns.n_codes = max(columns.n_codes, self.n_codes(feature))
+            any_coarse |= self.is_coarse[feature]
+        if not any_coarse and search.node.end - search.node.start < columns.n_codes:
+            return self.search_ranks(search, features, &columns)
+        self.histogram.fill(search, self.rows + search.node.start, &columns)
+        self.histogram.best(search, self.to_beat, any_coarse, splits)
+
+        cdef double ceiling = self.to_beat
+        for lane in range(n):
+            ceiling = min(ceiling, splits[lane].cost)
+        for lane in range(n):
+            feature = splits[lane].feature = features[lane]
+            if self.is_coarse[feature]:
+                self.refine(search, &splits[lane], lane, ceiling + margin(search))
+            else:
+                self.offer(search, &splits[lane])
+        return 0
+
+    cdef int search_ranks(
+        self, Search* search, int32_t* features, Columns* columns
+    ) except -1 nogil:
+        """Search a histogram of only the bins that the node's rows are in."""
+        cdef Row* rows = self.rows + search.node.start
+        cdef Py_ssize_t i, n_rows = search.node.end - search.node.start, n_ranks
+        cdef Split splits[LANES]
+        cdef Split* split
+        cdef int lane
+        columns.n_codes = 0
+        for lane in range(columns.n):
+            n_ranks = rank_codes(
+                rows, n_rows, columns.codes[lane], columns.stride, self.ranks[lane]
+            )
+            columns.n_codes = max(columns.n_codes, n_ranks)
+        for lane in range(LANES):
+            columns.codes[lane] = self.ranks[min(lane, columns.n - 1)]
+        columns.stride = 1
+        for i in range(n_rows):
+            self.few_rows[i] = Row(rows[i].weight, i, rows[i].count)
+        self.histogram.fill(search, self.few_rows, columns)
+        self.histogram.best(search, self.to_beat, False, splits)
+        for lane in range(columns.n):
+            split = &splits[lane]
+            if split.cost <= self.to_beat and split.cost < INFINITY:
+                split.feature = features[lane]
+                split.below = self.code_of(search, lane, split.feature, split.below)
+                split.above = self.code_of(search, lane, split.feature, split.above)
+                self.offer(search, split)
+        return 0
+
+    cdef uint32_t code_of(
+        self, Search* search, int lane, int32_t feature, uint32_t rank
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(search.node.end - search.node.start):
+            if self.ranks[lane][i] == rank:
+                return self.key(self.rows + search.node.start + i, feature)
+        return MISSING
+
+    cdef int refine(
+        self, Search* search, Split* between_bins, int lane, double ceiling
+    ) except -1 nogil:
+        """Search row by row in bins whose floor is under the ceiling.
+
+        Each stretch of other bins takes part as one item per class.
+        """
+        cdef int32_t feature = between_bins.feature
+        cdef const float* lows = &self.bin_lows[self.bin_starts[feature]]
+        cdef const float* highs = &self.bin_highs[self.bin_starts[feature]]
+        cdef Py_ssize_t n_codes = self.n_codes(feature), code, first, k, i, n = 0
+        cdef uint8_t promising[N_CODES + 1]
+        cdef uint8_t opened[N_CODES]
+        cdef bint any_opened = False
+        for code in range(1, n_codes):
+            promising[code] = (
+                self.histogram.slots.floors[code].of[lane] <= ceiling
+                and self.histogram.holds(search, code, lane)
+            )
+            opened[code] = promising[code] and lows[code] < highs[code]
+            any_opened |= opened[code]
+        if not any_opened:
+            if between_bins.cost <= self.to_beat and between_bins.cost < INFINITY:
+                between_bins.below = key_of(highs[between_bins.below])
+                self.offer(search, between_bins)
+            return 0
+        opened[MISSING] = False
+        promising[MISSING] = promising[n_codes] = True  # so that stretches end there
+
+        first = 0
+        for code in range(n_codes):
+            if promising[code] or promising[code + 1]:
+                if not opened[code]:
+                    n = self.add_stretch(search, lane, first, code, highs[code], n)
+                first = code + 1
+
+        cdef const uint8_t* codes = self.column(feature)
+        cdef Py_ssize_t stride = self.codes.shape[2]
+        cdef Py_ssize_t n_stretches = n, n_rows = search.node.end - search.node.start
+        cdef Item* items = self.scan.room_for(n + n_rows + 1)
+        cdef Row* rows = self.rows
+        for k in range(search.n_classes):
+            for i in range(search.bounds[k], search.bounds[k + 1]):
+                items[n].key, items[n].label = i, k
+                n += opened[codes[rows[i].index * stride]]
+        for i in range(n_stretches, n):  # apart, so that the reads of X overlap
+            rows = self.rows + items[i].key
+            items[i] = Item(
+                rows.weight, rows.count, self.key(rows, feature), items[i].label
+            )
+        return self.search_items(search, feature, n)
+
+    cdef Py_ssize_t add_stretch(
+        self,
+        Search* search,
+        int lane,
+        Py_ssize_t first,
+        Py_ssize_t last,
+        float high,
+        Py_ssize_t n,
+    ) except -1 nogil:
+        """Append the bins first..last to a list of n items, and return its length."""
+        cdef Item* items = self.scan.room_for(n + search.n_classes)
+        cdef double weight, count = 0
+        cdef Py_ssize_t k, code
+        for code in range(first, last + 1):
+            count += self.histogram.slots.counts[code].of[lane]
+        for k in range(search.n_classes):
+            weight = 0
+            for code in range(first, last + 1):
+                weight += self.histogram.cell(k, code, lane)
+            if weight > 0:
+                items[n] = Item(weight, count, key_of(high), k)
+                count = 0
+                n += 1
+        return n
+
+    cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil:
+        cdef int32_t feature, first = -1
+        cdef Py_ssize_t i, j
+        cdef uint32_t key
+        for j in range(search.n_features if drawn_only else self.is_coarse.shape[0]):
+            feature = search.features[j] if drawn_only else j
+            if comes_before(search.node, feature, first):
+                key = self.key(self.rows + search.node.start, feature)
+                for i in range(search.node.start + 1, search.node.end):
+                    if self.key(self.rows + i, feature) != key:
+                        first = feature
+                        break
+        return first
+
+    cdef void route(self, Node* node) noexcept nogil:
+        cdef Split split = node.split
+        if self.is_coarse[split.feature]:
+            self.route_by_value(node)
+            return
+        cdef const uint8_t* codes = self.column(split.feature)
+        cdef Py_ssize_t i, stride = self.codes.shape[2]
+        cdef uint8_t* goes_left = self.goes_left
+        cdef Row* rows = self.rows
+        # Counting from 1 wraps the code of NaN round to the right.
+        cdef uint32_t lowest = split.missing != LEFT, span = split.below - lowest
+        for i in range(node.start, node.end):
+            goes_left[i] = codes[rows[i].index * stride] - lowest <= span
+        self.set_threshold(node)
+
+    cdef void route_by_value(self, Node* node) noexcept nogil:
+        """X is read only for rows whose bin reaches into the gap found so far."""
+        cdef Split split = node.split
+        cdef const uint8_t* codes = self.column(split.feature)
+        cdef const float* lows = &self.bin_lows[self.bin_starts[split.feature]]
+        cdef const float* highs = &self.bin_highs[self.bin_starts[split.feature]]
+        cdef float below = -INFINITY, above = INFINITY, value
+        cdef Py_ssize_t i, code, stride = self.codes.shape[2]
+        cdef bint is_left
+        for i in range(node.start, node.end):
+            code = codes[self.rows[i].index * stride]
+            is_left = highs[code] <= below
+            if code == MISSING:
+                is_left = split.missing == LEFT
+            elif is_left == (lows[code] >= above):  # neither; no branch on the side
+                value = self.value(self.rows + i, split.feature)
+                is_left = key_of(value) <= split.below
+                if is_left:
+                    below = max(below, value)
+                else:
+                    above = min(above, value)
+            self.goes_left[i] = is_left
+        node.threshold = (<double> below + above) / 2

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._threads import Threads
+from samme._trees.growing.settings import Settings
+from samme._trees.growing.splitter import Splitter
+from samme._trees.tree import Tree
+
+class Grower:
+    def __init__(
+        self,
+        splitters: Sequence[Splitter],
+        order: NDArray[np.int32],
+        labels: NDArray[np.int32],
+        counts: NDArray[np.float32],
+        n_classes: int,
+        threads: Threads,
+    ) -> None: ...
+    def grow(
+        self, weights: NDArray[np.float64], settings: Settings, seed: int
+    ) -> tuple[Tree, NDArray[np.intp]]: ...

@@ -1,0 +1,459 @@
+"""Grow a tree node by node, and lay it out as flat arrays.
+
+A node's split depends on its rows and its seed alone, never on the order of work, so
+any number of threads grows the same tree. Large nodes share out their features; small
+ones are handed out whole, with all that grows below them.
+"""
+
+import numpy as np
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, log, log1p
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free
+
+from samme._trees.common cimport (
+    UNSEEN, Buffer, Limits, Node, Row, Search, Split, comes_before, gini, reserve,
+    scramble,
+)
+from samme._trees.growing.splitter cimport Splitter
+
+from samme._algorithm.table import ClassTable
+from samme._trees.tree import Tree
+
+ROW_DTYPE = np.dtype([("weight", "f8"), ("index", "i4"), ("count", "f4")])
+
+cdef enum:
+    # In values read: what repays waking another thread, and when to look for Ctrl-C.
+    WORTH_SHARING = 200_000
+    BETWEEN_SIGNALS = 5_000_000
+    BLOCK = 512  # nodes allocated at a time
+
+
+@cython.final
+cdef class Worker:
+    """One thread's part in growing a tree."""
+
+    cdef Splitter splitter
+    cdef Limits limits
+    cdef Search search
+    cdef const int32_t[::1] labels, class_ends
+    cdef int32_t[::1] present, bounds, features
+    cdef double[::1] class_weights
+    cdef uint8_t[::1] is_drawn
+    cdef Buffer heap
+    cdef Py_ssize_t heap_size, n_nodes
+    cdef list blocks
+    cdef Node* block
+    cdef int64_t effort
+    cdef bint cancelled
+
+    def __init__(self, Splitter splitter, labels, class_ends, n_features):
+        self.splitter = splitter
+        self.labels = labels
+        self.class_ends = class_ends
+        self.present = np.empty(len(class_ends), np.int32)
+        self.bounds = np.empty(len(class_ends) + 1, np.int32)
+        self.class_weights = np.empty(len(class_ends))
+        self.features = np.arange(n_features, dtype=np.int32)
+        self.is_drawn = np.ones(n_features, np.uint8)
+        self.blocks = []
+        self.search.limits = &self.limits
+        self.search.labels = &self.present[0]
+        self.search.bounds = &self.bounds[0]
+        self.search.weights = &self.class_weights[0]
+        self.search.features = &self.features[0]
+        self.search.n_features = n_features
+        self.search.is_drawn = &self.is_drawn[0]
+
+    def __dealloc__(self):
+        free(self.heap.allocation)
+
+    cdef Node* new_pair(self) except NULL nogil:
+        if self.n_nodes % BLOCK == 0:
+            with gil:
+                if self.n_nodes // BLOCK == len(self.blocks):
+                    self.blocks.append(bytearray(BLOCK * sizeof(Node)))
+                self.block = <Node*> <char*> self.blocks[self.n_nodes // BLOCK]
+        cdef Node* pair = self.block + self.n_nodes % BLOCK
+        pair[0].children = pair[1].children = NULL
+        self.n_nodes += 2
+        return pair
+
+    cdef void describe(self, Node* node) noexcept nogil:
+        """Find the node's classes, weight, count and impurity."""
+        cdef Search* search = &self.search
+        cdef Row* rows = self.splitter.rows
+        cdef int32_t i = node.start, k = 0, class_end
+        cdef double weight, total = 0, count = 0, pairs = 0
+        search.node = node
+        search.heaviest = 0
+        while i < node.end:
+            search.bounds[k] = i
+            search.labels[k] = self.labels[rows[i].index]
+            class_end = self.class_ends[search.labels[k]]
+            weight = 0
+            while i < node.end and rows[i].index < class_end:
+                weight += rows[i].weight
+                count += rows[i].count
+                i += 1
+            search.weights[k] = weight
+            if weight > search.weights[search.heaviest]:
+                search.heaviest = k
+            pairs += weight * total
+            total += weight
+            k += 1
+        search.bounds[k] = i
+        search.n_classes = k
+        node.weight = total
+        node.count = count
+        node.impurity = entropy(search) if self.limits.entropy else gini(pairs, total)
+        search.tolerance = 1e-10 * node.impurity
+        if self.limits.entropy:  # its terms cancel, leaving noise that follows weight
+            search.tolerance += min(1e-13 * total, 1e-3 * node.impurity)
+
+    cdef bint may_split(self, Node* node) noexcept nogil:
+        if node.depth >= self.limits.max_depth:
+            return False
+        self.describe(node)
+        return (
+            node.impurity > DBL_EPSILON * node.weight
+            and node.impurity + self.search.tolerance >= self.limits.min_gain
+            and node.count >= self.limits.min_split_count
+            and node.weight >= 2 * self.limits.min_leaf_weight
+        )
+
+    cdef void forget_features(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.search.n_features):
+            self.is_drawn[self.features[i]] = False
+        self.search.n_features = 0
+
+    cdef void add_feature(self, int32_t feature) noexcept nogil:
+        self.features[self.search.n_features] = feature
+        self.is_drawn[feature] = True
+        self.search.n_features += 1
+
+    cdef void draw_features(self, Node* node) noexcept nogil:
+        """Floyd's sampling, which carries nothing over from the node before."""
+        cdef int32_t n = self.features.shape[0], last, feature
+        self.forget_features()
+        for last in range(n - self.limits.max_features, n):
+            feature = (scramble(node.seed, 2 + last) >> 32) * (last + 1) >> 32
+            self.add_feature(last if self.is_drawn[feature] else feature)
+
+    cdef int push(self, Node* node) except -1 nogil:
+        cdef Py_ssize_t i = self.heap_size
+        cdef Node** heap = <Node**> reserve(&self.heap, (i + 1) * sizeof(Node*))
+        while i and is_more_urgent(node, heap[(i - 1) // 2]):
+            heap[i] = heap[(i - 1) // 2]
+            i = (i - 1) // 2
+        heap[i] = node
+        self.heap_size += 1
+        return 0
+
+    cdef Node* pop(self) noexcept nogil:
+        cdef Node** heap = <Node**> self.heap.data
+        cdef Node* top = heap[0]
+        cdef Py_ssize_t i = 0, child = 1
+        self.heap_size -= 1
+        cdef Node* last = heap[self.heap_size]
+        while child < self.heap_size:
+            if child + 1 < self.heap_size:
+                child += is_more_urgent(heap[child + 1], heap[child])
+            if not is_more_urgent(heap[child], last):
+                break
+            heap[i] = heap[child]
+            i, child = child, 2 * child + 1
+        heap[i] = last
+        return top
+
+
+cdef inline bint is_more_urgent(Node* a, Node* b) noexcept nogil:
+    return a.priority > b.priority or (a.priority == b.priority and a.start < b.start)
+
+
+cdef double entropy(Search* search) noexcept nogil:
+    cdef double total = search.node.weight, others = 0, result = 0
+    cdef Py_ssize_t k
+    for k in range(search.n_classes):
+        if k != search.heaviest:
+            others += search.weights[k]
+            result -= search.weights[k] * log(search.weights[k] / total)
+    return result - search.weights[search.heaviest] * log1p(-others / total)
+
+
+cdef void choose(Search* search, Splitter splitter, double ceiling) noexcept nogil:
+    """Let the splitter's splits that cost at most `ceiling` compete in seeded order."""
+    cdef Split* chosen = &search.node.split
+    cdef Split* split
+    cdef Py_ssize_t i
+    for i in range(splitter.n_candidates):
+        split = &splitter.candidates[i]
+        if split.cost <= ceiling and comes_before(
+            search.node, split.feature, chosen.feature
+        ):
+            chosen[0] = split[0]
+
+
+@cython.final
+cdef class Grower:
+    """Grows any number of trees on one prepared data set."""
+
+    cdef list workers
+    cdef Worker leader
+    cdef object threads, pending
+    cdef const int32_t[::1] order
+    cdef const float[::1] counts
+    cdef Row[::1] rows, spare_rows
+    cdef uint8_t[::1] goes_left
+    cdef Py_ssize_t n_classes, n_threads, handout_rows
+
+    def __init__(self, splitters, order, labels, counts, n_classes, threads):
+        cdef Splitter splitter
+        self.threads = threads
+        self.n_threads = len(splitters)
+        self.order = order
+        self.counts = counts
+        self.n_classes = n_classes
+        self.rows = np.empty(len(order), ROW_DTYPE)
+        self.spare_rows = np.empty(len(order), ROW_DTYPE)
+        self.goes_left = np.empty(len(order), np.uint8)
+        class_ends = np.bincount(labels, minlength=n_classes).cumsum(dtype=np.int32)
+        self.workers = []
+        for splitter in splitters:
+            splitter.rows = &self.rows[0]
+            splitter.spare_rows = &self.spare_rows[0]
+            splitter.goes_left = &self.goes_left[0]
+            self.workers.append(
+                Worker(splitter, labels, class_ends, splitter.candidates.shape[0])
+            )
+        self.leader = self.workers[0]
+
+    def grow(self, const double[::1] weights, settings, uint64_t seed):
+        """Return a tree, and for each row its entry in the tree's table of shares.
+
+        Rows of weight 0 take no part, and their entry is -1.
+        """
+        cdef Worker worker
+        cdef Py_ssize_t i, n = 0
+        cdef double weight, total = 0
+        cdef const int32_t[::1] order = self.order
+        cdef const float[::1] counts = self.counts
+        cdef Row* rows = &self.rows[0]
+        with nogil:
+            for i in range(order.shape[0]):
+                weight = weights[order[i]]
+                if weight > 0:
+                    rows[n] = Row(weight, i, counts[i])
+                    total += weight
+                    n += 1
+        if n == 0:
+            raise ValueError("A tree needs at least one row of positive weight.")
+        cdef Limits limits = to_limits(settings, total)
+        for worker in self.workers:
+            worker.limits = limits
+            worker.n_nodes = worker.heap_size = 0
+
+        cdef Node* top = self.leader.new_pair()
+        top.start, top.end, top.depth, top.seed = 0, n, 0, seed
+        self.pending = []
+        # With a budget of leaves, subtrees compete, so none can be handed out.
+        self.handout_rows = 0
+        if self.n_threads > 1 and not limits.max_leaves:
+            if n * limits.max_features * min(limits.max_depth, 8) >= 4 * WORTH_SHARING:
+                self.handout_rows = 3 * n // (5 * self.n_threads)
+        with nogil:
+            self.leader.splitter.start_tree(top)
+            self.grow_from(self.leader, top, self.n_threads > 1)
+        if self.pending:
+            self.pending.sort()  # the largest is taken first
+            self.share(self.grow_pending)
+        return self.flatten(top)
+
+    cdef share(self, work):
+        cdef Worker worker
+        try:
+            self.threads.run(work)
+        except BaseException:
+            for worker in self.workers:
+                worker.cancelled = True
+            raise
+
+    def grow_pending(self, int thread):
+        cdef Worker worker = self.workers[thread]
+        cdef size_t address
+        while True:
+            try:
+                _, address = self.pending.pop()
+            except IndexError:
+                return
+            with nogil:
+                self.grow_from(worker, <Node*> address, False)
+
+    cdef int grow_from(self, Worker worker, Node* node, bint leading) except -1 nogil:
+        cdef Py_ssize_t side, n_leaves = 1
+        cdef Node* child
+        self.consider(worker, node, leading)
+        while worker.heap_size and not worker.cancelled:
+            node = worker.pop()
+            node.children = worker.new_pair()
+            worker.splitter.partition(node)
+            n_leaves += 1
+            if n_leaves == worker.limits.max_leaves:
+                break
+            for side in range(2):
+                child = node.children + side
+                child.depth = node.depth + 1
+                child.seed = scramble(node.seed, side)
+                if leading and child.end - child.start <= self.handout_rows:
+                    with gil:
+                        self.pending.append((child.end - child.start, <size_t> child))
+                else:
+                    self.consider(worker, child, leading)
+        return 0
+
+    cdef int consider(self, Worker worker, Node* node, bint leading) except -1 nogil:
+        """Queue the node if it has a split worth making."""
+        cdef Search* search = &worker.search
+        cdef bint draws = worker.limits.max_features < worker.features.shape[0]
+        cdef int32_t feature
+        if not worker.may_split(node):
+            return 0
+        if draws:
+            worker.draw_features(node)
+        self.find_split(worker, leading)
+        # As in scikit-learn, the draw goes on until it meets a feature that varies.
+        if draws and node.split.feature < 0:
+            if worker.splitter.first_varying(search, True) < 0:
+                feature = worker.splitter.first_varying(search, False)
+                if feature >= 0:
+                    worker.forget_features()
+                    worker.add_feature(feature)
+                    self.find_split(worker, leading)
+        if node.split.feature < 0:
+            return 0
+        cdef double gain = node.impurity - node.split.cost
+        if gain + search.tolerance >= worker.limits.min_gain:
+            # Rounded, so that noise does not order equal gains; else depth first.
+            node.priority = 0
+            if worker.limits.max_leaves and gain > search.tolerance:
+                node.priority = <float> gain
+            worker.push(node)
+        return 0
+
+    cdef int find_split(self, Worker worker, bint leading) except -1 nogil:
+        cdef Search* search = &worker.search
+        cdef int64_t effort = worker.splitter.effort(search)
+        search.node.split.feature = -1
+        search.node.split.cost = INFINITY
+        if leading and effort >= WORTH_SHARING:
+            with gil:
+                self.find_split_together()
+        else:
+            worker.splitter.begin()
+            worker.splitter.search(search, 0, 1)
+            choose(search, worker.splitter, worker.splitter.to_beat)
+        worker.effort += effort
+        if worker.effort >= BETWEEN_SIGNALS:
+            worker.effort = 0
+            with gil:
+                PyErr_CheckSignals()
+        return 0
+
+    cdef find_split_together(self):
+        cdef Worker worker
+        cdef double ceiling = INFINITY
+        self.share(self.search_part)
+        for worker in self.workers:
+            ceiling = min(ceiling, worker.splitter.to_beat)
+        for worker in self.workers:
+            choose(&self.leader.search, worker.splitter, ceiling)
+
+    def search_part(self, int thread):
+        cdef Splitter splitter = (<Worker> self.workers[thread]).splitter
+        with nogil:
+            splitter.begin()
+            splitter.search(&self.leader.search, thread, self.n_threads)
+
+    cdef flatten(self, Node* root):
+        cdef Worker worker = self.leader
+        cdef Py_ssize_t n_nodes = -1  # the root took a pair for itself
+        for other in self.workers:
+            n_nodes += (<Worker> other).n_nodes
+        cdef Py_ssize_t n_leaves = (n_nodes + 1) // 2
+        shares = ClassTable.empty(n_nodes, min(root.end, n_leaves * self.n_classes))
+        tree = Tree.empty(n_nodes, shares)
+        entry_array = np.full(self.order.shape[0], -1, np.intp)
+
+        cdef int32_t[::1] left = tree.left, feature = tree.feature
+        cdef int32_t[::1] labels = shares.labels
+        cdef uint8_t[::1] missing_left = tree.missing_left
+        cdef float[::1] count = tree.count
+        cdef double[::1] threshold = tree.threshold, weight = tree.weight
+        cdef double[::1] impurity = tree.impurity, values = shares.values
+        cdef int64_t[::1] starts = shares.starts
+        cdef Py_ssize_t[::1] entries = entry_array
+        cdef Node** queue = <Node**> reserve(&worker.heap, n_nodes * sizeof(Node*))
+        cdef Search* search = &worker.search
+        cdef Py_ssize_t place, k, i, n_queued = 1, n_entries = 0
+        cdef double unit = log(2) if worker.limits.entropy else 1, top
+        cdef Node* node
+        queue[0] = root
+        with nogil:
+            for place in range(n_nodes):
+                node = queue[place]
+                starts[place] = n_entries
+                if node.children:
+                    left[place] = n_queued
+                    queue[n_queued] = node.children
+                    queue[n_queued + 1] = node.children + 1
+                    n_queued += 2
+                    feature[place] = node.split.feature
+                    threshold[place] = node.threshold
+                else:
+                    worker.describe(node)
+                    top = search.weights[search.heaviest]
+                    for k in range(search.n_classes):
+                        labels[n_entries] = search.labels[k]
+                        # Classes that differ by rounding alone tie, so the first wins.
+                        if search.weights[k] > top * (1 - 1e-12):
+                            search.weights[k] = top
+                        values[n_entries] = search.weights[k] / node.weight
+                        for i in range(search.bounds[k], search.bounds[k + 1]):
+                            entries[self.order[self.rows[i].index]] = n_entries
+                        n_entries += 1
+                count[place] = node.count
+                weight[place] = node.weight
+                impurity[place] = node.impurity / node.weight / unit
+            starts[n_nodes] = n_entries
+            for place in range(n_nodes):
+                node = queue[place]
+                if node.children:
+                    missing_left[place] = (
+                        node.children[0].count > node.children[1].count
+                        if node.split.missing == UNSEEN
+                        else node.split.missing
+                    )
+        return tree._replace(shares=shares.trimmed()), entry_array
+
+
+cdef Limits to_limits(settings, double total_weight):
+    cdef Limits limits
+    limits.entropy = settings.entropy
+    limits.max_depth = settings.max_depth
+    limits.max_leaves = settings.max_leaves
+    limits.max_features = settings.max_features
+    limits.min_split_count = settings.min_split_count
+    # Every row counts at least 1, so a limit of 1 needs no counting.
+    limits.min_leaf_count = settings.min_leaf_count * (settings.min_leaf_count > 1)
+    # The smallest positive limit rules out an empty side.
+    limits.min_leaf_weight = max(
+        settings.min_leaf_share * total_weight * (1 - 1e-12), 1e-290
+    )
+    limits.min_gain = (settings.min_gain - DBL_EPSILON) * total_weight
+    if limits.entropy:
+        limits.min_gain *= log(2)
+    return limits

@@ -1,0 +1,88 @@
+"""Read a DecisionTreeClassifier's parameters as the engine's settings."""
+
+from math import ceil, log2, sqrt
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from sklearn.tree import DecisionTreeClassifier
+
+IMPLEMENTED = {
+    "criterion",
+    "max_depth",
+    "max_features",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "min_samples_leaf",
+    "min_samples_split",
+    "min_weight_fraction_leaf",
+    "random_state",
+}
+NO_LIMIT = 2**31 - 1
+
+
+class Settings(NamedTuple):
+    entropy: bool
+    max_depth: int
+    max_leaves: int  # 0 for no limit
+    max_features: int
+    min_split_count: float
+    min_leaf_count: float
+    min_leaf_share: float
+    min_gain: float
+
+
+def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, Any]:
+    """Those that are not at scikit-learn's defaults, whichever its version has."""
+    defaults = DecisionTreeClassifier().get_params()
+    return {
+        name: value
+        for name, value in tree.get_params(deep=False).items()
+        if not (value is defaults[name] or _same_scalar(value, defaults[name]))
+    }
+
+
+def _same_scalar(value: Any, default: Any) -> bool:
+    # The type matters: a leaf of 1 row is not a leaf of 1.0 of the rows.
+    if isinstance(default, float) and isinstance(value, int | float):
+        return value == default
+    return type(value) is type(default) and value == default
+
+
+def why_unsupported(estimator: Any) -> str | None:
+    """Say why the engine cannot grow this estimator, if it cannot."""
+    if type(estimator) is not DecisionTreeClassifier:
+        return f"{type(estimator).__name__} is not a plain DecisionTreeClassifier"
+    if others := sorted(changed_parameters(estimator).keys() - IMPLEMENTED):
+        return f"it does not implement the tree's {', '.join(others)}"
+    if not isinstance(estimator.criterion, str):
+        return "it does not implement a custom criterion"
+    return None
+
+
+def n_drawn_features(max_features: Any, n_features: int) -> int:
+    if max_features is None:
+        return n_features
+    if isinstance(max_features, str):
+        max_features = int({"sqrt": sqrt, "log2": log2}[max_features](n_features))
+    elif not isinstance(max_features, Integral):
+        max_features = int(max_features * n_features)
+    return min(max(1, int(max_features)), n_features)
+
+
+def read_settings(
+    tree: DecisionTreeClassifier, n_rows: float, n_features: int
+) -> Settings:
+    def rows(limit: Any) -> int:
+        return int(limit) if isinstance(limit, Integral) else ceil(limit * n_rows)
+
+    min_leaf = rows(tree.min_samples_leaf)
+    return Settings(
+        entropy=tree.criterion != "gini",
+        max_depth=min(tree.max_depth or NO_LIMIT, NO_LIMIT),
+        max_leaves=min(tree.max_leaf_nodes or 0, NO_LIMIT),
+        max_features=n_drawn_features(tree.max_features, n_features),
+        min_split_count=max(rows(tree.min_samples_split), 2 * min_leaf),
+        min_leaf_count=min_leaf,
+        min_leaf_share=tree.min_weight_fraction_leaf,
+        min_gain=tree.min_impurity_decrease,
+    )

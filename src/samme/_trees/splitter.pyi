@@ -1,4 +1,0 @@
-from samme._trees.binning import Bins
-
-class Splitter:
-    def __init__(self, bins: Bins) -> None: ...

@@ -1,0 +1,120 @@
+"""Saved models open whole, now and in every later release."""
+
+import pickle
+import pickletools
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from helpers import assert_same_model, tree
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.naive_bayes import GaussianNB
+from stored.make_resumed_models import RESUMED, resumed_cases
+
+from samme._model.saving import FORMAT
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("suffix", ["pickle", "joblib"])
+@pytest.mark.filterwarnings("error")
+def test_models_of_every_format_predict_as_they_did(version, suffix):
+    pytest.importorskip("pandas")
+    from stored.make_saved_models import cases
+
+    folder, inputs = STORED / f"format_{version}", cases()
+    with np.load(folder / "outputs.npz") as outputs:
+        for key, expected in outputs.items():
+            name, method = key.split(".")
+            model = joblib.load(folder / f"{name}.{suffix}")
+            unfitted, X, _ = inputs[name]
+            if method == "predict":
+                assert_array_equal(model.predict(X), expected)
+            else:
+                assert_allclose(getattr(model, method)(X), expected, atol=1e-12)
+            assert repr(model) == repr(unfitted)
+            assert model.estimators_[-1].get_depth() > 0
+            assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+def through_joblib(model, path):
+    joblib.dump(model, path)
+    return joblib.load(path, mmap_mode="r")
+
+
+def through_skops(model, path):
+    io = pytest.importorskip("skops.io")
+    io.dump(model, path)
+    untrusted = io.get_untrusted_types(file=path)
+    assert untrusted == [f"samme._classifiers.{type(model).__name__}"]
+    return io.load(path, trusted=untrusted)
+
+
+@pytest.mark.parametrize("copy", [through_joblib, through_skops])
+@pytest.mark.parametrize("base", [None, tree(2), GaussianNB()])
+def test_a_round_trip_keeps_the_whole_model(Booster, wine, tmp_path, copy, base):
+    X, y = wine[0], np.array(["a", "b", "c"])[wine[1]]
+    model = Booster(base, n_estimators=4, warm_start=True, random_state=0).fit(X, y)
+    loaded = copy(model, tmp_path / "model")
+    assert_same_model(model, loaded, X)
+    assert_array_equal(model.sample_weight_, loaded.sample_weight_)
+    assert (loaded.stop_reason_, repr(loaded)) == (model.stop_reason_, repr(model))
+    assert_same_model(
+        *(m.set_params(n_estimators=7).fit(X, y) for m in (model, loaded)), X
+    )
+
+
+@pytest.mark.parametrize("base", [None, tree(2)])
+def test_a_native_model_holds_nothing_of_scikit_learns(Booster, wine, base):
+    saved = pickle.dumps(Booster(base, n_estimators=3).fit(*wine))
+    words = [word for _, word, _ in pickletools.genops(saved) if isinstance(word, str)]
+    assert [w for w in words if w.startswith(("sklearn", "samme"))] == [
+        "samme._classifiers"
+    ]
+
+
+def test_a_newer_format_asks_for_an_upgrade(Booster, wine):
+    state = Booster(n_estimators=2).fit(*wine).__getstate__()
+    with pytest.raises(ValueError, match=rf"format {FORMAT + 1}, .* Upgrade samme"):
+        Booster().__setstate__(state | {"_format": FORMAT + 1})
+
+
+def test_a_change_to_any_array_of_the_trees_is_noticed(Booster, wine):
+    model = Booster(n_estimators=2).fit(*wine)
+    for name in model.__getstate__()["_model"]["trees"]:
+        state = model.__getstate__()
+        state["_model"]["trees"][name].view(np.uint8)[0] ^= 1
+        with pytest.raises(ValueError, match="saved model is damaged"):
+            Booster().__setstate__(state)
+
+
+@pytest.mark.parametrize("n_classes", [127, 128, 129, 257])
+def test_counts_at_the_edge_of_a_narrow_type_survive(Booster, n_classes):
+    y = np.arange(n_classes).repeat(3)
+    X = np.diag(np.ones(n_classes))[y]
+    for base, rows in ((tree(None), X), (tree(1), X * 0)):
+        weights = 1.0 + (y == n_classes - 1)
+        model = Booster(base, n_estimators=1).fit(rows, y, weights)
+        assert_same_model(model, pickle.loads(pickle.dumps(model)), rows)
+
+
+@pytest.mark.parametrize("name", RESUMED)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_model_of_format_1_goes_on_as_it_would_have(name):
+    pytest.importorskip("pandas")
+    folder, arguments = STORED / "format_1_resumed", resumed_cases()[name][1]
+    model = joblib.load(folder / f"{name}.joblib")
+    with np.load(folder / "outputs.npz") as outputs:
+        for n_rounds in (4, 9):
+            if n_rounds == 9:
+                model.set_params(n_estimators=9, warm_start=True).fit(*arguments)
+            for method in ("decision_function", "predict_proba"):
+                expected = outputs[f"{name}.{n_rounds}.{method}"]
+                assert_allclose(
+                    getattr(model, method)(arguments[0]), expected, atol=1e-9
+                )
+    assert (type(model.estimators_[0]).__name__ == "OnColumns") == (
+        name == "on_columns"
+    )

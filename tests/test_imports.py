@@ -1,0 +1,43 @@
+"""Imports run one way, from the estimators down to the mathematics."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parents[1] / "src/samme"
+# From the bottom up. A part imports only from itself and from rows before its own.
+LAYERS = [
+    ["_threads", "_algorithm"],
+    ["_data", "_trees"],
+    ["_model"],
+    ["_learners"],
+    ["_fit"],
+    ["_base"],
+    ["_classifiers", "_tools"],
+    ["__init__", "compat", "inspection"],
+    ["export"],
+]
+HEIGHTS = {part: height for height, parts in enumerate(LAYERS) for part in parts}
+FILES = [f for f in SOURCE.rglob("*") if f.suffix in (".py", ".pyi", ".pyx", ".pxd")]
+
+
+def imports(file):
+    return re.findall(r"^\s*(?:from|c?import) ([\w.]+)", file.read_text("utf-8"), re.M)
+
+
+@pytest.mark.parametrize("part", HEIGHTS)
+def test_a_part_imports_only_what_lies_below_it(part):
+    own = [f for f in FILES if f.relative_to(SOURCE).parts[0].split(".")[0] == part]
+    assert own
+    for module in (module for file in own for module in imports(file)):
+        package, *path = module.split(".")
+        assert not (package == "sklearn" and "._" in module)
+        if package == "samme":
+            assert path[0] == part or HEIGHTS[path[0]] < HEIGHTS[part], module
+            if (part, path[0]) == ("_trees", "_algorithm"):
+                assert module == "samme._algorithm.table"
+
+
+def test_every_part_has_a_layer():
+    assert {f.relative_to(SOURCE).parts[0].split(".")[0] for f in FILES} == set(HEIGHTS)
