@@ -40,6 +40,8 @@ extensions = [
   '_trees/growing/dense',
   '_trees/growing/grower',
   '_trees/growing/histogram',
+  '_trees/growing/random_cuts',
+  '_trees/growing/refill',
   '_trees/growing/sorted_scan',
   '_trees/growing/sparse',
   '_trees/growing/splitter',

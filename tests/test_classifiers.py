@@ -6,22 +6,48 @@ import numpy as np
 import pytest
 from helpers import assert_same_model, tree
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import ks_2samp
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier, export_text, plot_tree
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    ExtraTreeClassifier,
+    export_text,
+    plot_tree,
+)
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from samme import SAMMEClassifier, SAMMERClassifier
+from samme.compat import AdaBoostClassifier
 
 NAMES = np.array(["barolo", "grignolino", "barbera"])
 
 
-@parametrize_with_checks([SAMMEClassifier(), SAMMERClassifier()])
+@parametrize_with_checks(
+    [
+        SAMMEClassifier(),
+        SAMMERClassifier(),
+        AdaBoostClassifier(),
+        AdaBoostClassifier(algorithm="SAMME.R"),
+        *(
+            Booster(base, n_estimators=5)
+            for Booster in (SAMMEClassifier, SAMMERClassifier)
+            for base in (
+                tree(3),
+                ExtraTreeClassifier(),
+                GaussianNB(),
+                LogisticRegression(tol=1e-12),
+            )
+        ),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -90,8 +116,9 @@ def test_fitted_attributes_need_a_fit(Booster, name):
     [
         (None, "native"),
         (tree(3, criterion="log_loss", max_features="log2"), "native"),
+        (ExtraTreeClassifier(), "native"),
         (tree(3, ccp_alpha=0.01), "sklearn"),
-        (tree(3, splitter="random"), "sklearn"),
+        (tree(3, splitter="random"), "native"),
         (tree(3, class_weight="balanced"), "sklearn"),
         (type("Subclass", (DecisionTreeClassifier,), {})(max_depth=2), "sklearn"),
     ],
@@ -115,3 +142,42 @@ def test_max_bins_bounds_the_cuts_of_a_column(Booster):
         return len({t for n in nodes for t in n.threshold[n.feature == 0]})
 
     assert n_cuts(8) <= 7 < n_cuts(None)
+
+
+@pytest.mark.parametrize("base", [None, GaussianNB(), make_pipeline(GaussianNB())])
+@pytest.mark.parametrize("name", ["eval_set", "groups"])
+def test_another_librarys_argument_is_answered_with_ours(Booster, wine, base, name):
+    with pytest.raises(TypeError, match=f"no argument '{name}'.* X_val and y_val"):
+        Booster(base).fit(*wine, **{name: wine[1]})
+
+
+@pytest.mark.parametrize("kind", [np.random.PCG64, np.random.Philox, np.random.MT19937])
+def test_a_random_state_of_any_kind(Booster, wine, kind):
+    first, again = (
+        Booster(n_estimators=4, random_state=np.random.RandomState(kind(0))).fit(*wine)
+        for _ in range(2)
+    )
+    assert_same_model(first, pickle.loads(pickle.dumps(again)), wine[0])
+    assert (
+        first.set_params(warm_start=True, n_estimators=6).fit(*wine).n_estimators_ == 6
+    )
+
+
+@pytest.mark.parametrize("distinct", [50, 2000], ids=["few values", "many"])
+def test_random_thresholds_fall_as_scikit_learns_do(distinct):
+    """Evenly over a column's range, however its values crowd within it."""
+    x = np.resize(np.linspace(0, 1, distinct) ** 4, 2000)
+    X, y = np.column_stack([x, x[::-1]]), x > 0.3
+    base = ExtraTreeClassifier(max_depth=1, max_features=None)
+    ours, theirs = (
+        [
+            SAMMERClassifier(base, n_estimators=1, engine=engine, temperature=1.0)
+            .set_params(random_state=seed)
+            .fit(X, y)
+            .estimators_[0]
+            .tree_.threshold[0]
+            for seed in range(200)
+        ]
+        for engine in ("native", "sklearn")
+    )
+    assert ks_2samp(ours, theirs).pvalue > 0.01

@@ -15,12 +15,17 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
 
 from samme._data.arrays import is_table
-from samme._data.schema import as_frame
+from samme._data.containers import as_table, column_names
+from samme._data.schema import Schema
+from samme._data.target import as_labels
 from samme._fit.parameters import check_parameters
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
-from samme._model.native import NativeEnsemble
 from samme._model.saving import load_state, save_state
+
+
+def _are_strings(names: list | None) -> bool:
+    return {type(name) for name in names or ()} == {str}
 
 
 class BoostedClassifier(ClassifierMixin, BaseEstimator):
@@ -62,10 +67,17 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         for stage, totals in self._stages(X):
             yield self._model.probabilities(totals, stage)
 
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the accuracy."""
+        return super().score(X, as_labels(y), sample_weight)
+
     def staged_score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Iterator[float]:
         """Yield the accuracy after each round."""
+        y = as_labels(y)
         for predicted in self.staged_predict(X):
             yield accuracy_score(y, predicted, sample_weight=sample_weight)
 
@@ -148,37 +160,39 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
     def _read(self, X: Any) -> Any:
         """X as the members take it."""
         schema = self._fitted().schema
-        if schema is not None and not hasattr(X, "shape"):
-            X = np.asarray(X, dtype=object if schema.categories else None)
-        self._check_columns(X)
-        return self._model.read(X)
+        return schema.read(self._checked(X, schema))
 
-    def _check_columns(self, X: Any, reset: bool = False) -> None:
+    def _checked(self, X: Any, schema: Schema) -> Any:
+        """X as a table for the schema to read, if it has the columns seen in fit."""
+        X = X if schema.columns is None else as_table(X)
+        names = column_names(X)
+        if _are_strings(names) and hasattr(self, "feature_names_in_"):
+            if names != (expected := self.feature_names_in_.tolist()):
+                # scikit-learn words it best, but 1.6 misses the names of some frames.
+                if is_table(X):
+                    with warnings.catch_warnings(action="ignore"):
+                        validate_data(self, X, reset=False, skip_check_array=True)
+                Schema(expected, None).check_names(X)
+            return X
+        schema.check_names(X)
         # Anything but a table, such as a list of texts, is the base's to judge.
-        if not is_table(X):
-            return
-        frame = as_frame(X)
-        names = [] if frame is None else frame.columns
-        has_names = {type(name) for name in names} == {str}
-        if reset or not (has_names and hasattr(self, "feature_names_in_")):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            if reset and has_names:  # scikit-learn 1.6 misses those of some frames
-                self.feature_names_in_ = np.array(names, object)
-        elif names != (expected := self.feature_names_in_.tolist()):
-            with warnings.catch_warnings(action="ignore"):
-                validate_data(self, X, reset=False, skip_check_array=True)
-            raise ValueError(
-                f"The feature names should match those passed during fit, in the "
-                f"same order. Expected {expected}, got {names}."
-            )
+        if is_table(X) or names:
+            table = X if is_table(X) else np.empty((0, len(names or ())))
+            validate_data(self, table, reset=False, skip_check_array=True)
+        return X
+
+    def _learn_columns(self, X: Any) -> None:
+        if is_table(X):
+            validate_data(self, X, skip_check_array=True)
+        if _are_strings(names := column_names(X)):
+            self.feature_names_in_ = np.array(names, object)
+            self.n_features_in_ = len(self.feature_names_in_)
 
     def _adopt(self, model: Model) -> None:
-        self._model, ensemble = model, model.ensemble
-        if not hasattr(self, "n_features_in_"):  # X was a list, of rows or of anything
-            if isinstance(ensemble, NativeEnsemble):
-                self.n_features_in_ = ensemble.n_features
-            elif n_features := getattr(ensemble.members[0].fitted, "n_features_in_", 0):
-                self.n_features_in_ = n_features
+        self._model, first = model, model.ensemble.members[0].fitted
+        # If X was a list, of rows or of anything, only the members know.
+        if not hasattr(self, "n_features_in_") and getattr(first, "n_features_in_", 0):
+            self.n_features_in_ = first.n_features_in_
 
     def _parameters(self) -> dict[str, Any]:
         check_parameters(type(self).__name__, self.get_params(deep=False))
@@ -188,11 +202,11 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
     def _refitting(self, X: Any, is_warm: bool = False) -> Iterator[None]:
         """Forget the last fit, and bring it back if this one does not finish."""
         if is_warm:
-            self._check_columns(X)
+            self._checked(X, self._model.schema)
         before, stale = self.__dict__, ("_model", "n_features_in_", "feature_names_in_")
         self.__dict__ = {name: before[name] for name in before if name not in stale}
         try:
-            self._check_columns(X, reset=True)
+            self._learn_columns(X)
             yield
         except BaseException:
             self.__dict__ = before

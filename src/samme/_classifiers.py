@@ -16,10 +16,11 @@ from sklearn.utils.metadata_routing import (
 from samme._algorithm.rules import Rule, Samme, SammeR
 from samme._base import BoostedClassifier
 from samme._data.arrays import as_rows
-from samme._data.dataset import Dataset
-from samme._fit.config import Config
+from samme._data.containers import as_table
+from samme._data.dataset import Dataset, Reading
+from samme._fit.config import TREE_PARAMETERS, Config
 from samme._fit.run import draw_seed, run
-from samme._fit.setup import make_learner, needs_schema
+from samme._fit.setup import reads_numbers
 from samme._fit.warm_start import WarmStart
 from samme._learners.routing import fit_parameters, routing_without_weights
 from samme._threads import Threads
@@ -32,7 +33,13 @@ class Booster(BoostedClassifier):
     estimator: Any = None
     _: KW_ONLY
     n_estimators: int = 100
-    learning_rate: float = 1.0
+    learning_rate: float | str = "auto"
+    max_leaf_nodes: int | str | None = "auto"
+    max_depth: int | str | None = "auto"
+    min_samples_leaf: float | str = "auto"
+    max_features: float | str | None = "auto"
+    sample_size: int | str | None = "auto"
+    categorical_features: Any = "from_dtype"
     class_weight: Mapping[Any, float] | str | None = None
     subsample: float = 1.0
     temperature: float | str = "auto"
@@ -87,23 +94,36 @@ class Booster(BoostedClassifier):
         self._check_validation(X_val, y_val, sample_weight_val)
         earlier = None
         if config.warm_start and self.__sklearn_is_fitted__():
-            earlier = WarmStart(self._model, **self._warm_start)
+            earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
             earlier.check_config(config)
         seed = earlier.seed if earlier else draw_seed(config.random_state)
         splits = config.early_stopping and X_val is None
         held_out = config.validation_fraction if splits else None
 
-        X = as_rows(X)
+        reading = Reading(
+            reads_numbers(config, X),
+            earlier.is_automatic if earlier else config.estimator is None,
+            config.categorical_features,
+            held_out,
+            seed,
+        )
+        if earlier:
+            schema = earlier.model.schema
+            reading = reading._replace(
+                as_numbers=schema.columns is not None, schema=schema
+            )
+        X = as_table(X) if reading.as_numbers else as_rows(X)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
-            data = Dataset(X, y, sample_weight, needs_schema(config, X), held_out, seed)
+            data = Dataset(X, y, sample_weight, reading)
             if X_val is not None:
-                self._check_columns(X_val)
-                data.validate_on(X_val, y_val, sample_weight_val)
-            learner = make_learner(config, data, threads)
-            outcome = run(config, data, learner, seed, earlier, self._as_estimator)
+                data.validate_on(
+                    self._checked(X_val, data.schema), y_val, sample_weight_val
+                )
+            outcome = run(config, data, seed, earlier, self._as_estimator, threads)
             self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
             self.stop_reason_ = outcome.stop_reason
             self.train_score_, self.validation_score_ = outcome.scores
+            self._sample_weight: Any = self._warm_start.pop("sample_weight")
             self._adopt(self._warm_start.pop("model"))
         return self
 
@@ -120,6 +140,28 @@ class Booster(BoostedClassifier):
                 "early_stopping=True, or leave them out."
             )
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, as of any scikit-learn estimator."""
+        nested = [name for name in params if name.startswith("estimator__")]
+        if nested and params.get("estimator", self.estimator) is None:
+            name = nested[0].removeprefix("estimator__")
+            own = (
+                f"{name}="
+                if name in TREE_PARAMETERS
+                else "=, ".join([*TREE_PARAMETERS, ""])[:-2]
+            )
+            raise ValueError(
+                f"{nested[0]} needs an estimator, and none is set. Tune the default tree "
+                f"with {own} on the booster itself, or pass a tree: "
+                "estimator=DecisionTreeClassifier()."
+            )
+        return super().set_params(**params)
+
+    @property
+    def learning_rate_(self) -> float:
+        """The learning rate that was used."""
+        return self._fitted().ensemble.rule.learning_rate
+
     @property
     def temperature_(self) -> float:
         """The temperature T of ``predict_proba``."""
@@ -129,11 +171,19 @@ class Booster(BoostedClassifier):
     def sample_weight_(self) -> NDArray:
         """The final boosting weight of each row given to ``fit``; they sum to 1.
 
-        The largest mark the hard rows and the mislabelled ones.
+        The largest mark the hard rows and the mislabelled ones. To leave them out of a
+        saved model, ``del model.sample_weight_``.
         """
         self._fitted()
-        weights = self._warm_start["states"]["learner"][0]
-        return weights / weights.sum()
+        if self._sample_weight is None:
+            raise AttributeError(
+                "sample_weight_ was deleted. Fit again to get it back."
+            )
+        return self._sample_weight / self._sample_weight.sum()
+
+    @sample_weight_.deleter
+    def sample_weight_(self) -> None:
+        self._sample_weight = None
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return how metadata reaches this estimator and the base estimator's fit."""
@@ -151,11 +201,22 @@ class SAMMEClassifier(Booster):
     ----------
     estimator : classifier, default=None
         The estimator to boost. One whose ``fit`` takes no ``sample_weight`` is fitted
-        on weighted resamples. None is a deep, randomised tree sized for the data.
+        on weighted resamples. None is the default tree, which a short pilot on
+        held-out rows shapes for the data.
     n_estimators : int, default=100
         The most members to keep.
-    learning_rate : float, default=1.0
-        Scales each member's vote, and with it the change in the weights.
+    learning_rate : "auto" or float, default="auto"
+        Scales each member's vote, and with it the change in the weights. "auto" is 1.0
+        with your own estimator, and is chosen along with the default tree.
+    max_leaf_nodes, max_depth, min_samples_leaf, max_features : default="auto"
+        Those of the default tree, as in ``DecisionTreeClassifier``. Setting one fixes
+        it and leaves the rest automatic. They cannot go with `estimator`.
+    sample_size : "auto", int or None, default="auto"
+        The default tree finds its splits on at most about this many rows, drawn by
+        weight. Its leaves are then filled from all rows. None turns that off.
+    categorical_features : "from_dtype", None or array-like, default="from_dtype"
+        The columns that trees take as categories: names, positions or a boolean mask.
+        "from_dtype" is those of a category dtype. Columns of words always are.
     class_weight : dict or "balanced", default=None
         Multiplies each class's probability by its weight. The members do not change.
     subsample : float, default=1.0
@@ -180,15 +241,15 @@ class SAMMEClassifier(Booster):
     tol : float, default=1e-4
         The difference between scores that counts as none.
     scoring : str or callable, default=None
-        The score for early stopping: None for accuracy, "loss" for negative log loss,
-        or any scikit-learn scorer.
+        The score for early stopping: "loss" for negative log loss, or any
+        scikit-learn scorer. None is "loss" for the default tree and accuracy for yours.
     warm_start : bool, default=False
         Whether ``fit`` on the same data adds members to those already fitted.
     n_jobs : int, default=None
-        The number of threads of the native engine, with joblib's meaning. The model is
-        the same for any number.
+        The number of threads of the native engine: None is 1, and -1 all processors.
+        The model is the same for any number.
     verbose : int, default=0
-        Whether to show a progress bar.
+        Whether to show the choice of default tree, and a progress bar.
     random_state : int or RandomState, default=None
         Seeds all sampling, and every ``random_state`` inside the base estimator.
 
@@ -227,7 +288,8 @@ class SAMMERClassifier(Booster):
     ----------
     smoothing : "auto" or float, default="auto"
         The share s, in [0, 1), of the uniform distribution that is mixed into each
-        member's probabilities. 0 is the paper's algorithm, which can diverge.
+        member's probabilities. 0 is the paper's algorithm, which can diverge. "auto"
+        is 0.15 with your own estimator, and is chosen along with the default tree.
 
     Examples
     --------

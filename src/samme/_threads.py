@@ -8,14 +8,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 
 MAX_THREADS = 256
 
 
 class Threads:
     def __init__(self, n_jobs: int | None) -> None:
-        self.count: int = min(effective_n_jobs(n_jobs), MAX_THREADS)
+        # Not joblib's effective_n_jobs, which counts processes, or a cluster's cores.
+        count = cpu_count() + 1 + n_jobs if n_jobs and n_jobs < 0 else n_jobs or 1
+        self.count = int(min(max(count, 1), MAX_THREADS))
         self._pool: ThreadPoolExecutor | None = None  # a short call never needs one
 
     def __enter__(self) -> Self:

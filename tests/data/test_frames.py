@@ -48,10 +48,11 @@ def frame_of(request):
     return request.param
 
 
-@pytest.mark.parametrize("base", [None, tree(2)], ids=["default", "plain tree"])
-def test_a_frame_is_the_model_of_its_codes(Booster, engine, frame_of, base):
+def test_a_frame_is_the_model_of_its_codes(Booster, engine, frame_of):
     frame = frame_of(VALUES)
-    model = Booster(base, n_estimators=5, engine=engine, random_state=0).fit(frame, y)
+    model = Booster(tree(2), n_estimators=5, engine=engine, random_state=0).fit(
+        frame, y
+    )
     assert_array_equal(encode(model, frame), CODES)
     assert_same_model(model, clone(model).fit(CODES, y), frame, CODES)
     assert_same_model(model, pickle.loads(pickle.dumps(model)), frame)
@@ -69,15 +70,16 @@ def test_other_columns_are_refused(Booster, frame_of, names):
         model.predict(frame[names])
 
 
-def test_an_unseen_category_is_missing(Booster, frame_of):
-    model = Booster(n_estimators=3).fit(frame_of(VALUES), y)
+@pytest.mark.filterwarnings("ignore:In column 'colour'")
+def test_to_the_users_tree_an_unseen_category_is_missing(Booster, frame_of):
+    model = Booster(tree(2), n_estimators=3).fit(frame_of(VALUES), y)
     new = frame_of(VALUES | {"colour": ["pink"] * 300, "town": ["Oslo", "Lima"] * 150})
     assert np.isnan(encode(model, new)[:, 1]).all()
     assert_array_equal(encode(model, new)[:2, 2], [1, np.nan])
 
 
 def test_categories_are_matched_by_value_across_libraries(Booster):
-    model = Booster(n_estimators=3).fit(in_pandas(VALUES), y)
+    model = Booster(tree(2), n_estimators=3).fit(in_pandas(VALUES), y)
     recoded = in_pandas(VALUES)
     recoded["colour"] = recoded["colour"].cat.reorder_categories(
         ["red", "blue", "green"]
@@ -97,8 +99,14 @@ def test_early_stopping_and_warm_start_take_frames(Booster, frame_of):
 
 
 @pytest.mark.parametrize(
-    "column", [pd.date_range("2020", periods=4), ["a", 1, "b", 2], [[1], [2], [3], [4]]]
+    "column",
+    [
+        [[1], [2], [3], [4]],
+        [1j, 2, 3, 4],
+        [pd.Timestamp(0), "soon"] * 2,
+        [np.inf, 0] * 2,
+    ],
 )
 def test_a_column_that_cannot_be_read_is_named(Booster, column):
-    with pytest.raises(ValueError, match=r"Column 'odd' holds .* Convert it"):
-        Booster().fit(pd.DataFrame({"odd": column}), [0, 1, 0, 1])
+    with pytest.raises(ValueError, match=r"Column 'odd' .*holds"):
+        Booster().fit(pd.DataFrame({"fine": 1, "odd": column}), [0, 1, 0, 1])

@@ -58,6 +58,10 @@ FORMS = {
     "CSR": sparse.csr_array,
     "CSC": sparse.csc_matrix,
     "COO": sparse.coo_array,
+    "DOK": sparse.dok_array,
+    "LIL": sparse.lil_matrix,
+    "numbers as text": lambda X: X.astype(str),
+    "unmasked": np.ma.array,
     "untidy CSR": untidy,
     "untidy CSC": lambda X: untidy(X.T).T,
     "64-bit indices": with_long_indices,
@@ -111,14 +115,13 @@ def spoilt(value):
 
 
 BAD_X = {
-    "infinity": (spoilt(np.inf), "infinity"),
-    "sparse infinity": (sparse.csr_array(spoilt(-np.inf)), "infinity"),
+    "infinity": (spoilt(np.inf), "Column 2 .* inf: infinity"),
+    "sparse infinity": (sparse.csr_array(spoilt(-np.inf)), "Column 2 .* -inf"),
     "past float32": (spoilt(1e39), "too large for float32"),
     "one dimension": (X[:, 0], "2D array"),
     "three dimensions": (X[:, :, None], "dim 3"),
     "no columns": (X[:, :0], "0 feature"),
     "complex": (X + 1j, "Complex"),
-    "text": (np.full(X.shape, "a"), "convert string"),
 }
 
 

@@ -222,3 +222,25 @@ def test_verbose_shows_round_error_and_time_left(model, capsys):
     assert "5/5" in shown
     assert "<00:00" in shown
     assert f"training error={1 - model.score(X, y):.4f}" in shown
+
+
+def test_verbose_with_nowhere_to_write(Booster, monkeypatch):
+    monkeypatch.setattr("sys.stderr", None)
+    assert Booster(n_estimators=2, verbose=1).fit(X, y).n_estimators_ == 2
+
+
+def test_a_scorer_is_given_a_whole_estimator(model):
+    seen = []
+
+    def scorer(stage, X, y):
+        seen.append((repr(stage), stage.get_params()["tol"], stage.n_features_in_))
+        return stage.score(X, y)
+
+    model.set_params(n_estimators=2, early_stopping=True, scoring=scorer).fit(X, y)
+    assert set(seen) == {(repr(model), 1e-4, 6)}
+
+
+def test_a_class_too_rare_for_the_score_is_named(model):
+    model.set_params(early_stopping=True, scoring="roc_auc_ovr")
+    with pytest.raises(ValueError, match=r'lack the classes \[7\].* scoring="loss"'):
+        model.fit(X, np.append(y[:-1], 7))

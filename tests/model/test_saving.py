@@ -7,7 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from helpers import assert_same_model, tree
+from helpers import assert_same_model, tree, untied
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.naive_bayes import GaussianNB
 from stored.make_resumed_models import RESUMED, resumed_cases
@@ -34,6 +34,8 @@ def test_models_of_every_format_predict_as_they_did(version, suffix):
                 assert_array_equal(model.predict(X), expected)
             else:
                 assert_allclose(getattr(model, method)(X), expected, atol=1e-12)
+            if version == 1:  # when that was the default
+                unfitted.set_params(learning_rate=1.0)
             assert repr(model) == repr(unfitted)
             assert model.estimators_[-1].get_depth() > 0
             assert model.feature_importances_.sum() == pytest.approx(1)
@@ -110,7 +112,9 @@ def test_a_model_of_format_1_goes_on_as_it_would_have(name):
         for n_rounds in (4, 9):
             if n_rounds == 9:
                 model.set_params(n_estimators=9, warm_start=True).fit(*arguments)
-            for method in ("decision_function", "predict_proba"):
+            # Format 1 took large weights for evidence when it fitted a temperature.
+            is_corrected = (name, n_rounds) == ("weighted_frame", 9)
+            for method in ("decision_function", "predict_proba")[: 2 - is_corrected]:
                 expected = outputs[f"{name}.{n_rounds}.{method}"]
                 assert_allclose(
                     getattr(model, method)(arguments[0]), expected, atol=1e-9
@@ -118,3 +122,22 @@ def test_a_model_of_format_1_goes_on_as_it_would_have(name):
     assert (type(model.estimators_[0]).__name__ == "OnColumns") == (
         name == "on_columns"
     )
+
+
+def test_a_model_holds_no_scores_of_rows_unless_it_is_to_be_resumed(Booster):
+    y = np.arange(6000) // 3
+    X = np.random.default_rng(0).normal(y[:, None], 1, (6000, 2))
+    for base in None, tree(8):
+        assert len(pickle.dumps(Booster(base, n_estimators=1).fit(X, y))) < 2e6
+
+
+def test_the_weights_of_rows_can_be_left_out(Booster):
+    X, y, _ = untied(3, 5000)
+    model = Booster(tree(2), n_estimators=3, random_state=0).fit(X, y)
+    del model.sample_weight_
+    saved = pickle.dumps(model)
+    assert len(saved) < 2 * len(y)
+    loaded = pickle.loads(saved)
+    assert not hasattr(loaded, "sample_weight_")
+    loaded.set_params(warm_start=True, n_estimators=5).fit(X, y)
+    assert_same_model(loaded, model.set_params(n_estimators=5).fit(X, y), X)

@@ -81,6 +81,32 @@ class Oracle:
         allowed = (pair for pair in sides if all(map(self.fills_leaf, pair)))
         return min((self.cost(*pair) for pair in allowed), default=np.inf)
 
+    def check_totals(self, member):
+        """Each node must describe the rows that reach it."""
+        waiting, tree = [(0, np.arange(len(self.y)))], member.tree_
+        for node, rows in waiting:
+            self.check_node(member, node, rows)
+            if tree.children_left[node] >= 0:
+                left = self.goes_left(tree, node, rows)
+                waiting.append((tree.children_left[node], rows[left]))
+                waiting.append((tree.children_right[node], rows[~left]))
+
+    def check_node(self, member, node, rows):
+        tree, weight = member.tree_, self.weights[rows].sum()
+        shares = np.bincount(self.y[rows], self.weights[rows], member.n_classes_)
+        assert tree.n_node_samples[node] == len(rows)
+        np.testing.assert_allclose(tree.value[node, 0], shares / weight, rtol=1e-9)
+        np.testing.assert_allclose(tree.impurity[node], self.cost(rows) / weight, 1e-7)
+
+    def goes_left(self, tree, node, rows):
+        values = self.X[rows, tree.feature[node]].astype(float)
+        is_left = np.where(
+            np.isnan(values),
+            tree.missing_go_to_left[node],
+            values <= tree.threshold[node],
+        )
+        return is_left.astype(bool)
+
     def check_binned(self, member, max_bins):
         """Each split must be the best between bins in its column, and no worse than
         that of the worst columns that could have been drawn with it.
@@ -112,10 +138,7 @@ class Oracle:
             node, rows, depth = waiting.pop()
             weight, cost = self.weights[rows].sum(), self.cost(rows)
             slack = 1e-8 * cost + 1e-12 * weight * (base.criterion != "gini")
-            shares = np.bincount(self.y[rows], self.weights[rows], member.n_classes_)
-            assert tree.n_node_samples[node] == len(rows)
-            np.testing.assert_allclose(tree.value[node, 0], shares / weight, rtol=1e-9)
-            np.testing.assert_allclose(tree.impurity[node], cost / weight, rtol=1e-7)
+            self.check_node(member, node, rows)
             may_split = depth < (base.max_depth or np.inf) and len(rows) >= self.rows(
                 base.min_samples_split
             )
@@ -127,8 +150,7 @@ class Oracle:
                     assert base.min_impurity_decrease or gain == -np.inf
                 continue
             values = self.X[rows, tree.feature[node]].astype(float)
-            left = values <= tree.threshold[node]
-            left[np.isnan(values)] = tree.missing_go_to_left[node]
+            left = self.goes_left(tree, node, rows)
             sides = rows[left], rows[~left]
             assert may_split
             assert all(map(self.fills_leaf, sides))

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._model.saving import checksum
+from samme._model.saving import CHECKED, FORMAT, checksum
 from samme._trees.predicting import leave_one_out
 from samme._trees.sklearn_bridge import from_sklearn
 
@@ -97,8 +97,9 @@ def test_dense_and_sparse_give_one_valid_tree(problem, base, seed, max_bins):
 
 
 @settings(max_examples=settings.default.max_examples // 5)
-@given(st.integers(20, 300), st.integers(2, 5), st.sampled_from([4, 255]), SEEDS)
+@given(st.integers(20, 99), st.integers(2, 5), st.sampled_from([4, 255]), SEEDS)
 def test_the_default_tree_takes_the_best_binned_split_of_its_draw(n, K, max_bins, seed):
+    """On too few rows for a pilot, it has searched thresholds and no sample."""
     rng = np.random.default_rng(seed)
     X = np.column_stack([rng.permutation(n) / n, rng.integers(4, size=(n, 8))])
     y = np.unique(X[:, 0] * K // 1 * (rng.random(n) < 0.8), return_inverse=True)[1]
@@ -109,6 +110,32 @@ def test_the_default_tree_takes_the_best_binned_split_of_its_draw(n, K, max_bins
     oracle = Oracle(member, X, y, weights)
     oracle.check(member, exact=False)
     oracle.check_binned(member, max_bins)
+
+
+@given(problems((1, 400)), TREES, SEEDS, st.sampled_from([None, None, 5, 255]))
+def test_random_thresholds_give_one_valid_tree(problem, base, seed, max_bins):
+    X, y, weights = problem
+    base.set_params(splitter="random")
+    dense, stored = (
+        first_tree(base, data, y, weights, seed, max_bins=max_bins)
+        for data in (X, sparse.csc_array(X))
+    )
+    Oracle(base, X, y, floored(weights)).check(dense, exact=False)
+    assert_array_equal(dense.tree_.feature, stored.tree_.feature)
+    assert_array_equal(dense.tree_.threshold, stored.tree_.threshold)
+
+
+@given(problems((2, 300)), SEEDS, st.sampled_from([None, 5, 255]), st.integers(1, 200))
+def test_a_tree_grown_on_a_sample_holds_all_rows(problem, seed, max_bins, size):
+    X, y, weights = problem
+    X = np.column_stack([X, np.arange(len(X))])  # so that no rows are merged
+    weights *= np.random.default_rng(seed).uniform(0.9, 1, len(y))
+    dense, stored = (
+        first_tree(None, data, y, weights, seed, max_bins=max_bins, sample_size=size)
+        for data in (X, sparse.csr_array(X))
+    )
+    for member in dense, stored:
+        Oracle(member, X, y, floored(weights)).check_totals(member)
 
 
 @given(st.integers(2, 80), st.integers(2, 5), TREES, SEEDS)
@@ -205,7 +232,7 @@ def test_a_damaged_state_is_refused_or_harmless(problem, seed):
         for choice in rng.choice(len(places), rng.integers(1, 3)):
             holder, name = places[choice]
             holder[name] = damaged(holder[name], rng)
-        state["_checksum"] = checksum([state["_model"], state["_warm_start"]])
+        state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
         loaded, refusal = SAMMERClassifier(), None
         try:
             loaded.__setstate__(state)

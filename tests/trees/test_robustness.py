@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from helpers import assert_same_model, tree, with_holes
@@ -17,6 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from samme import SAMMEClassifier
+from samme._threads import Threads
 
 # Large enough for threads to share both features and subtrees.
 X, y = make_classification(20_000, 30, n_informative=9, n_classes=4, random_state=0)
@@ -45,15 +47,23 @@ def test_any_number_of_threads_gives_the_same_model(Booster, base, data):
 
 def threaded_fit():
     model = SAMMEClassifier(n_estimators=3, n_jobs=2, random_state=0)
-    return model.fit(X, y).predict_proba(X)
+    return Threads(2).count, model.fit(X, y).predict_proba(X)
 
 
 @on_linux
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_threads_work_after_a_fork():
-    expected = threaded_fit()
+    _, expected = threaded_fit()
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert_array_equal(pool.apply_async(threaded_fit).get(120), expected)
+        n_threads, probabilities = pool.apply_async(threaded_fit).get(120)
+    assert n_threads == 2
+    assert_array_equal(probabilities, expected)
+
+
+def test_a_joblib_backend_lends_no_threads():
+    with joblib.parallel_config("threading", n_jobs=64):
+        assert Threads(None).count == 1
+        assert Threads(-1).count == joblib.cpu_count()
 
 
 def test_threads_work_inside_a_parallel_search():
@@ -88,9 +98,56 @@ def test_more_classes_than_16_bits_can_number(Booster):
     assert model.predict(column[-1:]) == 69_999
 
 
-def test_past_the_limits_is_refused_at_once(Booster):
-    with pytest.raises(ValueError, match=r"at most .* 1,000,000,000 columns"):
-        Booster().fit(sparse.csr_array((2, 2**31 + 5)), [0, 1])
+PAST_THE_LIMITS = """
+import resource
+import numpy as np
+from scipy import sparse
+from samme import SAMMEClassifier
+
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 100 * 2**20, -1))
+for X, y in [
+    (np.broadcast_to(0.0, (10**8 + 1, 1)), np.broadcast_to(0, 10**8 + 1)),
+    (sparse.csr_array((2, 2 * 10**7 + 1)), [0, 1]),
+    (sparse.csr_array((2, 2**31 + 5)), [0, 1]),
+    (np.zeros((100_000, 2)), np.arange(100_000)),
+]:
+    try:
+        SAMMEClassifier().fit(X, y)
+    except ValueError as error:
+        print(error)
+"""
+
+
+@on_linux
+def test_past_the_limits_is_refused_with_no_memory_to_spare():
+    command = [sys.executable, "-c", PAST_THE_LIMITS]
+    *sizes, classes = subprocess.check_output(
+        command, text=True, timeout=120
+    ).splitlines()
+    limits = "at most 100,000,000 rows and 20,000,000 columns"
+    assert [limits in message for message in sizes] == [True] * 3
+    assert "100,000 classes, and the limit is 80,000" in classes
+
+
+def test_where_arange_gives_32_bits(Booster, wine, engine, monkeypatch):
+    """As on Windows with numpy 1.26."""
+    arange, (X, y) = np.arange, wine
+    X, y = np.vstack([X, X[:9]]), np.append(y, y[:9])
+    options = {"n_estimators": 3, "engine": engine, "random_state": 0}
+    models = [
+        Booster(base, early_stopping=stops, subsample=share, **options)
+        for base in (None, tree(2), *[GaussianNB()] * (engine == "sklearn"))
+        for stops, share in ((False, 1.0), (True, 0.7))
+    ]
+    expected = [model.fit(X, y).predict_proba(X) for model in models]
+
+    def narrow(*bounds, **options):
+        values = arange(*bounds, **options)
+        return values if options or values.dtype != int else values.astype(np.int32)
+
+    monkeypatch.setattr(np, "arange", narrow)
+    assert_array_equal([m.fit(X, y).predict_proba(X) for m in models], expected)
 
 
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])

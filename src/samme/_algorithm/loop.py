@@ -7,6 +7,10 @@ from samme._algorithm.rules import Rule, chance_error
 from samme._algorithm.table import ClassTable
 
 
+class NoBetterThanChance(ValueError):
+    """Not even the first member could be kept."""
+
+
 class Member(NamedTuple):
     fitted: Any  # one of our trees, or a scikit-learn estimator
     weight: float
@@ -64,7 +68,7 @@ def boost(
                 return reason
 
     if not members:
-        raise ValueError(
+        raise NoBetterThanChance(
             f"The base estimator is no better than chance: its weighted error is "
             f"{error:.4g}, and SAMME needs less than 1 - 1/K = "
             f"{chance_error(rule.n_classes):.4g}. Use a stronger estimator, such as a "

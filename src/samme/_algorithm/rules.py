@@ -20,6 +20,7 @@ DEFAULT_SMOOTHING = 0.15
 
 
 class Rule(Protocol):
+    __dataclass_fields__: ClassVar[dict]  # its settings, which are saved
     name: ClassVar[str]
     reads_probabilities: ClassVar[bool]
     n_classes: int

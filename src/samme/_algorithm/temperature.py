@@ -8,6 +8,11 @@ from samme._algorithm.coding import centre, n_other_classes
 FLATTEST = 1e-3  # the widest gap between logits; less would lose their order
 
 
+def spread(totals: NDArray, weights: NDArray) -> float:
+    """The root mean square of the scores; 1 if they are all 0."""
+    return float(np.average(totals.var(axis=1), weights=weights)) ** 0.5 or 1.0
+
+
 class Scores:
     """Scores of labelled rows, and the log loss as a function of their temperature.
 
@@ -37,6 +42,11 @@ class Scores:
         gap = terms.sum(axis=0) / total
         terms *= self.gaps
         return -self.mean(gap), self.mean(terms.sum(axis=0) / total - gap * gap)
+
+    def log_loss(self, temperature: float) -> float:
+        sharpness = self.unit / temperature
+        total = np.exp(sharpness * self.gaps).sum(axis=0)
+        return self.mean(np.log(total)) + sharpness * (self.top - self.own)
 
     def softening_for(self, temperature: float) -> float:
         shortfall, _ = self.expected(self.unit / temperature)

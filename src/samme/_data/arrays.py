@@ -8,25 +8,28 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-# Rows, columns and a tree's nodes (under two per row) are numbered in 32 bits.
-MAX_ROWS = MAX_COLUMNS = 1_000_000_000
+# Either takes about half of 24 GB of memory. The engine counts in 32 bits.
+MAX_ROWS, MAX_COLUMNS = 100_000_000, 20_000_000
 
 
-def check_size(n_rows: int, n_columns: int) -> None:
-    if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS:
+def check_size(shape: tuple[int, ...]) -> None:
+    if len(shape) == 2 and (shape[0] > MAX_ROWS or shape[1] > MAX_COLUMNS):
         raise ValueError(
-            f"X has {n_rows:,} rows and {n_columns:,} columns, but trees take at most "
+            f"X has {shape[0]:,} rows and {shape[1]:,} columns, but trees take at most "
             f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Use a part of the data."
         )
 
 
-def read_numbers(X: Any) -> Any:
+def indices(n: int) -> NDArray[np.intp]:
+    """0 to n - 1, in the width that kernels take. np.arange's varies by platform."""
+    return np.arange(n, dtype=np.intp)
+
+
+def read_numbers(X: Any, names: list | None = None) -> Any:
     """X as a float array, or a CSR matrix with ordered indices, that fits float32.
 
     An array of float64 is not copied: the engine rounds each value as it reads it.
     """
-    if is_table(X):
-        check_size(*X.shape)
     X = without_duplicates(X)
     with np.errstate(over="ignore"):
         X = check_array(
@@ -41,16 +44,14 @@ def read_numbers(X: Any) -> Any:
         values = X.data if sparse.issparse(X) else np.require(X, requirements="A")
         extremes = [f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax)]
         if np.isinf(np.array(extremes, np.float32)).any():
+            place = np.isinf(values.astype(np.float32)).argmax()
+            column = X.indices[place] if sparse.issparse(X) else place % X.shape[1]
             raise ValueError(
-                "Input X contains infinity or a value too large for float32, in which "
-                "trees work. Rescale it, or mark it as missing with NaN."
+                f"Column {names[column] if names else int(column)!r} of X holds "
+                f"{values.flat[place]}: infinity, or a value too large for float32, in "
+                "which trees work. Rescale it, or mark it as missing with NaN."
             )
     return X if sparse.issparse(X) else values
-
-
-def as_float32(X: Any) -> Any:
-    """The result of `read_numbers`, in the form that fitted trees take."""
-    return X if sparse.issparse(X) else np.ascontiguousarray(X, np.float32)
 
 
 def without_duplicates(X: Any) -> Any:
@@ -73,7 +74,7 @@ def is_table(X: Any) -> bool:
 
 
 def row_count(X: Any) -> int | None:
-    if isinstance(X, str | Mapping):
+    if isinstance(X, str | Mapping) and not sparse.issparse(X):  # DOK is a dict
         return None
     if shape := getattr(X, "shape", None):
         return shape[0]

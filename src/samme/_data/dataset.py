@@ -9,12 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_consistent_length
 
-from samme._data.arrays import as_rows, row_count, take_rows, without_duplicates
+from samme._data.arrays import indices, row_count, take_rows, without_duplicates
+from samme._data.copies import Observations, observations
+from samme._data.placement import Placement
 from samme._data.sampling import stratified_part
 from samme._data.schema import Schema
 from samme._data.target import known_labels, read_target, read_weights
 
-MAX_COUNT = 2**24  # up to which float32 holds every whole number
+
+class Reading(NamedTuple):
+    """How to read a table."""
+
+    as_numbers: bool  # or else X is the base estimator's to read
+    # Whether to rank fine numbers, merge copies and place categories.
+    is_automatic: bool = False
+    categorical: Any = "from_dtype"
+    held_out: float | None = None
+    seed: int = 0
+    schema: Schema | None = None  # of the fit that this one goes on from
 
 
 class Part(NamedTuple):
@@ -27,8 +39,7 @@ class Part(NamedTuple):
     weights: NDArray
 
     def take(self, rows: NDArray[np.intp]) -> "Part":
-        """Keep these rows, given in ascending order."""
-        if len(rows) == len(self.labels):
+        if len(rows) == len(self.labels) and (rows == indices(len(rows))).all():
             return self
         return Part(self.table, *(take_rows(field, rows) for field in self[1:]))
 
@@ -41,47 +52,74 @@ class Part(NamedTuple):
 
 
 class Dataset:
-    """Rows of weight 0, and rows held out, are in no way part of `train`."""
+    """`given` has the training rows as they came, and `train` as members see them.
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        as_numbers: bool,
-        held_out: float | None = None,
-        seed: int = 0,
-    ) -> None:
+    Rows of weight 0, and rows held out, are in no way part of either.
+    """
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, reading: Reading) -> None:
         y = read_target(y)
         check_consistent_length(X, y)
         self.classes, labels = np.unique(y, return_inverse=True)
         weights = read_weights(sample_weight, len(y))
         rows, spare = np.flatnonzero(weights), None
-        if held_out is not None:
-            spare = rows[_validation_rows(labels[rows], held_out, seed)]
+        if reading.held_out is not None:
+            spare = rows[_validation_rows(labels[rows], reading.held_out, reading.seed)]
             rows = np.setdiff1d(rows, spare, assume_unique=True)
 
-        self.schema = Schema.learn(X, rows) if as_numbers else None
-        self.whole = self._part(X, labels, weights)
-        self.train = self.whole.take(rows)
-        self.validation = None if spare is None else self.whole.take(spare)
+        if not reading.as_numbers:
+            self.schema, codes = Schema.unread(X), without_duplicates(X)
+        elif reading.schema:
+            self.schema, codes = reading.schema, reading.schema.codes(X)
+        else:
+            options = reading.categorical, reading.is_automatic
+            self.schema, codes = Schema.learn(X, rows, *options)
+        whole = _part(X, codes, labels, weights)
+        self.train = self.given = whole.take(rows)
+        self.is_automatic = reading.is_automatic
+        if reading.is_automatic:
+            merged = self.observations
+            self.train = self.given.take(merged.rows)._replace(weights=merged.weights)
+            self.placement = Placement(
+                self.schema, self.train.X, self.train.labels, merged.keys
+            )
+            self.schema = self.schema.with_places(self.placement.places())
+            self.placement.write([(self.train.X, slice(None))])
+        self.validation = None if spare is None else whole.take(spare)
+        if self.validation:
+            self.schema.numbers(self.validation.X)
 
     @cached_property
-    def counts(self) -> NDArray | None:
-        """How many rows each training row stands for, if weights are repeats."""
-        weights = self.train.weights
-        return None if weights.max() <= 1 else weights.clip(1, MAX_COUNT)
+    def observations(self) -> Observations:
+        return observations(self.given.X, self.given.labels, self.given.weights)
+
+    @property
+    def train_observations(self) -> Observations:
+        """The same, by the rows of `train`."""
+        if not self.is_automatic:
+            return self.observations
+        return self.observations._replace(
+            rows=indices(len(self.train.labels)), groups=None
+        )
 
     def validate_on(self, X: Any, y: Any, sample_weight: Any) -> None:
-        X, labels = as_rows(X), known_labels(y, self.classes, "y_val")
+        labels = known_labels(y, self.classes, "y_val")
         check_consistent_length(X, labels)
         weights = read_weights(sample_weight, len(labels), "sample_weight_val")
-        part = self._part(X, labels, weights)
+        part = _part(X, self.schema.read(X), labels, weights)
         self.validation = part.take(np.flatnonzero(weights))
 
-    def _part(self, X: Any, labels: NDArray, weights: NDArray) -> Part:
-        read = without_duplicates(X) if self.schema is None else self.schema.read(X)
-        return Part(X, np.arange(len(labels)), read, labels.astype(np.int32), weights)
+    def by_given_row(self, weights: NDArray) -> NDArray:
+        """The weights of `train`, as one for each row that the user gave."""
+        if self.is_automatic:
+            weights = self.observations.spread(weights, self.given.weights)
+        result = np.zeros(self.given.n_given)
+        result[self.given.positions] = weights
+        return result
+
+
+def _part(X: Any, read: Any, labels: NDArray, weights: NDArray) -> Part:
+    return Part(X, indices(len(labels)), read, labels.astype(np.int32), weights)
 
 
 def _validation_rows(labels: NDArray, held_out: float, seed: int) -> NDArray:

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._data.arrays import indices
+
 
 def stratified_part(labels: NDArray, size: int, rng: np.random.Generator) -> NDArray:
     """Up to `size` rows, with classes in proportion, that leave each class a row."""
@@ -10,7 +12,7 @@ def stratified_part(labels: NDArray, size: int, rng: np.random.Generator) -> NDA
     order = order[np.argsort(labels[order], kind="stable")]
     class_sizes = np.bincount(labels)
     sizes = class_sizes[labels[order]]
-    ranks = np.arange(len(labels)) - (class_sizes.cumsum() - class_sizes)[labels[order]]
+    ranks = indices(len(labels)) - (class_sizes.cumsum() - class_sizes)[labels[order]]
     may_leave = ranks < sizes - 1
     turns = ((ranks + 0.5) / sizes)[may_leave]
     return np.sort(order[may_leave][np.argsort(turns, kind="stable")[:size]])
@@ -18,5 +20,5 @@ def stratified_part(labels: NDArray, size: int, rng: np.random.Generator) -> NDA
 
 def at_most(size: int, n_rows: int, rng: np.random.Generator) -> NDArray[np.intp]:
     if n_rows <= size:
-        return np.arange(n_rows)
+        return indices(n_rows)
     return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))

@@ -1,93 +1,216 @@
-"""Turn a table into numbers, one column for each of the user's."""
+"""What a model knows of its columns. Every later input is read against it."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils import check_array
 
-from samme._data.arrays import read_numbers
+from samme._data.arrays import read_numbers, take_rows, without_duplicates
+from samme._data.columns import Categories, Numbers
+from samme._data.containers import (
+    Cells,
+    as_frame,
+    column_names,
+    columns_of,
+    from_objects,
+    is_numeric,
+)
+from samme._data.inference import infer, needs_a_look, spread_over
+from samme._data.values import CATEGORY, NUMBER, TIMES
+
+PLAIN_NUMBERS = Numbers()
 
 
-class Column(NamedTuple):
-    name: Any
-    values: NDArray  # numbers with NaN, or objects with None
-    is_category: bool = False  # by its dtype
-    order: list | None = None
-
-
+@dataclass(eq=False)
 class Schema:
-    """The categories of each column that has them, by position, in their order."""
-
-    def __init__(self, categories: dict[int, list]) -> None:
-        self.categories = categories
+    names: list[str | int] | None
+    # By position, those that are more than plain numbers; None if X is the base's to read.
+    columns: dict[int, Numbers | Categories] | None
 
     @classmethod
-    def learn(cls, X: Any, rows: NDArray) -> "Schema":
-        categories = {}
-        for position, column in enumerate(_columns(X) if needs_encoding(X) else ()):
-            if column.values.dtype != object:
-                continue
-            try:
-                seen = set(column.values[rows].tolist()) - {None}
-                has_text = any(isinstance(value, str | bytes) for value in seen)
-                if column.is_category or has_text or not seen:
-                    order = column.order or sorted(seen)
-                    categories[position] = [value for value in order if value in seen]
-            except TypeError as error:
-                raise _unreadable(column.name, "mixed or nested values") from error
-        return cls(categories)
+    def unread(cls, X: Any) -> "Schema":
+        return cls(_plain_names(X), None)
+
+    @classmethod
+    def learn(
+        cls, X: Any, rows: NDArray, categorical: Any, may_rank: bool
+    ) -> tuple["Schema", Any]:
+        """The schema of these rows of a table, and the codes of all its rows."""
+        names = _plain_names(X)
+        n_columns = len(names) if names else X.shape[1]
+        declared = _declared(categorical, names, n_columns)
+        if sparse.issparse(X) or hasattr(X, "sparse"):
+            if declared:
+                raise ValueError(
+                    "categorical_features needs a dense X. Leave it out for one-hot "
+                    "columns, which need no declaring."
+                )
+            return cls(names, {}), read_numbers(X, names)
+        if not (names or declared) and is_numeric(X):
+            numbers = read_numbers(X)
+            sample = take_rows(X, spread_over(rows))
+            if not needs_a_look(
+                check_array(sample, dtype=float, ensure_all_finite=False)
+            ):
+                return cls(names, {}), numbers
+
+        table, columns = list(columns_of(X)), {}
+        for position, cells in enumerate(table):
+            is_category = (
+                cells.is_category if declared is None else position in declared
+            )
+            column = infer(cells, rows, is_category, may_rank)
+            if (
+                isinstance(column, Categories)
+                or column.missing
+                or column.knots is not None
+            ):
+                columns[position] = column
+        schema = cls(names, columns)
+        return schema, schema.codes(X, table)
+
+    @cached_property
+    def categories(self) -> dict[int, Categories]:
+        """The columns that have any."""
+        columns = (self.columns or {}).items()
+        return {j: c for j, c in columns if isinstance(c, Categories) and c.values}
+
+    @cached_property
+    def changes_numbers(self) -> bool:
+        """Whether even a table of numbers must be read column by column."""
+        ranked = (getattr(c, "knots", None) for c in (self.columns or {}).values())
+        return bool(self.categories) or any(knots is not None for knots in ranked)
+
+    def check_names(self, X: Any) -> None:
+        """scikit-learn checks only names that are strings."""
+        names = _plain_names(X)
+        if self.names is None or names is None:
+            return
+        old, new = (list(map(str, given)) for given in (self.names, names))
+        have_none = list(range(len(names))) in (names, self.names)
+        if old != new and (set(old) & set(new) or not have_none):
+            raise ValueError(
+                "The feature names should match those passed during fit, in the same "
+                f"order. Expected {self.names!s:.500}, got {names!s:.500}."
+            )
 
     def read(self, X: Any) -> Any:
-        """X as `read_numbers` gives it, with unseen categories as NaN."""
-        if not (self.categories or needs_encoding(X)):
-            return read_numbers(X)
-        if as_frame(X) is None:
-            X = check_array(X, dtype=object, ensure_all_finite=False, input_name="X")
-        numbers = np.empty(X.shape, np.float32, order="F")
-        for position, (name, values, *_) in enumerate(_columns(X)):
-            try:
-                if position in self.categories:
-                    codes = {v: i for i, v in enumerate(self.categories[position])}
-                    values = np.array([codes.get(value, np.nan) for value in values])
-                with np.errstate(over="ignore"):  # refused later, as infinity
-                    numbers[:, position] = values
-            except (TypeError, ValueError) as error:
-                raise _unreadable(name, "more than numbers") from error
-        return read_numbers(numbers)
+        """A table as `read_numbers` gives it, with one column for each of its own."""
+        if self.columns is None:
+            return without_duplicates(X)
+        if not self.changes_numbers and is_numeric(X):
+            return read_numbers(X, self.names)
+        frame, table = as_frame(X), columns_of(X)
+        if frame is not None and len(frame) == 1 and self.categories:
+            # Much quicker than by column.
+            table = map(from_objects, frame.columns, zip(frame.row(0)))
+        return self._stack(
+            X, (self._column(j).read(cells) for j, cells in enumerate(table))
+        )
+
+    def codes(self, X: Any, table: Iterable[Cells] | None = None) -> Any:
+        """Like `read`, with each category as its code."""
+        if not self.changes_numbers and is_numeric(X):
+            return read_numbers(X, self.names)
+
+        def codes(position: int, cells: Cells) -> NDArray:
+            column = self._column(position)
+            if isinstance(column, Numbers):
+                return column.read(cells)
+            distinct, positions = cells.factorised()
+            return np.array(column.codes(cells.name, distinct))[positions]
+
+        return self._stack(
+            X, (codes(*pair) for pair in enumerate(table or columns_of(X)))
+        )
+
+    def numbers(self, codes: Any) -> Any:
+        """Finish the result of `codes`, in place."""
+        for position, column in self.categories.items():
+            codes[:, position] = column.numbers(codes[:, position])
+        return codes
+
+    def with_places(self, places: dict[int, NDArray]) -> "Schema":
+        placed = {j: replace(self.categories[j], places=places[j]) for j in places}
+        return Schema(self.names, (self.columns or {}) | placed)
+
+    def _column(self, position: int) -> Numbers | Categories:
+        return (self.columns or {}).get(position, PLAIN_NUMBERS)
+
+    def _stack(self, X: Any, columns: Iterable[NDArray]) -> NDArray:
+        shape = X.shape if len(X.shape) == 2 else (len(X), len(X.dtype))
+        numbers = np.empty(shape, np.float32, order="F")
+        with np.errstate(over="ignore", invalid="ignore"):  # refused next, as infinity
+            for position, values in enumerate(columns):
+                numbers[:, position] = values
+        return read_numbers(numbers, self.names)
+
+    def saved(self) -> dict[str, Any]:
+        """As plain data."""
+        if self.columns is None:
+            return {"names": self.names, "columns": None}
+        columns = [{"position": j, **asdict(c)} for j, c in self.columns.items()]
+        return {"names": self.names, "columns": columns}
+
+    @classmethod
+    def load(cls, saved: dict[str, Any], n_columns: int | None) -> "Schema":
+        """Raise ValueError unless it is sound."""
+        names, columns = saved["names"], {}
+        if names is not None and n_columns not in (None, len(names)):
+            raise ValueError("its columns are miscounted")
+        if saved["columns"] is None:
+            return cls(names, None)
+        for fields in map(dict, saved["columns"]):
+            position = fields.pop("position")
+            column = (Categories if fields["kind"] == CATEGORY else Numbers)(**fields)
+            if not (0 <= position < (n_columns or position + 1) and _is_sound(column)):
+                raise ValueError(f"column {position} of its schema is unsound")
+            columns[position] = column
+        return cls(names, columns)
 
 
-def as_frame(X: Any) -> nw.DataFrame | None:
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return frame if isinstance(frame, nw.DataFrame) else None
-
-
-def needs_encoding(X: Any) -> bool:
-    frame = as_frame(X)
-    return frame is not None and not all(t.is_numeric() for t in frame.schema.values())
-
-
-def _columns(X: Any) -> Iterator[Column]:
-    if (frame := as_frame(X)) is None:
-        return map(Column, range(X.shape[1]), X.T)
-    return map(_column, frame.iter_columns())
-
-
-def _column(series: Any) -> Column:
-    if series.dtype.is_temporal() or series.dtype.is_nested():
-        raise _unreadable(series.name, f"values of type {series.dtype}")
-    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
-        return Column(series.name, series.cast(nw.Float64).to_numpy())
-    values = np.fromiter(series.to_list(), object)
-    values[series.is_null().to_numpy()] = None
-    order = list(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else None
-    return Column(series.name, values, series.dtype in (nw.Categorical, nw.Enum), order)
-
-
-def _unreadable(name: Any, contents: str) -> ValueError:
-    return ValueError(
-        f"Column {name!r} holds {contents}. Convert it to numbers, strings or "
-        "categories, the same way for fitting and predicting."
+def _is_sound(column: Numbers | Categories) -> bool:
+    if isinstance(column, Categories):
+        values, places = column.values, column.places
+        is_plain = all(isinstance(value, str | int | float) for value in values)
+        are_placed = places is None or (
+            places.shape == (len(values),) and bool(np.isfinite(places).all())
+        )
+        return is_plain and len(set(values)) == len(values) and are_placed
+    if column.knots is None:
+        return column.kind == NUMBER
+    pairs = np.array([column.knots, column.ranks])
+    return (
+        column.kind in (NUMBER, *TIMES)
+        and pairs.size > 0
+        and bool(np.isfinite(pairs).all() and (np.diff(pairs) > 0).all())
     )
+
+
+def _plain_names(X: Any) -> list[str | int] | None:
+    names = column_names(X)
+    return names and [
+        int(n) if isinstance(n, int | np.integer) else str(n) for n in names
+    ]
+
+
+def _declared(categorical: Any, names: list | None, n_columns: int) -> set[int] | None:
+    """The positions that `categorical_features` names; None leaves it to the dtypes."""
+    if isinstance(categorical, str):
+        return None
+    given = np.asarray([] if categorical is None else list(categorical))
+    if given.dtype == bool and given.shape == (n_columns,):
+        return set(np.flatnonzero(given).tolist())
+    known = range(n_columns) if given.dtype.kind in "iu" else names or ()
+    unknown = [item for item in given.tolist() if item not in known]
+    if given.dtype == bool or unknown:
+        raise ValueError(
+            f"categorical_features must hold names of X's columns, positions from 0 to "
+            f"{n_columns - 1}, or one boolean for each column. Got {unknown or given!r}."
+        )
+    return {known.index(item) for item in given.tolist()}

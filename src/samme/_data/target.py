@@ -8,20 +8,39 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from samme._data.values import plain
+
+MAX_CLASSES = 80_000
+
+
+def as_labels(y: Any, name: str = "y") -> NDArray:
+    """In a dtype that scikit-learn takes, with the same values."""
+    if getattr(getattr(y, "type", None), "index_type", None):
+        y = y.to_pylist()  # numpy would fill the gaps of an Arrow dictionary
+    y = np.asarray(y)  # first, or scikit-learn turns nullable types into floats
+    y = column_or_1d(y.astype(object) if y.dtype.kind == "T" else y, warn=True)
+    if y.dtype == object:
+        kinds = {isinstance(label, str | bytes) for label in y}
+        if len(kinds) > 1 or any(plain(label) is None for label in set(y)):
+            raise ValueError(
+                f"{name} has missing labels or labels of mixed types. Drop the rows "
+                "without a label, and give the others one type."
+            )
+        y = y if True in kinds else np.array(y.tolist())
+    return y
+
 
 def read_target(y: Any, name: str = "y") -> NDArray:
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    try:
-        y = check_array(y, ensure_2d=False, dtype=None, input_name=name)
-        np.unique(y) if y.dtype == object else None
-    except TypeError as error:
+    y = check_array(as_labels(y, name), ensure_2d=False, dtype=None, input_name=name)
+    if (n_classes := len(set(y) if y.dtype == object else np.unique(y))) > MAX_CLASSES:
         raise ValueError(
-            f"{name} has missing labels or labels of mixed types. Drop the rows "
-            "without a label, and give the others one type."
-        ) from error
-    check_classification_targets(y)
+            f"{name} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. Check "
+            "that it is not an ID or a measurement, or merge its rare classes."
+        )
+    if not isinstance(y[0], bytes):
+        check_classification_targets(y)
     return y
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from samme._algorithm.rules import Rule
 from samme._learners.routing import FitParameters
 
+TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
@@ -17,8 +19,14 @@ class Config:
     rule: type[Rule]
     estimator: Any
     n_estimators: int
-    learning_rate: float
+    learning_rate: float | str
     random_state: int | np.random.RandomState | None
+    max_leaf_nodes: int | str | None = "auto"
+    max_depth: int | str | None = "auto"
+    min_samples_leaf: float | str = "auto"
+    max_features: float | str | None = "auto"
+    sample_size: int | str | None = "auto"
+    categorical_features: Any = "from_dtype"
     smoothing: float | str | None = None
     class_weight: Mapping[Any, float] | str | None = None
     subsample: float = 1.0
@@ -36,6 +44,12 @@ class Config:
     fit_parameters: FitParameters = field(default_factory=FitParameters)
     total_weight: float | None = None  # given to a member; None for the user's total
     retries: int | None = None  # None leaves them to the learner
+
+    @property
+    def tree_parameters(self) -> dict[str, Any]:
+        """Those of the default tree that the user has set."""
+        values = {name: getattr(self, name) for name in TREE_PARAMETERS}
+        return {name: value for name, value in values.items() if value != "auto"}
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any], **others: Any) -> "Config":

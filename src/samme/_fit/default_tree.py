@@ -1,20 +1,99 @@
-"""The tree that is boosted when the user names no estimator."""
+"""The trees and rates to choose from when the user names no estimator."""
 
 from math import sqrt
+from typing import Any, NamedTuple
 
 from sklearn.tree import DecisionTreeClassifier
 
+from samme._algorithm.rules import DEFAULT_SMOOTHING, Rule
+from samme._fit.config import Config
+from samme._fit.parameters import bounded
 
-def default_tree(n_rows: float, n_features: int) -> DecisionTreeClassifier:
-    """One rule for all data, chosen with benchmarks/default_tree.py."""
-    # Drawing features makes members differ. Boosting needs each to be strong too, so it
-    # draws more than a forest does, except from few rows, which any tree soon fits.
-    n_drawn = min(n_features**0.65, n_features * sqrt(n_rows) / 60)
+# Past this depth, one-hot columns make trees slow and SHAP values imprecise.
+MAX_DEPTH = 32
+MOST_SAMPLED = 30_000  # rows in a round, unless 60 times the root of the rows is more
+
+
+class Plan(NamedTuple):
+    """What to boost, and how."""
+
+    base: Any
+    rule: Rule
+    sample_size: float | None = None
+
+
+class Rung(NamedTuple):
+    rate: float
+    splitter: str
+    min_samples_leaf: int
+    max_leaf_nodes: int | None
+    max_features: float  # a share
+    sample: float  # the sample size, as a multiple of the rows
+    smoothing: float = DEFAULT_SMOOTHING
+
+
+# From what suits clean labels to what suits the noisiest. They were chosen by
+# validation within training rows, as benchmarks/ladder.py does it.
+LADDERS = {
+    "SAMME": [
+        Rung(0.5, "random", 1, None, 0.7, 3.0),
+        Rung(0.5, "best", 1, None, 0.5, 2.0),
+        Rung(0.15, "best", 5, 128, 0.6, 0.5),
+        Rung(0.15, "best", 15, 16, 0.4, 0.5),
+    ],
+    "SAMME.R": [
+        Rung(0.3, "random", 1, None, 0.6, 2.0),
+        Rung(0.15, "best", 2, None, 0.6, 1.0),
+        Rung(0.03, "best", 12, None, 0.4, 0.6),
+        Rung(0.05, "best", 15, 48, 0.4, 0.5, smoothing=0.3),
+    ],
+}
+
+
+def make_rule(config: Config, n_classes: int, rung: Rung | None = None) -> Rule:
+    """What the user left to "auto" comes from the rung, if there is one."""
+    rate, smoothing = config.learning_rate, config.smoothing
+    if isinstance(rate, str):
+        rate = rung.rate if rung else 1.0
+    if isinstance(smoothing, str):
+        smoothing = rung.smoothing if rung else DEFAULT_SMOOTHING
+    settings: list = [n_classes, bounded(rate)]
+    return config.rule(*settings, *([] if smoothing is None else [float(smoothing)]))
+
+
+def default_plan(
+    config: Config, rung: Rung, n_rows: int, n_features: int, n_classes: int
+) -> Plan:
+    size: Any = config.sample_size
+    if size == "auto":
+        size = min(rung.sample * n_rows, max(MOST_SAMPLED, 60 * sqrt(n_rows)))
+    n_seen = min(n_rows, size or n_rows)
+    # Drawing features makes members differ, and bounds the cost of a wide table.
+    n_drawn = min(rung.max_features * n_features, 2 * n_features**0.65)
     # A tree that fits every row leaves boosting no errors to learn from.
-    smallest_split = min(max(6, sqrt(n_rows) / 8), n_rows / 2)
-    return DecisionTreeClassifier(
+    smallest_split = min(max(6, sqrt(n_seen) / 8), n_rows / 2)
+    tree = DecisionTreeClassifier(
+        splitter=rung.splitter,
+        max_depth=MAX_DEPTH,
+        max_leaf_nodes=rung.max_leaf_nodes,
         max_features=max(1, round(n_drawn)),
+        min_samples_leaf=min(rung.min_samples_leaf, max(1, n_rows // 30)),
         min_samples_split=max(2, round(smallest_split)),
         # A tenth of an average row: rows that boosting is done with earn no splits.
-        min_impurity_decrease=0.1 / float(n_rows),
+        min_impurity_decrease=0.1 / n_seen,
     )
+    tree.set_params(**config.tree_parameters)
+    return Plan(tree, make_rule(config, n_classes, rung), size and float(size))
+
+
+def plan_without_pilot(
+    config: Config, n_rows: int, n_features: int, n_classes: int
+) -> Plan:
+    """Deep trees at the paper's rate, on all rows unless they are many."""
+    # Any tree soon fits few rows, so members must differ all the more.
+    share = min(n_features**-0.35, sqrt(n_rows) / 60)
+    plan = default_plan(
+        config, Rung(1.0, "best", 1, None, share, 3.0), n_rows, n_features, n_classes
+    )
+    is_small = config.sample_size == "auto" and n_rows <= MOST_SAMPLED
+    return plan._replace(sample_size=None) if is_small else plan

@@ -51,7 +51,17 @@ ALLOWED: dict[str, list[Kind | str | None]] = {
         Kind("an instance of a scikit-learn classifier", _is_classifier),
     ],
     "n_estimators": [_integers(1)],
-    "learning_rate": [POSITIVE],
+    "learning_rate": ["auto", POSITIVE],
+    "max_leaf_nodes": ["auto", None, _integers(2)],
+    "max_depth": ["auto", None, _integers(1)],
+    "min_samples_leaf": ["auto", PART, _integers(1)],
+    "max_features": ["auto", "sqrt", "log2", None, SHARE, _integers(1)],
+    "sample_size": ["auto", None, _integers(1)],
+    "categorical_features": [
+        "from_dtype",
+        None,
+        Kind("a list of columns", lambda v: np.iterable(v) and not isinstance(v, str)),
+    ],
     "smoothing": ["auto", _numbers("a number in [0, 1)", lambda v: 0 <= v < 1)],
     "class_weight": [
         None,

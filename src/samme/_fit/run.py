@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from samme._algorithm.coding import n_other_classes
 from samme._algorithm.loop import Control, boost
 from samme._data.dataset import Dataset
 from samme._data.sampling import at_most
@@ -13,14 +14,24 @@ from samme._data.target import log_class_weights
 from samme._fit.config import Config
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator, EarlyStopping
+from samme._fit.controls.leave_one_out import LeaveOneOutTemperature
 from samme._fit.controls.progress import progress_bar
-from samme._fit.controls.temperature import FittedTemperature, FixedTemperature
+from samme._fit.controls.temperature import (
+    FittedTemperature,
+    FixedTemperature,
+    PilotTemperature,
+)
+from samme._fit.default_tree import Plan
 from samme._fit.fingerprint import fingerprint
+from samme._fit.pilot import choose
+from samme._fit.setup import is_native, make_learner, users_plan
 from samme._fit.warm_start import WarmStart, recipe
 from samme._learners.base import MAX_SEED, LocalLearner
 from samme._model.model import Model
+from samme._threads import Threads
 
 SAMPLED_ROWS = 2000  # that the temperature and the training error are read from
+SAMPLED_SCORES = 4_000_000  # and rows times classes
 
 
 class Outcome(NamedTuple):
@@ -64,11 +75,23 @@ def draw_seed(random_state: Any) -> int:
 def run(
     config: Config,
     data: Dataset,
-    learner: LocalLearner,
     seed: int,
     earlier: WarmStart | None,
     as_estimator: AsEstimator,
+    threads: Threads,
 ) -> Outcome:
+    native, calibration = is_native(config), None
+    if earlier:
+        before, calibration = earlier.model.ensemble, earlier.calibration
+        plan, native = (
+            Plan(before.base, before.rule, earlier.sample_size),
+            before.engine == "native",
+        )
+    elif config.estimator is None:
+        plan, calibration = choose(config, data, seed, threads)
+    else:
+        plan = users_plan(config, len(data.classes))
+    learner = make_learner(config, data, plan, native, threads)
     ensemble, train = learner.ensemble, data.train
     rng, parameters = np.random.default_rng([seed, 1]), config.fit_parameters.values
     mark = fingerprint(data, parameters) if config.warm_start else None
@@ -76,13 +99,21 @@ def run(
         config.class_weight, data.classes, train.labels, train.weights
     )
 
-    sample = at_most(SAMPLED_ROWS, len(train.labels), rng)
+    n_sampled = min(SAMPLED_ROWS, SAMPLED_SCORES // len(data.classes))
+    sample = at_most(n_sampled, len(train.labels), rng)
     divergence = DivergenceCheck(ensemble, train, sample)
     temperature: FittedTemperature | FixedTemperature
-    if isinstance(config.temperature, str):
-        temperature = FittedTemperature(learner, sample)
-    else:
+    if not isinstance(config.temperature, str):
         temperature = FixedTemperature(config.temperature)
+    elif calibration:
+        temperature = PilotTemperature(calibration, divergence)
+    else:
+        observations = data.train_observations
+        if observations.groups is not None:
+            sample = at_most(
+                n_sampled, len(observations.rows), np.random.default_rng(seed)
+            )
+        temperature = LeaveOneOutTemperature(learner, observations, sample)
     controls: list[Control] = [divergence, temperature]
     checkpoint = Checkpoint(learner, divergence=divergence, temperature=temperature)
 
@@ -96,7 +127,7 @@ def run(
         )
         checkpoint.parts["early_stopping"] = stopping
     if earlier:
-        earlier.resume(learner, controls, mark)
+        earlier.resume(data, learner, controls, mark)
         checkpoint.restore(earlier.states)
         checkpoint.take()
 
@@ -111,7 +142,27 @@ def run(
     divergence.warn(config.learning_rate)
 
     temperatures = temperature.stages(len(ensemble.members))
+    if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():  # weights of 0
+        widest = ensemble.widest_gap() / (
+            n_other_classes(len(shift)) * temperatures.min()
+        )
+        shift[is_ruled_out] = min(
+            shift.min(), shift[~is_ruled_out].min(initial=0) - 2 * widest
+        )
     model, states = Model(ensemble, data.schema, temperatures, shift), checkpoint.states
     if not config.warm_start:  # a replay can rebuild them
         del states["divergence"], states["temperature"]
-    return Outcome(WarmStart(model, seed, recipe(config), mark, states), reason, scores)
+        states["learner"][0] = None
+    weights = data.by_given_row(learner.weights)
+    start = WarmStart(
+        model,
+        weights,
+        seed,
+        recipe(config),
+        mark,
+        data.is_automatic,
+        plan.sample_size,
+        calibration,
+        states,
+    )
+    return Outcome(start, reason, scores)

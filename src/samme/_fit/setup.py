@@ -1,26 +1,27 @@
-"""Decide which engine fits the members, and set it up."""
+"""Decide how X is read and which engine fits the members, and set that up."""
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from samme._algorithm.rules import DEFAULT_SMOOTHING, Rule
+from samme._data.containers import as_frame, is_numeric
 from samme._data.dataset import Dataset
-from samme._data.schema import needs_encoding
 from samme._fit.config import Config
-from samme._fit.default_tree import default_tree
-from samme._fit.parameters import bounded
-from samme._learners.base import LocalLearner, Task
+from samme._fit.default_tree import Plan, make_rule
+from samme._learners.base import MAX_SEED, LocalLearner, Task
 from samme._learners.native import NativeLearner
 from samme._learners.wrapped import WrappedLearner
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
 from samme._threads import Threads
 from samme._trees.data.binning import MAX_BINS
+from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.settings import why_unsupported
 from samme._trees.sklearn_bridge import check_tree_parameters, is_convertible
+
+MAX_COUNT = 2**24  # up to which float32 holds every whole number
 
 
 def is_native(config: Config) -> bool:
@@ -33,47 +34,88 @@ def is_native(config: Config) -> bool:
         )
     if config.engine == "sklearn":
         reason = reason or "engine is 'sklearn'"
-    if reason and config.max_bins not in ("auto", None):
-        raise ValueError(
-            f"max_bins={config.max_bins} needs the native engine, which is not in use: "
-            f"{reason}. Leave max_bins at its default."
-        )
+    for name in ("max_bins", "sample_size"):
+        if reason and (value := getattr(config, name)) not in ("auto", None):
+            raise ValueError(
+                f"{name}={value} needs the native engine, which is not in use: "
+                f"{reason}. Leave {name} at its default."
+            )
     return not reason
 
 
-def needs_schema(config: Config, X: Any) -> bool:
+def reads_numbers(config: Config, X: Any) -> bool:
     """Whether we make X numeric, or leave it to the base estimator."""
     base = config.estimator
-    is_tree = type(base) is DecisionTreeClassifier and is_convertible(base)
-    return is_native(config) or base is None or (is_tree and needs_encoding(X))
+    if is_native(config) or base is None:
+        return True
+    is_tree = is_convertible(base)
+    if not isinstance(config.categorical_features, str | None):
+        if not is_tree:
+            raise ValueError(
+                f"categorical_features is for decision trees, and X reaches "
+                f"{type(base).__name__} as it is. Encode those columns in a Pipeline."
+            )
+        return True
+    has_columns = as_frame(X) is not None or isinstance(X, np.ndarray)
+    return is_tree and has_columns and not is_numeric(X)
 
 
-def make_rule(config: Config, n_classes: int) -> Rule:
-    settings: list[Any] = [n_classes, bounded(config.learning_rate)]
-    if (smoothing := config.smoothing) is not None:
-        settings.append(DEFAULT_SMOOTHING if smoothing == "auto" else float(smoothing))
-    return config.rule(*settings)
+def users_plan(config: Config, n_classes: int) -> Plan:
+    own = list(config.tree_parameters)
+    own += ["sample_size"] if config.sample_size not in ("auto", None) else []
+    if names := ", ".join(own):
+        raise ValueError(
+            f"{names} shapes the default tree, and cannot go with `estimator`. Set it "
+            "on your own estimator, or leave `estimator` out."
+        )
+    if is_native(config):
+        check_tree_parameters(config.estimator)
+    return Plan(clone(config.estimator), make_rule(config, n_classes))
 
 
-def make_learner(config: Config, data: Dataset, threads: Threads) -> LocalLearner:
+def n_bins(config: Config) -> int | None:
+    if isinstance(config.max_bins, str):
+        return MAX_BINS if config.estimator is None else None
+    return config.max_bins
+
+
+def members_random(random_state: Any) -> np.random.RandomState:
+    """One whose state can be saved, which is the user's own if it is of the usual kind."""
+    random = check_random_state(random_state)
+    if random.get_state(legacy=False)["bit_generator"] == "MT19937":
+        return random
+    return np.random.RandomState(random.randint(MAX_SEED))
+
+
+def make_learner(
+    config: Config, data: Dataset, plan: Plan, native: bool, threads: Threads
+) -> LocalLearner:
     """A learner with an empty ensemble."""
-    train, max_bins = data.train, config.max_bins
-    if config.estimator is None:
-        counts = data.counts
-        n_rows = len(train.labels) if counts is None else counts.sum()
-        base = default_tree(n_rows, train.X.shape[1])
-    else:
-        counts, base = None, clone(config.estimator)
-    rule = make_rule(config, len(data.classes))
-    total = config.total_weight or float(train.weights.sum())
-    random = check_random_state(config.random_state)
-    task = Task(train, counts, total, config.subsample, random, config.retries)
-    if not is_native(config):
-        ensemble = WrappedEnsemble(rule, data.classes, base, [])
-        return WrappedLearner(ensemble, task, config.fit_parameters)
+    train, weights, counts = data.train, data.given.weights, None
+    n_rows: float = len(train.labels)
     if config.estimator is not None:
-        check_tree_parameters(base)
-    if isinstance(max_bins, str):
-        max_bins = MAX_BINS if config.estimator is None else None
-    trees = NativeEnsemble(rule, data.classes, base, [], train.X.shape[1], total)
-    return NativeLearner(trees, task, max_bins, threads)
+        n_rows = n_rows if (weights % 1).any() else float(weights.sum())  # as repeats
+    elif not data.is_automatic and weights.max() > 1:  # as in format 1
+        counts = weights.clip(1, MAX_COUNT)
+        n_rows = float(counts.sum())
+    total = config.total_weight or float(weights.sum())
+    task = Task(
+        train,
+        members_random(config.random_state),
+        n_rows,
+        total,
+        config.subsample,
+        plan.sample_size,
+        counts,
+        config.retries,
+        bounds_conflicts=data.is_automatic,
+    )
+    shared = plan.rule, data.classes, plan.base
+    if not native:
+        return WrappedLearner(WrappedEnsemble(*shared, []), task, config.fit_parameters)
+    binned = BinnedTable(
+        train.X, train.labels, len(data.classes), counts, n_bins(config), threads
+    )
+    return NativeLearner(
+        NativeEnsemble(*shared, [], train.X.shape[1], total), task, binned
+    )

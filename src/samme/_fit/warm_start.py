@@ -5,9 +5,11 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from samme._algorithm.loop import Control, Member, boost
+from samme._data.dataset import Dataset
 from samme._fit.config import Config
 from samme._fit.fingerprint import describe
 from samme._learners.base import Fit, LocalLearner
@@ -24,9 +26,13 @@ class WarmStart(NamedTuple):
     """A fit that another may go on from. All but `model` is plain data."""
 
     model: Model
+    sample_weight: NDArray | None
     seed: int
     recipe: dict[str, str]
     fingerprint: int | None  # None if that fit did not ask for a warm start
+    is_automatic: bool  # False also for the default tree of format 1
+    sample_size: float | None
+    calibration: list[NDArray] | None
     states: dict[str, Any]  # of the learner and the controls
 
     def check_config(self, config: Config) -> None:
@@ -42,6 +48,7 @@ class WarmStart(NamedTuple):
 
     def resume(
         self,
+        data: Dataset,
         learner: LocalLearner,
         controls: Sequence[Control],
         fingerprint: int | None,
@@ -56,12 +63,13 @@ class WarmStart(NamedTuple):
             _require(fingerprint == self.fingerprint, OTHER_DATA)
             ensemble.members += earlier.members
             return
-        weights = self.states["learner"][0]
         _require(np.array_equal(earlier.classes, ensemble.classes), OTHER_DATA)
-        _require(len(weights) == learner.task.train.n_given, OTHER_DATA)
         replay: Any = Replay(learner, earlier.members)
         boost(ensemble.members, ensemble.rule, replay, len(earlier.members), controls)
-        _require(np.allclose(learner.state()[0], weights, 1e-6, 0), OTHER_DATA)
+        if (expected := self.sample_weight) is not None:
+            weights = data.by_given_row(learner.weights)
+            _require(len(weights) == len(expected), OTHER_DATA)
+            _require(np.allclose(weights, expected, 1e-6, 0), OTHER_DATA)
 
 
 class Replay:
@@ -85,6 +93,15 @@ def recipe(config: Config) -> dict[str, str]:
     for name in (FIXED + FIXED_IF_STOPPING * bool(config.early_stopping)).split():
         value = getattr(config, name)
         values[name] = float(value) if isinstance(value, Real) else value
+    if config.estimator is not None and values["learning_rate"] == "auto":
+        values["learning_rate"] = 1.0
+    if config.sample_size != "auto":
+        values["sample_size"] = config.sample_size
+    values |= config.tree_parameters
+    if not isinstance(columns := config.categorical_features, str):
+        values["categorical_features"] = (
+            columns is not None and np.array(list(columns)).tolist()
+        )
     if config.smoothing is None:
         del values["smoothing"]
     values["temperature"] = config.temperature == "auto"

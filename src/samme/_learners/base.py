@@ -1,7 +1,7 @@
 """What learners share whose rows are in this process: weights, seeds and retries."""
 
-import warnings
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,20 @@ from samme._algorithm.coding import log_loss_factor
 from samme._algorithm.loop import Member
 from samme._algorithm.rules import ROUNDING, loss_factors, normalised
 from samme._algorithm.table import ClassTable
+from samme._data.arrays import indices
 from samme._data.dataset import Part
+from samme._data.hashing import hash_rows
 from samme._model.ensemble import Ensemble
+from samme._trees.tree import Tree
+from samme._warnings import warn
 
 MAX_SEED = np.iinfo(np.int32).max
 
 # Members in a row that may leave the weights unchanged before boosting gives up.
 RETRIES_IF_RANDOM = 100
 RETRIES_IF_SEEDED = 10  # it has a random_state, which it may never use
+# How much of the other rows' weight those that no tree can part may take over.
+CONFLICTS_GAIN = 0.1
 
 
 class RefusedSample(ValueError):
@@ -56,11 +62,14 @@ class Task(NamedTuple):
     """The rows to learn from, and how they are shown to a member."""
 
     train: Part
-    counts: NDArray | None  # how many rows each row stands for, if not 1
-    total_weight: float  # of the weights that a member is given
-    subsample: float
     random: np.random.RandomState
-    retries: int | None  # in place of the learner's own number
+    n_rows: float  # of which a perfect member is taken to have half a row wrong
+    total_weight: float = 1.0  # of the weights that a member is given
+    subsample: float = 1.0
+    sample_size: float | None = None  # m: a row is drawn with chance min(1, m w)
+    counts: NDArray | None = None  # how many rows each row stands for, if not 1
+    retries: int | None = None  # in place of the learner's own number
+    bounds_conflicts: bool = False
 
 
 class LocalLearner(ABC):
@@ -72,7 +81,7 @@ class LocalLearner(ABC):
         self.ensemble, self.task = ensemble, task
         self.X, self.labels, self.counts = task.train.X, task.train.labels, task.counts
         n = len(self.labels)
-        self.n_rows = n if self.counts is None else float(self.counts.sum(dtype=float))
+        self.n_rows = task.n_rows
         self.n_seen = max(1, round(task.subsample * n))
         if task.retries is not None:
             retries = task.retries
@@ -97,7 +106,7 @@ class LocalLearner(ABC):
             try:
                 return self.fit_to(self.weights, self.random)
             except RefusedSample as refusal:
-                warnings.warn(str(refusal), FitFailedWarning, stacklevel=5)
+                warn(str(refusal), FitFailedWarning)
         return None
 
     def error(self, fit: Fit) -> float:
@@ -110,7 +119,32 @@ class LocalLearner(ABC):
         exponents = log_loss_factor(own_scores, n_classes)
         if np.ptp(exponents) > ROUNDING * alpha:
             weights = fit.scaled(self.weights, loss_factors(exponents))
+            if self.task.bounds_conflicts:
+                self._bound_conflicts(weights)
             self.weights, self.n_idle = normalised(weights, self.counts), 0
+
+    def _bound_conflicts(self, weights: NDArray) -> None:
+        """Equal rows of different classes would come to hold all the weight."""
+        rows, limit = self._conflicts
+        held = weights[rows].sum()
+        if held > limit * (total := weights.sum()):
+            weights[rows] *= (
+                limit / (1 - limit) * max(total - held, 1e-12 * total) / held
+            )
+
+    @cached_property
+    def _conflicts(self) -> tuple[NDArray[np.intp], float]:
+        keys, start = self.row_keys(), self.task.train.weights
+        order = keys.argsort()
+        keys, labels = keys[order], self.labels[order]
+        clashes = keys[1:][(keys[1:] == keys[:-1]) & (labels[1:] != labels[:-1])]
+        rows = np.sort(order[np.isin(keys, clashes)])
+        share = start[rows].sum() / start.sum()
+        return rows, share + (1 - share) * CONFLICTS_GAIN if share < 0.5 else np.inf
+
+    def row_keys(self) -> NDArray[np.uint64]:
+        """Equal for rows that no member can part."""
+        return hash_rows(self.X)
 
     def fit_to(self, weights: NDArray, random: np.random.RandomState) -> Fit:
         seeds = [int(random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
@@ -132,22 +166,16 @@ class LocalLearner(ABC):
 
     def evaluate(self, fitted: Any, seed: int, weights: NDArray) -> Fit:
         shares, rows = self.ensemble.shares(fitted, self.X)
-        groups = np.arange(len(rows))
+        groups = indices(len(rows))
         return Fit(fitted, seed, weights, shares, groups, rows, self.labels)
 
-    def own_weights(self, fit: Fit, rows: NDArray[np.intp]) -> NDArray:
-        """The weight of one count of each of these rows."""
-        return fit.weights[rows] / (1 if self.counts is None else self.counts[rows])
-
     def state(self) -> list:
-        weights = np.zeros(self.task.train.n_given)
-        weights[self.task.train.positions] = self.weights
         stream = self.random.get_state(legacy=False)["state"]
-        return [weights, stream["key"], stream["pos"], self.n_idle]
+        return [self.weights, stream["key"], stream["pos"], self.n_idle]
 
     def restore(self, state: list) -> None:
         weights, key, position, self.n_idle = state
-        self.weights = weights[self.task.train.positions]
+        self.weights = self.weights if weights is None else weights
         self.random = np.random.RandomState(0)
         self.random.set_state(("MT19937", key, position, 0, 0.0))
 
@@ -156,5 +184,5 @@ class LocalLearner(ABC):
         """Fit on the rows of positive weight, and give the outputs on all."""
 
     @abstractmethod
-    def shares_without(self, fit: Fit, rows: NDArray[np.intp]) -> ClassTable | None:
-        """Each row's output had its own weight been left out, if that can be told."""
+    def leaves(self, fit: Fit, rows: NDArray[np.intp]) -> tuple[Tree, NDArray] | None:
+        """The member as a tree of the weights it was given, and these rows' leaves."""

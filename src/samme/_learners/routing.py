@@ -1,11 +1,13 @@
 """Get the boosting weights, and the user's fit parameters, to the base estimator."""
 
 from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     get_routing_for_object,
@@ -14,6 +16,10 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from samme._data.arrays import row_count, take_rows
+
+
+class UnknownArgument(TypeError, ValueError):
+    """A TypeError as any function raises, and a ValueError as all bad input gives."""
 
 
 class FitParameters(NamedTuple):
@@ -51,12 +57,26 @@ def fit_parameters(
         raise ValueError(
             f"Boosting sets {weight_keyword(base)} itself. Pass sample_weight instead."
         )
+    is_routed = base is not None and get_config()["enable_metadata_routing"]
+    if unknown := [name for name in given if not (is_routed or _takes(base, name))]:
+        raise UnknownArgument(
+            f"fit takes no argument {unknown[0]!r}, and nor does the base estimator. To "
+            "stop early on rows of your own, such as those of other groups, set "
+            "early_stopping=True and pass X_val and y_val."
+        )
     if not (given and get_config()["enable_metadata_routing"]):
         return FitParameters(given)
     routed = route(**given).estimator.fit
     if isinstance(base, Pipeline):
         return FitParameters(_by_step(base, routed))
     return FitParameters(routed, need_routing=True)
+
+
+def _takes(base: Any, name: str) -> bool:
+    if isinstance(base, Pipeline):
+        return "__" in name
+    taken = signature((DecisionTreeClassifier if base is None else base).fit).parameters
+    return name in taken or any(p.kind is p.VAR_KEYWORD for p in taken.values())
 
 
 def _by_step(estimator: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -12,7 +12,6 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from samme._algorithm.table import ClassTable
 from samme._data.arrays import take_columns, take_rows
 from samme._learners.base import (
     RETRIES_IF_RANDOM,
@@ -24,8 +23,8 @@ from samme._learners.base import (
 )
 from samme._learners.routing import FitParameters, weight_keyword
 from samme._model.wrapped import WrappedEnsemble
-from samme._trees.predicting.leave_one_out import shares_without
 from samme._trees.sklearn_bridge import from_sklearn, is_convertible
+from samme._trees.tree import Tree
 
 
 @dataclass
@@ -111,15 +110,13 @@ class WrappedLearner(LocalLearner):
             estimator.fit(X, y, **keywords)
         return estimator if columns is None else OnColumns(estimator, columns)
 
-    def shares_without(self, fit: Fit, rows: NDArray[np.intp]) -> ClassTable | None:
+    def leaves(self, fit: Fit, rows: NDArray[np.intp]) -> tuple[Tree, NDArray] | None:
         member = fit.fitted
         # With class weights of its own, a tree's leaves hold other weights than ours.
         if not is_convertible(member) or member.class_weight is not None:
             return None
         tree, numbers = from_sklearn(member, self.ensemble.classes)
-        leaves = numbers[member.apply(take_rows(self.X, rows))]
-        own_weights = self.own_weights(fit, rows)
-        return shares_without(tree, leaves, self.labels[rows], own_weights)
+        return tree, numbers[member.apply(take_rows(self.X, rows))]
 
 
 def _named(estimator: Any, name: str) -> list[str]:

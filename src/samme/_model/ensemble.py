@@ -55,6 +55,11 @@ class Ensemble(ABC):
             return np.zeros((row_count(X) or 0, len(self.classes)))
         return self.first(len(self.members)).totals(X)
 
+    def widest_gap(self) -> float:
+        """The most by which the members together can prefer one class to another."""
+        certain = ClassTable.one_per_row(np.zeros(1), 1.0)
+        return sum(self.rule.votes(certain, m.weight).values[0] for m in self.members)
+
     def importances(self) -> NDArray:
         total = sum(m.weight * self.member_importances(m) for m in self.members)
         return np.asarray(total) / sum(m.weight for m in self.members)

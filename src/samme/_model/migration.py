@@ -2,20 +2,53 @@
 
 from typing import Any
 
+from samme._data.columns import Categories
+from samme._data.inference import categories_of
+from samme._data.schema import Schema
+from samme._data.values import plain
+
+NEW_IN_FORMAT_2 = {
+    "max_leaf_nodes": "auto",
+    "max_depth": "auto",
+    "min_samples_leaf": "auto",
+    "max_features": "auto",
+    "sample_size": "auto",
+    "categorical_features": "from_dtype",
+}
+
 
 def from_format_1(state: dict[str, Any]) -> None:
-    if state.get("_model", {}).get("tempers_decision"):
-        state["_decision_offset"] = float(state["_model"]["decision_offset"])
+    if "algorithm" not in state:  # which only compat's has
+        state |= NEW_IN_FORMAT_2 | state
+    if "_model" not in state:
+        return
+    model = state["_model"]
+    columns: Any = None
+    if model["categories"] is not None:
+        columns = {j: _categories(values) for j, values in model["categories"]}
+    state["_model"] = model | {"schema": Schema(None, columns).saved()}
+    if model["tempers_decision"]:
+        state["_decision_offset"] = float(model["decision_offset"])
     if checkpoint := state.pop("_checkpoint", None):
         origin, n_scores = state.pop("_origin"), checkpoint["n_members"] + 1
-        learner = ("weights", "random_key", "random_position", "idle")
+        stream = [
+            checkpoint[name] for name in ("random_key", "random_position", "idle")
+        ]
         scores = state["train_score_"], state["validation_score_"]
+        state["_sample_weight"] = checkpoint["weights"]
         state["_warm_start"] = {
             "seed": origin["salt"],
             "recipe": origin["recipe"],
             "fingerprint": None,  # so the rest is replayed
+            "is_automatic": False,
+            "sample_size": None,
+            "calibration": None,
             "states": {
-                "learner": [checkpoint[name] for name in learner],
+                "learner": [None, *stream],
                 "early_stopping": [history[:n_scores] for history in scores],
             },
         }
+
+
+def _categories(values: list) -> Categories:
+    return categories_of(dict.fromkeys(map(plain, values), 2), order=values)

@@ -1,13 +1,11 @@
 """The fitted model: from the totals of votes to scores, probabilities and classes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.coding import centre, log_probabilities, prior_shift
-from samme._data.arrays import as_float32, without_duplicates
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
 
@@ -15,15 +13,9 @@ from samme._model.ensemble import Ensemble
 @dataclass(eq=False, repr=False)
 class Model:
     ensemble: Ensemble
-    schema: Schema | None  # None if X reaches the members as it is
+    schema: Schema
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
-
-    def read(self, X: Any) -> Any:
-        """X as the members take it."""
-        if self.schema is None:
-            return without_duplicates(X)
-        return as_float32(self.schema.read(X))
 
     def shift(self, stage: int = -1) -> NDArray:
         return prior_shift(self.log_class_weights, self.temperatures[stage])

@@ -11,7 +11,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from samme._algorithm.loop import Member
 from samme._algorithm.rules import RULES
@@ -25,6 +25,11 @@ from samme._trees.growing.settings import changed_parameters
 from samme._trees.packing import checked, pack_trees, unpack_trees
 
 FORMAT = 2
+CHECKED: dict[Any, list[str]] = {  # what the checksum of each format covers
+    1: ["_model", "_checkpoint"],
+    2: ["_model", "_warm_start", "_sample_weight"],
+}
+TREES = {"tree": DecisionTreeClassifier, "extra_tree": ExtraTreeClassifier}
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
@@ -35,7 +40,7 @@ def save_state(attributes: Mapping[str, Any]) -> dict[str, Any]:
         state["feature_names_in_"] = state["feature_names_in_"].tolist()
     if "_model" in state:
         state["_model"] = _save_model(state["_model"])
-        state["_checksum"] = checksum([state["_model"], state.get("_warm_start")])
+        state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
     return state
 
 
@@ -48,13 +53,12 @@ def load_state(saved: dict[str, Any]) -> dict[str, Any]:
             f"than this one, which reads up to format {FORMAT}. Upgrade samme."
         )
     try:
-        _require(version in (1, FORMAT), "it has no known format version")
+        _require(version in CHECKED, "it has no known format version")
         state["estimator"] = _load_estimator(state["estimator"])
         if "feature_names_in_" in state:
             state["feature_names_in_"] = np.array(state["feature_names_in_"], object)
         if "_model" in state:
-            progress = state.get("_checkpoint" if version == 1 else "_warm_start")
-            expected = checksum([state["_model"], progress])
+            expected = checksum([state.get(name) for name in CHECKED[version]])
             _require(state.pop("_checksum") == expected, "its checksum is wrong")
         if version == 1:
             from_format_1(state)
@@ -89,22 +93,21 @@ def _require(condition: Any, problem: str) -> None:
 
 def _save_estimator(estimator: Any) -> dict[str, Any]:
     # A pickled tree, even an unfitted one, belongs to one version of scikit-learn.
-    is_tree = type(estimator) is DecisionTreeClassifier
-    if is_tree and not hasattr(estimator, "_metadata_request"):
-        return {"tree": changed_parameters(estimator)}
+    for key, kind in TREES.items():
+        if type(estimator) is kind and not hasattr(estimator, "_metadata_request"):
+            return {key: changed_parameters(estimator)}
     return {"object": estimator}
 
 
 def _load_estimator(saved: dict[str, Any]) -> Any:
-    if "tree" in saved:
-        return DecisionTreeClassifier(**saved["tree"])
-    return saved["object"]
+    ((key, value),) = saved.items()
+    return value if key == "object" else TREES[key](**value)
 
 
 def _save_model(model: Model) -> dict[str, Any]:
     ensemble, classes = model.ensemble, model.ensemble.classes
     fitted, weights, errors, seeds = zip(*ensemble.members, strict=True)
-    rule: Any = ensemble.rule
+    rule = ensemble.rule
     saved = {
         "rule": rule.name,
         "rule_settings": asdict(rule),
@@ -113,7 +116,7 @@ def _save_model(model: Model) -> dict[str, Any]:
         "weights": np.array(weights, np.float64),
         "errors": np.array(errors, np.float64),
         "seeds": np.array(seeds, np.int64),
-        "categories": model.schema and list(map(list, model.schema.categories.items())),
+        "schema": model.schema.saved(),
         "temperatures": model.temperatures,
         "log_class_weights": model.log_class_weights,
     }
@@ -158,7 +161,7 @@ def _load_model(saved: dict[str, Any]) -> Model:
     ensemble.members += map(
         Member, fitted, weights.tolist(), errors.tolist(), seeds.tolist()
     )
-    schema = None if saved["categories"] is None else Schema(dict(saved["categories"]))
+    schema = Schema.load(saved["schema"], saved.get("n_features"))
     return Model(
         ensemble, schema, temperatures, numbers("log_class_weights", len(classes))
     )

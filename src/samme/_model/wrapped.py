@@ -8,6 +8,7 @@ from sklearn.dummy import DummyClassifier
 
 from samme._algorithm.loop import Member
 from samme._algorithm.table import ClassTable
+from samme._data.arrays import indices
 from samme._model.ensemble import Ensemble
 
 
@@ -27,7 +28,7 @@ class WrappedEnsemble(Ensemble):
     def shares(self, fitted: Any, X: Any) -> tuple[ClassTable, NDArray[np.intp]]:
         if not self.rule.reads_probabilities:
             labels = self.labels_of(fitted.predict(X))
-            return ClassTable.one_per_row(np.arange(len(self.classes)), 1.0), labels
+            return ClassTable.one_per_row(indices(len(self.classes)), 1.0), labels
         if not hasattr(fitted, "predict_proba"):  # some have it only once fitted
             raise ValueError(
                 "SAMME.R needs class probabilities, but this "
@@ -42,7 +43,7 @@ class WrappedEnsemble(Ensemble):
             )
         shares = np.zeros((len(known), len(self.classes)))
         shares[:, self.labels_of(fitted.classes_)] = known
-        return ClassTable.from_dense(shares), np.arange(len(shares))
+        return ClassTable.from_dense(shares), indices(len(shares))
 
     def estimator(self, member: Member) -> Any:
         return member.fitted

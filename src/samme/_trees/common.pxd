@@ -3,7 +3,7 @@
 # "Impurity" always means weight times Gini index or entropy (in nats), so the cost
 # of a split is the plain sum of its two sides.
 
-from libc.math cimport log
+from libc.math cimport isnan, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -43,6 +43,7 @@ cdef struct Row:
 
 cdef struct Split:
     double cost
+    double drawn  # the threshold, if it is random
     int32_t feature
     uint32_t below  # the largest key that goes left
     uint32_t above  # the smallest that goes right; MISSING if only NaN does
@@ -65,6 +66,8 @@ cdef struct Node:
 
 cdef struct Limits:
     bint entropy
+    bint random  # whether to draw each feature's threshold, or search for it
+    bint exact  # whether cuts may fall inside bins
     int32_t max_depth
     int32_t max_leaves  # 0 for no limit
     int32_t max_features
@@ -119,6 +122,34 @@ cdef inline uint64_t scramble(uint64_t seed, uint64_t step) noexcept nogil:
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
     z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
     return z ^ (z >> 31)
+
+
+cdef inline double uniform(uint64_t bits) noexcept nogil:
+    """In [0, 1)."""
+    return <int64_t> (bits >> 11) / 9007199254740992.0
+
+
+cdef inline uint32_t key_of(float value) noexcept nogil:
+    """An integer that sorts as the value does."""
+    cdef uint32_t bits
+    if isnan(value):
+        return MISSING
+    value += 0  # turns -0.0 into 0.0
+    memcpy(&bits, &value, sizeof(bits))
+    return bits ^ (0x80000000U | (0U - (bits >> 31)))
+
+
+cdef inline float value_of(uint32_t key) noexcept nogil:
+    cdef float value
+    key ^= 0x80000000U | ((key >> 31) - 1U)
+    memcpy(&value, &key, sizeof(value))
+    return value
+
+
+cdef inline uint32_t key_at_most(double threshold) noexcept nogil:
+    """The key of the largest float32 that is not above a threshold."""
+    cdef uint32_t key = key_of(<float> threshold)
+    return key - (value_of(key) > threshold)
 
 
 cdef inline double xlogx(double x) noexcept nogil:

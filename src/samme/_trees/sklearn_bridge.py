@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from samme._algorithm.table import ClassTable
-from samme._trees.growing.settings import changed_parameters, n_drawn_features
+from samme._trees.growing.settings import (
+    PLAIN_TREES,
+    changed_parameters,
+    n_drawn_features,
+)
 from samme._trees.tree import Tree
 
 UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
@@ -92,7 +96,7 @@ def _levels(tree: Tree) -> list[NDArray]:
 
 def is_convertible(estimator: Any) -> bool:
     """Whether it is a tree whose every prediction follows from thresholds alone."""
-    is_plain = type(estimator) in (DecisionTreeClassifier, ExtraTreeClassifier)
+    is_plain = type(estimator) in PLAIN_TREES
     return is_plain and "categorical_features" not in changed_parameters(estimator)
 
 

@@ -12,10 +12,11 @@ from samme._algorithm.loop import Round, boost
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
 from samme._data.arrays import as_rows
-from samme._data.dataset import Dataset
-from samme._data.schema import Schema, as_frame
+from samme._data.containers import as_frame, as_table
+from samme._data.dataset import Dataset, Reading
+from samme._data.schema import Schema
 from samme._fit.config import Config
-from samme._fit.setup import make_learner, needs_schema
+from samme._fit.setup import is_native, make_learner, reads_numbers, users_plan
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._threads import Threads
@@ -32,7 +33,7 @@ def stop_if_perfect(done: Round) -> str | None:
     return "perfect_fit" if done.member.error == 0 else None
 
 
-def averaged(ensemble: Ensemble, schema: Schema | None) -> Model:
+def averaged(ensemble: Ensemble, schema: Schema) -> Model:
     """The model whose scores are the mean of the members' votes, not their sum."""
     rule, sizes = ensemble.rule, np.cumsum([m.weight for m in ensemble.members])
     if isinstance(rule, Samme):
@@ -73,10 +74,13 @@ class AdaBoostClassifier(BoostedClassifier):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Boost the base estimator. A fit that fails leaves this one as it was."""
-        config, X = self._config(self._parameters()), as_rows(X)
+        config = self._config(self._parameters())
+        reading = Reading(reads_numbers(config, X))
+        X = as_table(X) if reading.as_numbers else as_rows(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
-            data = Dataset(X, y, sample_weight, needs_schema(config, X))
-            learner = make_learner(config, data, threads)
+            data = Dataset(X, y, sample_weight, reading)
+            plan = users_plan(config, len(data.classes))
+            learner = make_learner(config, data, plan, is_native(config), threads)
             ensemble, n_rounds = learner.ensemble, config.n_estimators
             boost(ensemble.members, ensemble.rule, learner, n_rounds, [stop_if_perfect])
             self._n_rounds, self._members_take_arrays = n_rounds, False
@@ -102,6 +106,10 @@ class AdaBoostClassifier(BoostedClassifier):
             smoothing=0.0 if is_real else None,
             retries=self.n_estimators if is_real else 0,
             total_weight=1.0,
+            # Our random thresholds are not the ones that scikit-learn would draw.
+            engine="sklearn"
+            if getattr(self.estimator, "splitter", "") == "random"
+            else "auto",
         )
 
     def _scores(self, totals: NDArray, stage: int) -> NDArray:

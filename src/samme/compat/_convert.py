@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from samme._algorithm.loop import Member
 from samme._algorithm.rules import Samme
 from samme._data.schema import Schema
-from samme._fit.setup import make_rule
+from samme._fit.default_tree import make_rule
 from samme._model.ensemble import Ensemble
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
@@ -71,7 +71,9 @@ def convert(old: Mapping[str, Any]) -> AdaBoostClassifier:
         if name in old:
             setattr(new, name, deepcopy(old[name]))
     new._n_rounds, new._members_take_arrays = len(weights), True
-    new._adopt(averaged(ensemble, Schema({}) if ensemble.engine == "native" else None))
+    new._adopt(
+        averaged(ensemble, Schema(None, {} if ensemble.engine == "native" else None))
+    )
     return new
 
 

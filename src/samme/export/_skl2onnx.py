@@ -32,7 +32,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     from onnx.helper import np_dtype_to_tensor_dtype
 
     model = model_of(operator.raw_operator)
-    if len(operator.inputs) != 1 or (model.schema and model.schema.categories):
+    if len(operator.inputs) != 1 or model.schema.changes_numbers:
         raise ValueError(
             "skl2onnx can give this classifier only one matrix of numbers. Join and "
             "encode the columns in an earlier step, such as a ColumnTransformer, or "

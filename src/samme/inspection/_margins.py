@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
-from samme._algorithm.table import ClassTable
 from samme._data.target import known_labels
 from samme._tools import model_of
 
@@ -26,10 +25,4 @@ def margins(model: Any, X: Any, y: ArrayLike) -> NDArray:
     rows = np.arange(len(labels))
     own = scores[rows, labels]
     scores[rows, labels] = -np.inf
-
-    certain = ClassTable.one_per_row(np.zeros(1), 1.0)
-    widest = sum(
-        ensemble.rule.votes(certain, member.weight).values[0]
-        for member in ensemble.members
-    )
-    return np.clip((own - scores.max(axis=1)) / widest, -1, 1)
+    return np.clip((own - scores.max(axis=1)) / ensemble.widest_gap(), -1, 1)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._data.arrays import as_float32, read_numbers
+from samme._data.arrays import read_numbers
 from samme._tools import import_extra, model_of, require_trees, voting_trees
 
 
@@ -17,8 +17,8 @@ def encode(model: Any, X: Any) -> NDArray[np.float32]:
     training, and one that is missing or unseen is NaN.
     """
     require_trees(model_of(model), "encode")
-    X = as_float32(read_numbers(model._read(X)))
-    return X.toarray() if sparse.issparse(X) else X
+    X = read_numbers(model._read(X))
+    return np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, np.float32)
 
 
 def shap_explainer(model: Any) -> Any:

@@ -1,6 +1,5 @@
 """Warn when boosting has made the model worse."""
 
-import warnings
 from math import sqrt
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from samme._algorithm.loop import Round
 from samme._data.dataset import Part
 from samme._model.ensemble import Ensemble
+from samme._warnings import warn
 
 
 class DivergenceCheck:
@@ -42,7 +42,10 @@ class DivergenceCheck:
         if done.number % (1 << max(done.number.bit_length() - 3, 0)) == 0:
             self.lowest = min(self.lowest, self.error)
 
-    def warn(self, learning_rate: float) -> None:
+    def warn(self, asked: float | str) -> None:
+        learning_rate = (
+            self.ensemble.rule.learning_rate if isinstance(asked, str) else asked
+        )
         error = self.error
         noise = sqrt(abs(error * (1 - error)) / len(self.sample))
         if error > self.lowest + max(0.05, 2 * noise):
@@ -59,4 +62,4 @@ class DivergenceCheck:
             )
         else:
             return
-        warnings.warn(problem, ConvergenceWarning, stacklevel=4)
+        warn(problem, ConvergenceWarning)

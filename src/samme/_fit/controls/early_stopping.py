@@ -9,7 +9,6 @@ from sklearn.metrics import get_scorer
 
 from samme._algorithm.loop import Round
 from samme._algorithm.rules import EPSILON
-from samme._data.arrays import as_float32
 from samme._data.dataset import Dataset, Part
 from samme._data.sampling import at_most
 from samme._fit.config import Config
@@ -26,7 +25,7 @@ class EvaluationSet:
 
     def __init__(self, part: Part, model: Model) -> None:
         self.given, self.labels = part.as_given(), part.labels
-        self.X = part.X if model.schema is None else as_float32(part.X)
+        self.X = part.X
         self.weights = part.weights if np.ptp(part.weights) else None
         self.totals: Any = np.zeros((len(self.labels), len(model.ensemble.classes)))
         self.history: list[float] = []
@@ -45,6 +44,8 @@ class EarlyStopping:
         keep: Callable[[], None],
     ) -> None:
         self.config, self.model_at = config, model_at
+        # Accuracy levels off long before the default tree's probabilities do.
+        self.scoring = config.scoring or ("loss" if data.is_automatic else "accuracy")
         self.as_estimator, self.keep = as_estimator, keep
         train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
         model = model_at(0)
@@ -86,8 +87,8 @@ class EarlyStopping:
         return None
 
     def _score(self, model: Model, rows: EvaluationSet) -> float:
-        scoring = self.config.scoring
-        if scoring in (None, "accuracy"):
+        scoring = self.scoring
+        if scoring == "accuracy":
             merit = model.scores(rows.totals).argmax(axis=1) == rows.labels
         elif scoring in ("loss", "neg_log_loss"):  # a scorer needs rows of every class
             log_p = model.log_probabilities(rows.totals)
@@ -96,5 +97,16 @@ class EarlyStopping:
             weights = {} if rows.weights is None else {"sample_weight": rows.weights}
             stage = self.as_estimator(model, rows.given, rows.totals)
             y = model.ensemble.classes[rows.labels]
-            return float(get_scorer(scoring)(stage, rows.given, y, **weights))
+            scorer = get_scorer(scoring)
+            try:
+                return float(scorer(stage, rows.given, y, **weights))
+            except ValueError as error:
+                if absent := np.setdiff1d(model.ensemble.classes, y).tolist():
+                    raise ValueError(
+                        f"scoring={scoring!r} failed on rows that lack the classes "
+                        f"{absent[:10]}, which are too rare to hold out. Use "
+                        'scoring="loss", pass X_val and y_val with every class, or merge '
+                        f"those classes. The error was: {error}"
+                    ) from error
+                raise
         return float(np.average(merit, weights=rows.weights))

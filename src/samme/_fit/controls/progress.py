@@ -1,7 +1,9 @@
 """Show a progress bar."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
 from tqdm import tqdm
 
@@ -22,9 +24,14 @@ def progress_bar(
         bar.set_postfix_str(errors, refresh=False)
         bar.update()
 
-    if not config.verbose:
+    if not config.verbose or sys.stderr is None:  # as under pythonw
         yield None
         return
+    if config.estimator is None:
+        rule = asdict(ensemble.rule)
+        chosen = ", ".join(f"{name}={rule[name]:g}" for name in list(rule)[1:])
+        tree = " ".join(repr(ensemble.base).split())
+        tqdm.write(f"Boosting {tree} with {chosen}", sys.stderr)
     name, n_done = ensemble.rule.name, len(ensemble.members)
     with tqdm(
         desc=name, total=config.n_estimators, initial=n_done, unit="round"

@@ -1,15 +1,15 @@
-"""Fit the temperature of the probabilities, with no rows held out of the model."""
+"""Give each stage its temperature."""
 
+from abc import ABC, abstractmethod
 from math import log2
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.loop import Round
-from samme._algorithm.temperature import Scores
-from samme._data.sampling import stratified_part
+from samme._algorithm.temperature import spread
+from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.parameters import bounded
-from samme._learners.base import Fit, LocalLearner
 
 
 class FixedTemperature:
@@ -27,38 +27,24 @@ class FixedTemperature:
         return np.full(n_stages, self.temperature)
 
 
-class FittedTemperature:
-    """Follows a sample of rows, giving each the votes it would get as a new row."""
+class FittedTemperature(ABC):
+    """Fitted at rounds 1, 2, 4, 8, ... and at the last."""
 
-    def __init__(self, learner: LocalLearner, sample: NDArray[np.intp]) -> None:
-        self.learner, self.rule = learner, learner.ensemble.rule
-        self.weights, self.sample = learner.task.train.weights, sample
-        n_rows = len(sample) if learner.counts is None else learner.counts[sample].sum()
-        self.totals = np.zeros((len(sample), self.rule.n_classes))
-        self.temperatures = np.empty(0)  # fitted at rounds 1, 2, 4, 8, ...
-        # The share of each target that is spread over all classes.
-        self.softening = 1 / (float(n_rows) + 1)
+    def __init__(self) -> None:
+        self.temperatures = np.empty(0)
+
+    @abstractmethod
+    def fit(self, stage: int) -> float: ...
 
     def state(self) -> list:
-        return [self.totals.copy(), self.temperatures, self.softening]
+        return [self.temperatures]
 
     def restore(self, state: list) -> None:
-        self.totals[:], self.temperatures, self.softening = state
+        (self.temperatures,) = state
 
     def __call__(self, done: Round) -> None:
-        shares = self.learner.shares_without(done.fit, self.sample)
-        if shares is not None:
-            self.rule.votes(shares, done.member.weight).add_to(self.totals)
-        else:
-            done.votes.add_to(self.totals, done.fit.share_rows(self.sample))
-            if done.number == 1:
-                self.softening = max(self.softening, self._optimism(done.fit))
         if done.number.bit_count() == 1:
             self.temperatures = np.append(self.temperatures, self.fit(done.number))
-
-    def fit(self, stage: int) -> float:
-        scores = self._scores(self.totals, self.sample)
-        return scores.best_temperature(self.softening, self.at(stage))
 
     def at(self, stage: int) -> float:
         """Carry on the growth between the last two fits up to this stage."""
@@ -73,30 +59,16 @@ class FittedTemperature:
         is_fitted = n_stages.bit_count() == 1
         return np.array([*earlier, (self.at if is_fitted else self.fit)(n_stages)])
 
-    def _scores(self, totals: NDArray, rows: NDArray) -> Scores:
-        return Scores(totals, self.learner.labels[rows], self.weights[rows])
 
-    def _optimism(self, first: Fit) -> float:
-        """Measure how much surer a member is of its training rows than it should be.
+class PilotTemperature(FittedTemperature):
+    """Stands to the spread of the training scores as the best one did in the pilot."""
 
-        A twin of the first member is fitted without a third of the rows. The result is
-        the softening with which the rows it saw ask for the same temperature as those
-        it did not.
-        """
-        rng = np.random.default_rng(first.seed)
-        labels = self.learner.labels
-        unseen = stratified_part(labels, len(labels) // 3, rng)
-        if not len(unseen):
-            return 0.0
-        weights = self.weights.copy()
-        weights[unseen] = 0
-        try:
-            twin = self.learner.fit_to(weights, np.random.RandomState(first.seed))
-        except ValueError:  # too few rows for this estimator, and so to measure
-            return 0.0
-        totals = np.zeros((len(labels), self.rule.n_classes))
-        self.rule.votes(twin.shares, 1.0).add_to(totals, twin.group_rows[twin.groups])
-        honest = self._scores(totals[unseen], unseen)
-        temperature = honest.best_temperature(1 / (len(unseen) + 1), 1.0)
-        seen = np.flatnonzero(weights)
-        return self._scores(totals[seen], seen).softening_for(temperature)
+    def __init__(self, calibration: list[NDArray], training: DivergenceCheck) -> None:
+        super().__init__()
+        (self.known_stages, self.ratios), self.training = calibration, training
+
+    def fit(self, stage: int) -> float:
+        ratio = np.exp(
+            np.interp(np.log(stage), np.log(self.known_stages), np.log(self.ratios))
+        )
+        return float(ratio) * spread(self.training.totals, self.training.weights)

@@ -6,30 +6,21 @@ their rows are sorted. So exact splits need no sorted copy of the data.
 """
 
 cimport cython
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from samme._trees.common cimport (
-    LEFT, MISSING, Node, Row, Search, Split, comes_before, margin
+    LEFT, MISSING, Node, Row, Search, Split, comes_before, key_of, margin
 )
 from samme._trees.growing.histogram cimport LANES, Columns, Histogram
+from samme._trees.growing.random_cuts cimport Keys, RandomCuts
 from samme._trees.growing.sorted_scan cimport Item
 from samme._trees.growing.splitter cimport Splitter
 
 cdef enum:
     N_CODES = 256
     N_WORDS = 32  # of 64 bits, to hold a byte for each code
-
-
-cdef inline uint32_t key_of(float value) noexcept nogil:
-    """An integer that sorts as the value does."""
-    cdef uint32_t bits
-    if isnan(value):
-        return MISSING
-    value += 0  # turns -0.0 into 0.0
-    memcpy(&bits, &value, sizeof(bits))
-    return bits ^ (0x80000000U | (0U - (bits >> 31)))
 
 
 cdef inline Py_ssize_t rank_codes(
@@ -68,6 +59,7 @@ cdef class DenseSplitter(Splitter):
     cdef const double[:, :] X64
     cdef bint is_double
     cdef Histogram histogram
+    cdef RandomCuts cuts
     # A node with fewer rows than bins, with the empty bins taken out.
     cdef Row few_rows[N_CODES]
     cdef uint8_t ranks[LANES][N_CODES]
@@ -84,6 +76,7 @@ cdef class DenseSplitter(Splitter):
         else:
             self.X32 = X
         self.histogram = Histogram()
+        self.cuts = RandomCuts()
 
     cdef inline const uint8_t* column(self, int32_t feature) noexcept nogil:
         return &self.codes[0, 0, 0] + self.code_offsets[feature]
@@ -110,7 +103,12 @@ cdef class DenseSplitter(Splitter):
         cdef int32_t feature
         cdef Py_ssize_t i, n_bins, n_rows = search.node.end - search.node.start
         cdef int64_t n_drawn = search.n_features
-        for i in range(n_drawn * part // n_parts, n_drawn * (part + 1) // n_parts):
+        cdef Py_ssize_t first = n_drawn * part // n_parts
+        cdef Py_ssize_t last = n_drawn * (part + 1) // n_parts
+        while search.limits.random and first < last:
+            self.search_random(search, search.features + first, min(last - first, LANES))
+            first += LANES
+        for i in range(first, last):
             feature = search.features[i]
             n_bins = self.n_codes(feature)
             if not self.is_coarse[feature]:
@@ -126,6 +124,45 @@ cdef class DenseSplitter(Splitter):
                 n_waiting = 0
         if n_waiting:
             self.search_bins(search, waiting, n_waiting)
+        return 0
+
+    cdef int search_random(
+        self, Search* search, int32_t* features, int n
+    ) except -1 nogil:
+        cdef Py_ssize_t i, n_rows = search.node.end - search.node.start
+        cdef Py_ssize_t stride = self.codes.shape[2], offset
+        cdef Row* rows = self.rows + search.node.start
+        cdef Keys* keys = self.cuts.room_for(n_rows)
+        cdef const uint8_t* codes[LANES]
+        cdef Split splits[LANES]
+        cdef int lane
+        for lane in range(LANES):  # spare lanes repeat a column, and are ignored
+            codes[lane] = self.column(features[min(lane, n - 1)])
+        for i in range(n_rows):
+            offset = rows[i].index * stride
+            for lane in range(0, LANES, 4):
+                keys[i].of[lane] = codes[lane][offset]
+                keys[i].of[lane + 1] = codes[lane + 1][offset]
+                keys[i].of[lane + 2] = codes[lane + 2][offset]
+                keys[i].of[lane + 3] = codes[lane + 3][offset]
+        for lane in range(n):
+            if self.is_coarse[features[lane]]:
+                for i in range(n_rows):
+                    keys[i].of[lane] = key_of(self.value(rows + i, features[lane]))
+        self.cuts.find_ranges(n_rows)
+        for lane in range(n):
+            splits[lane].feature = features[lane]
+            self.draw_cut(
+                search,
+                &splits[lane],
+                self.cuts.lows.of[lane],
+                self.cuts.highs.of[lane],
+                self.cuts.least.of[lane] == MISSING,
+                self.is_coarse[features[lane]],
+            )
+        self.cuts.cost(search, rows, splits, n)
+        for lane in range(n):
+            self.offer(search, &splits[lane])
         return 0
 
     cdef int search_rows(self, Search* search, int32_t feature) except -1 nogil:

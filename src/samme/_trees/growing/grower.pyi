@@ -19,5 +19,9 @@ class Grower:
         threads: Threads,
     ) -> None: ...
     def grow(
-        self, weights: NDArray[np.float64], settings: Settings, seed: int
+        self,
+        weights: NDArray[np.float64],
+        settings: Settings,
+        seed: int,
+        rate: float = 0,
     ) -> tuple[Tree, NDArray[np.intp]]: ...

@@ -16,7 +16,7 @@ from libc.stdlib cimport free
 
 from samme._trees.common cimport (
     UNSEEN, Buffer, Limits, Node, Row, Search, Split, comes_before, gini, reserve,
-    scramble,
+    scramble, uniform,
 )
 from samme._trees.growing.splitter cimport Splitter
 
@@ -232,24 +232,27 @@ cdef class Grower:
             )
         self.leader = self.workers[0]
 
-    def grow(self, const double[::1] weights, settings, uint64_t seed):
+    def grow(self, const double[::1] weights, settings, uint64_t seed, double rate=0):
         """Return a tree, and for each row its entry in the tree's table of shares.
 
-        Rows of weight 0 take no part, and their entry is -1.
+        Rows of weight 0 take no part, and their entry is -1. With a `rate`, a row takes
+        part with probability min(1, rate * weight), and there are no entries.
         """
         cdef Worker worker
         cdef Py_ssize_t i, n = 0
-        cdef double weight, total = 0
+        cdef double weight, total = 0, least = 1 / rate if rate else 0
         cdef const int32_t[::1] order = self.order
         cdef const float[::1] counts = self.counts
         cdef Row* rows = &self.rows[0]
         with nogil:
             for i in range(order.shape[0]):
                 weight = weights[order[i]]
-                if weight > 0:
-                    rows[n] = Row(weight, i, counts[i])
-                    total += weight
-                    n += 1
+                rows[n] = Row(max(weight, least), i, counts[i])
+                n += weight > (least * uniform(scramble(~seed, i)) if rate else 0)
+            for i in range(n):
+                total += rows[i].weight
+        if n == 0 and rate:
+            return self.grow(weights, settings, seed)
         if n == 0:
             raise ValueError("A tree needs at least one row of positive weight.")
         cdef Limits limits = to_limits(settings, total)
@@ -271,7 +274,7 @@ cdef class Grower:
         if self.pending:
             self.pending.sort()  # the largest is taken first
             self.share(self.grow_pending)
-        return self.flatten(top)
+        return self.flatten(top, not rate)
 
     cdef share(self, work):
         cdef Worker worker
@@ -378,7 +381,7 @@ cdef class Grower:
             splitter.begin()
             splitter.search(&self.leader.search, thread, self.n_threads)
 
-    cdef flatten(self, Node* root):
+    cdef flatten(self, Node* root, bint with_entries):
         cdef Worker worker = self.leader
         cdef Py_ssize_t n_nodes = -1  # the root took a pair for itself
         for other in self.workers:
@@ -386,7 +389,7 @@ cdef class Grower:
         cdef Py_ssize_t n_leaves = (n_nodes + 1) // 2
         shares = ClassTable.empty(n_nodes, min(root.end, n_leaves * self.n_classes))
         tree = Tree.empty(n_nodes, shares)
-        entry_array = np.full(self.order.shape[0], -1, np.intp)
+        entry_array = np.full(self.order.shape[0] * with_entries, -1, np.intp)
 
         cdef int32_t[::1] left = tree.left, feature = tree.feature
         cdef int32_t[::1] labels = shares.labels
@@ -412,7 +415,9 @@ cdef class Grower:
                     queue[n_queued + 1] = node.children + 1
                     n_queued += 2
                     feature[place] = node.split.feature
-                    threshold[place] = node.threshold
+                    threshold[place] = (
+                        node.split.drawn if worker.limits.random else node.threshold
+                    )
                 else:
                     worker.describe(node)
                     top = search.weights[search.heaviest]
@@ -422,8 +427,9 @@ cdef class Grower:
                         if search.weights[k] > top * (1 - 1e-12):
                             search.weights[k] = top
                         values[n_entries] = search.weights[k] / node.weight
-                        for i in range(search.bounds[k], search.bounds[k + 1]):
-                            entries[self.order[self.rows[i].index]] = n_entries
+                        if with_entries:
+                            for i in range(search.bounds[k], search.bounds[k + 1]):
+                                entries[self.order[self.rows[i].index]] = n_entries
                         n_entries += 1
                 count[place] = node.count
                 weight[place] = node.weight
@@ -443,6 +449,8 @@ cdef class Grower:
 cdef Limits to_limits(settings, double total_weight):
     cdef Limits limits
     limits.entropy = settings.entropy
+    limits.random = settings.random
+    limits.exact = settings.exact
     limits.max_depth = settings.max_depth
     limits.max_leaves = settings.max_leaves
     limits.max_features = settings.max_features

@@ -4,7 +4,7 @@ from math import ceil, log2, sqrt
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 IMPLEMENTED = {
     "criterion",
@@ -16,12 +16,16 @@ IMPLEMENTED = {
     "min_samples_split",
     "min_weight_fraction_leaf",
     "random_state",
+    "splitter",
 }
+PLAIN_TREES = DecisionTreeClassifier, ExtraTreeClassifier
 NO_LIMIT = 2**31 - 1
 
 
 class Settings(NamedTuple):
     entropy: bool
+    random: bool  # whether thresholds are drawn
+    exact: bool  # and then whether over values, or over bins
     max_depth: int
     max_leaves: int  # 0 for no limit
     max_features: int
@@ -33,7 +37,7 @@ class Settings(NamedTuple):
 
 def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, Any]:
     """Those that are not at scikit-learn's defaults, whichever its version has."""
-    defaults = DecisionTreeClassifier().get_params()
+    defaults = type(tree)().get_params()
     return {
         name: value
         for name, value in tree.get_params(deep=False).items()
@@ -50,8 +54,8 @@ def _same_scalar(value: Any, default: Any) -> bool:
 
 def why_unsupported(estimator: Any) -> str | None:
     """Say why the engine cannot grow this estimator, if it cannot."""
-    if type(estimator) is not DecisionTreeClassifier:
-        return f"{type(estimator).__name__} is not a plain DecisionTreeClassifier"
+    if type(estimator) not in PLAIN_TREES:
+        return f"{type(estimator).__name__} is not a plain decision tree"
     if others := sorted(changed_parameters(estimator).keys() - IMPLEMENTED):
         return f"it does not implement the tree's {', '.join(others)}"
     if not isinstance(estimator.criterion, str):
@@ -70,7 +74,7 @@ def n_drawn_features(max_features: Any, n_features: int) -> int:
 
 
 def read_settings(
-    tree: DecisionTreeClassifier, n_rows: float, n_features: int
+    tree: DecisionTreeClassifier, n_rows: float, n_features: int, exact: bool
 ) -> Settings:
     def rows(limit: Any) -> int:
         return int(limit) if isinstance(limit, Integral) else ceil(limit * n_rows)
@@ -78,6 +82,8 @@ def read_settings(
     min_leaf = rows(tree.min_samples_leaf)
     return Settings(
         entropy=tree.criterion != "gini",
+        random=tree.splitter == "random",
+        exact=exact,
         max_depth=min(tree.max_depth or NO_LIMIT, NO_LIMIT),
         max_leaves=min(tree.max_leaf_nodes or 0, NO_LIMIT),
         max_features=n_drawn_features(tree.max_features, n_features),

@@ -167,8 +167,32 @@ cdef class SparseSplitter(Splitter):
                     zero_count = 0
                     n += 1
         n += self.list_entries(start + n_negative, stop, items + n)
-        self.scan.best(search, n, self.to_beat, &split)
+        if search.limits.random:
+            self.cost_random_cut(search, items, n, &split)
+        else:
+            self.scan.best(search, n, self.to_beat, &split)
         self.offer(search, &split)
+        return 0
+
+    cdef int cost_random_cut(
+        self, Search* search, Item* items, Py_ssize_t n, Split* split
+    ) except -1 nogil:
+        """Key each item by its side, which leaves the scan one cut to find."""
+        cdef Py_ssize_t i, n_missing = 0
+        cdef Split only
+        while n_missing < n - 1 and items[n_missing].key == MISSING:
+            n_missing += 1
+        self.draw_cut(
+            search, split, items[n_missing].key, items[n - 1].key, n_missing, False
+        )
+        for i in range(n):
+            if items[i].key == MISSING:
+                items[i].key = 1 + (split.missing != LEFT)
+            else:
+                items[i].key = 1 + (items[i].key > split.below)
+        self.scan.sort(n, 2)
+        self.scan.best(search, n, self.to_beat, &only)
+        split.cost = only.cost
         return 0
 
     cdef inline Py_ssize_t list_entries(

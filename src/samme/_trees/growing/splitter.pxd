@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from samme._trees.common cimport Node, Row, Search, Split
 from samme._trees.growing.sorted_scan cimport SortedScan
@@ -17,6 +17,15 @@ cdef class Splitter:
 
     cdef void begin(self) noexcept nogil
     cdef void offer(self, Search* search, Split* split) noexcept nogil
+    cdef void draw_cut(
+        self,
+        Search* search,
+        Split* split,
+        uint32_t low,
+        uint32_t high,
+        bint has_missing,
+        bint is_coarse,
+    ) noexcept nogil
     cdef void set_threshold(self, Node* node) noexcept nogil
     cdef int partition(self, Node* node) except -1 nogil
 

@@ -3,13 +3,17 @@
 import numpy as np
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from samme._trees.common cimport MISSING
+from samme._trees.common cimport (
+    MISSING, RIGHT, UNSEEN, key_at_most, scramble, uniform, value_of
+)
 
 SPLIT_DTYPE = np.dtype(
     [
         ("cost", "f8"),
+        ("drawn", "f8"),
         ("feature", "i4"),
         ("below", "u4"),
         ("above", "u4"),
@@ -36,6 +40,45 @@ cdef class Splitter:
             self.candidates[self.n_candidates] = split[0]
             self.n_candidates += 1
             self.to_beat = min(self.to_beat, split.cost + search.tolerance)
+
+    cdef void draw_cut(
+        self,
+        Search* search,
+        Split* split,
+        uint32_t low,
+        uint32_t high,
+        bint has_missing,
+        bint is_coarse,
+    ) noexcept nogil:
+        """Draw a threshold between a feature's lowest and highest keys in the node.
+
+        Exact trees draw evenly over the values, and binned ones over the bins.
+        """
+        cdef uint64_t bits = scramble(search.node.seed ^ 0x5555555555555555ULL, split.feature)
+        cdef const float* highs = &self.bin_highs[self.bin_starts[split.feature]]
+        cdef const float* lows = &self.bin_lows[self.bin_starts[split.feature]]
+        cdef double lowest, highest
+        cdef uint32_t half, n = high - low
+        split.missing = bits & 1 if has_missing else UNSEEN
+        split.below, split.above = low, high
+        if low >= high:  # at most NaN can be parted from the rest
+            split.below, split.drawn, split.missing = max(high, 1), INFINITY, RIGHT
+        elif not search.limits.exact:
+            split.below += <uint32_t> (uniform(bits) * n)
+            split.drawn = (<double> highs[split.below] + lows[split.below + 1]) / 2
+        else:
+            lowest = value_of(low) if is_coarse else highs[low]
+            highest = value_of(high) if is_coarse else highs[high]
+            split.drawn = lowest + uniform(bits) * (highest - lowest)
+            if split.drawn >= highest:
+                split.drawn = lowest
+            if is_coarse:
+                split.below = key_at_most(split.drawn)
+                return
+            while n > 1:
+                half = n >> 1
+                split.below += half * (highs[split.below + half] <= split.drawn)
+                n -= half
 
     cdef void set_threshold(self, Node* node) noexcept nogil:
         """Put it midway between the two bins that the split parts."""

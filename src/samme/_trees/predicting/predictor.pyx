@@ -1,202 +1,229 @@
-"""Send rows down fitted trees."""
+"""Send rows down fitted trees.
+
+Values are compared as keys: integers in the same order, with NaN lowest. A split sends
+left the keys from `lowest` to `lowest + span`, so NaN needs no branch of its own.
+"""
 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from samme._trees.common cimport key_at_most, key_of
 
 cdef enum:
-    GROUP = 32  # rows that descend together, to overlap their waits for memory
-    BATCH = 512  # rows that pass through one tree while it is in the cache
+    GROUP = 256  # rows that descend together, to overlap their waits for memory
+    BATCH = 2048  # rows that pass through one tree while it is in the cache
 
 cdef struct Step:
-    # A leaf leads to itself, so the rows of a group need not arrive together.
-    float threshold
+    # A leaf leads to itself, so a row may take more steps than it needs.
+    uint32_t span
+    uint32_t lowest
     int32_t feature
     int32_t left
-    uint8_t missing_right
-    uint8_t goes_on  # whether a child is a split
 
 cdef struct Dense:
-    const float* values
-    Py_ssize_t n_features
+    const uint32_t* keys
+    Py_ssize_t stride
+
+cdef struct Codes:
+    const uint8_t* keys
+    const int64_t* offsets
+    Py_ssize_t stride
 
 cdef struct Sparse:
-    const float* values
+    const uint32_t* keys
     const int32_t* features
     const int64_t* starts
 
 ctypedef fused Matrix:
     Dense
+    Codes
     Sparse
 
-STEP_DTYPE = np.dtype(
-    [
-        ("threshold", "f4"),
-        ("feature", "i4"),
-        ("left", "i4"),
-        ("missing_right", "u1"),
-        ("goes_on", "u1"),
-    ],
-    align=True,
-)
+
+def keys_of(const cython.floating[:, :] X):
+    result = np.empty((X.shape[0], X.shape[1]), np.uint32)
+    cdef uint32_t[:, ::1] keys = result
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(X.shape[0]):
+            for j in range(X.shape[1]):
+                keys[i, j] = key_of(<float> X[i, j])
+    return result
 
 
 @cython.final
 cdef class Rows:
-    """A C-ordered float32 array, or a float32 CSR matrix with sorted indices."""
+    """The keys of a float array, or of a CSR matrix with sorted indices."""
 
-    cdef readonly Py_ssize_t n_rows, n_features
-    cdef bint is_dense
+    cdef readonly Py_ssize_t n_rows
     cdef Dense dense
+    cdef Codes codes
     cdef Sparse sparse
     cdef object owned
 
     def __init__(self, X, n_features):
-        cdef const float[:, ::1] matrix
-        cdef const float[::1] values
+        cdef const uint32_t[:, ::1] keys
         cdef const int32_t[::1] features
         cdef const int64_t[::1] starts
-        self.n_rows, self.n_features = X.shape
-        if self.n_features != n_features:
-            raise ValueError(f"X has {self.n_features} features, not {n_features}.")
-        self.is_dense = isinstance(X, np.ndarray)
-        if self.is_dense:
-            self.owned = matrix = X
-            self.dense = Dense(&matrix[0, 0], self.n_features)
+        self.n_rows = X.shape[0]
+        if X.shape[1] != n_features:
+            raise ValueError(f"X has {X.shape[1]} features, not {n_features}.")
+        if isinstance(X, np.ndarray):
+            self.owned = keys = keys_of(X)
+            self.dense = Dense(&keys[0, 0], n_features)
             return
-        self.owned = values, features, starts = (
-            np.ascontiguousarray(X.data),
+        self.owned = keys, features, starts = (
+            keys_of(X.data[None]),
             np.ascontiguousarray(X.indices, np.int32),
             np.ascontiguousarray(X.indptr, np.int64),
         )
         self.sparse.starts = &starts[0]
-        if values.shape[0]:
-            self.sparse.values = &values[0]
+        if features.shape[0]:
+            self.sparse.keys = &keys[0, 0]
             self.sparse.features = &features[0]
 
+    @staticmethod
+    def of_codes(const uint8_t[:, :, ::1] codes, const int64_t[::1] offsets):
+        """Binned rows, whose keys are their codes."""
+        cdef Rows rows = Rows.__new__(Rows)
+        rows.n_rows, rows.owned = codes.shape[1], (codes, offsets)
+        rows.codes = Codes(&codes[0, 0, 0], &offsets[0], codes.shape[2])
+        return rows
 
-cdef inline float read(Matrix X, Py_ssize_t row, int32_t feature) noexcept nogil:
+
+cdef inline uint32_t read(Matrix X, Py_ssize_t row, int32_t feature) noexcept nogil:
     cdef int64_t start, stop, middle
     if Matrix is Dense:
-        return X.values[row * X.n_features + feature]
+        return (X.keys + row * X.stride)[feature]
+    elif Matrix is Codes:
+        return (X.keys + row * X.stride)[X.offsets[feature]]
     else:
         start, stop = X.starts[row], X.starts[row + 1]
         while start < stop:
             middle = (start + stop) // 2
             if X.features[middle] == feature:
-                return X.values[middle]
+                return X.keys[middle]
             if X.features[middle] < feature:
                 start = middle + 1
             else:
                 stop = middle
-        return 0
+        return key_of(0)
+
+
+cdef inline uint32_t child(const Step* step, Matrix X, Py_ssize_t row) noexcept nogil:
+    return step.left + (read(X, row, step.feature) - step.lowest > step.span)
 
 
 cdef inline void descend(
-    const Step* steps, Matrix X, Py_ssize_t row, int n, Py_ssize_t* leaves
+    const Step* steps, Matrix X, Py_ssize_t first, Py_ssize_t n, Py_ssize_t* leaves
 ) noexcept nogil:
-    cdef int32_t nodes[GROUP]
-    cdef uint8_t goes_right, goes_on = True
-    cdef const Step* step
-    cdef float value
-    cdef int i
+    cdef Py_ssize_t moving[GROUP]
+    cdef Py_ssize_t i, row, node, n_left
     for i in range(n):
-        nodes[i] = 0
-    while goes_on:
-        goes_on = False
+        moving[i], leaves[i] = i, 0
+    while n:
         for i in range(n):
-            step = steps + nodes[i]
-            value = read(X, row + i, step.feature)
-            goes_right = value > step.threshold
-            nodes[i] = step.left + (step.missing_right if isnan(value) else goes_right)
-            goes_on |= step.goes_on
-    for i in range(n):
-        leaves[i] = nodes[i]
+            row = moving[i]
+            node = child(steps + leaves[row], X, first + row)
+            node = child(steps + node, X, first + row)
+            leaves[row] = child(steps + node, X, first + row)
+        n_left = 0
+        for i in range(n):
+            row = moving[n_left] = moving[i]
+            n_left += steps[leaves[row]].left != leaves[row]
+        n = n_left
 
 
 cdef void find_leaves(
     const Step* steps, Rows X, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* leaves
 ) noexcept nogil:
-    cdef Py_ssize_t row = start
-    while X.is_dense and row + GROUP <= stop:
-        descend(steps, X.dense, row, GROUP, leaves + row - start)
-        row += GROUP
-    for row in range(row, stop):
-        if X.is_dense:
-            descend(steps, X.dense, row, 1, leaves + row - start)
+    cdef Py_ssize_t n
+    while start < stop:
+        n = min(stop - start, <Py_ssize_t> GROUP)
+        if X.dense.keys:
+            descend(steps, X.dense, start, n, leaves)
+        elif X.codes.keys:
+            descend(steps, X.codes, start, n, leaves)
         else:
-            descend(steps, X.sparse, row, 1, leaves + row - start)
+            descend(steps, X.sparse, start, n, leaves)
+        start += n
+        leaves += n
 
 
-cdef void write_steps(tree, Step[::1] steps):
-    cdef const int32_t[::1] left = tree.left, feature = tree.feature
-    cdef const float[::1] threshold = tree.float32_thresholds()
-    cdef const uint8_t[::1] missing_left = tree.missing_left
-    cdef Py_ssize_t node
-    for node in range(left.shape[0]):
-        if left[node] < 0:
-            steps[node] = Step(INFINITY, 0, node, False, False)
-        else:
-            steps[node] = Step(
-                threshold[node],
-                feature[node],
-                left[node],
-                not missing_left[node],
-                left[left[node]] >= 0 or left[left[node] + 1] >= 0,
-            )
+@cython.final
+cdef class Router:
+    """A tree packed for descending. `codes` are its thresholds, for binned rows."""
 
+    cdef uint32_t[:, ::1] steps
 
-def leaves_of(tree, Rows X):
-    """The leaf that each row reaches."""
-    cdef Step[::1] steps = np.empty(len(tree.left), STEP_DTYPE)
-    write_steps(tree, steps)
-    result = np.empty(X.n_rows, np.intp)
-    cdef Py_ssize_t[::1] leaves = result
-    with nogil:
-        find_leaves(&steps[0], X, 0, X.n_rows, &leaves[0])
-    return result
+    def __init__(self, tree, const uint32_t[::1] codes=None):
+        cdef const int32_t[::1] left = tree.left, feature = tree.feature
+        cdef const double[::1] threshold = tree.threshold
+        cdef const uint8_t[::1] missing_left = tree.missing_left
+        self.steps = np.empty((left.shape[0], 4), np.uint32)
+        cdef Step* steps = <Step*> &self.steps[0, 0]
+        cdef uint32_t below, lowest
+        cdef Py_ssize_t node
+        for node in range(left.shape[0]):
+            steps[node] = Step(0xFFFFFFFFU, 0, 0, node)
+            if left[node] >= 0:
+                below = key_at_most(threshold[node]) if codes is None else codes[node]
+                lowest = not missing_left[node]
+                steps[node] = Step(below - lowest, lowest, feature[node], left[node])
+
+    def write_leaves(
+        self, Rows X, Py_ssize_t[::1] leaves, Py_ssize_t start, Py_ssize_t stop
+    ):
+        with nogil:
+            find_leaves(<Step*> &self.steps[0, 0], X, start, stop, &leaves[start])
+
+    def leaves(self, Rows X):
+        """The leaf that each row reaches."""
+        leaves = np.empty(X.n_rows, np.intp)
+        self.write_leaves(X, leaves, 0, X.n_rows)
+        return leaves
 
 
 @cython.final
 cdef class Predictor:
     """Trees with a table of votes each, packed for summing. It never changes."""
 
-    cdef Step[::1] steps
+    cdef const uint32_t[:, ::1] steps
     cdef const int64_t[::1] tree_starts, vote_starts
     cdef const int32_t[::1] labels
     cdef const double[::1] votes
 
     def __init__(self, trees, tables):
-        n_nodes = [len(tree.left) for tree in trees]
-        self.tree_starts = np.cumsum([0] + n_nodes, dtype=np.int64)
-        self.steps = np.empty(self.tree_starts[len(trees)], STEP_DTYPE)
-        cdef Py_ssize_t i
-        for i, tree in enumerate(trees):
-            write_steps(tree, self.steps[self.tree_starts[i]:])
+        steps = [np.asarray(Router(tree).steps) for tree in trees]
+        self.tree_starts = np.cumsum([0, *map(len, steps)], dtype=np.int64)
+        self.steps = np.concatenate(steps)
         sizes = [[0]] + [np.diff(table.starts) for table in tables]
         self.vote_starts = np.concatenate(sizes).cumsum(dtype=np.int64)
         self.labels = np.concatenate([table.labels for table in tables])
         self.votes = np.concatenate([table.values for table in tables])
 
     def add_votes(
-        self, Rows X, double[:, ::1] totals, Py_ssize_t start, Py_ssize_t stop
+        self, Rows X, double[:, ::1] totals, Py_ssize_t first, Py_ssize_t last
     ):
-        """Add the votes of all trees to totals[start:stop]."""
-        cdef const int64_t* starts = &self.vote_starts[0]
+        """Add the votes of the trees numbered from `first` up to `last`."""
         cdef const int32_t* labels = &self.labels[0]
         cdef const double* votes = &self.votes[0]
+        cdef const int64_t* starts
+        cdef const Step* steps
         cdef Py_ssize_t leaves[BATCH]
-        cdef Py_ssize_t end, tree, first_node, row, node, i
+        cdef Py_ssize_t start = 0, end, tree, row, node, i
+        cdef double* total
         with nogil:
-            while start < stop:
-                end = min(start + BATCH, stop)
-                for tree in range(self.tree_starts.shape[0] - 1):
-                    first_node = self.tree_starts[tree]
-                    find_leaves(&self.steps[first_node], X, start, end, leaves)
+            while start < X.n_rows:
+                end = min(start + BATCH, X.n_rows)
+                for tree in range(first, last):
+                    steps = <Step*> &self.steps[self.tree_starts[tree], 0]
+                    starts = &self.vote_starts[self.tree_starts[tree]]
+                    find_leaves(steps, X, start, end, leaves)
                     for row in range(start, end):
-                        node = first_node + leaves[row - start]
+                        node, total = leaves[row - start], &totals[row, 0]
                         for i in range(starts[node], starts[node + 1]):
-                            totals[row, labels[i]] += votes[i]
+                            total[labels[i]] += votes[i]
                 start = end

@@ -1,0 +1,178 @@
+"""The kinds of column in a schema, and how each reads a later input."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import nan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._data.containers import Cells
+from samme._data.values import (
+    CATEGORY,
+    EXACT_IN_FLOAT64,
+    NUMBER,
+    TIMES,
+    Plain,
+    Time,
+    as_number,
+    as_text,
+)
+from samme._warnings import warn
+
+UNSEEN = -1  # the code of a category that training did not see
+AMBIGUOUS = -2  # of a value that cannot be matched safely
+
+
+@dataclass
+class Numbers:
+    """Numbers, or times of one kind.
+
+    Where float32 is too coarse for them, they become their ranks among the training
+    values. Ranks are known at the knots, and follow a straight line in between.
+    """
+
+    kind: str = NUMBER
+    missing: list[str] = field(default_factory=list)  # text that marks a gap
+    knots: NDArray | None = None
+    ranks: NDArray | None = None
+
+    def read(self, cells: Cells) -> NDArray:
+        values = cells.values
+        if cells.kind != self.kind:
+            distinct, positions = cells.factorised()
+            values = np.array([self._number(cells.name, v) for v in distinct])[
+                positions
+            ]
+        if self.knots is None or self.ranks is None:
+            return values
+        values = values.astype(float)
+        slope = max(self.ranks[-1], 1) / (np.ptp(self.knots) or 1)
+        beyond = values - values.clip(self.knots[0], self.knots[-1])
+        return np.interp(values, self.knots, self.ranks) + slope * beyond
+
+    def _number(self, name: Any, value: Plain) -> float:
+        if value is None or value in self.missing:
+            return nan
+        if isinstance(value, Time) and value.kind == self.kind:
+            return value.seconds
+        if self.kind == NUMBER and (number := as_number(value)) is not None:
+            return float(number)
+        raise _mismatch(name, f"{self.kind}s", value)
+
+
+@dataclass
+class Categories:
+    """With no `places`, a category is its position in `values`. A column that was empty
+    in training has no categories, and all that it holds later is missing.
+    """
+
+    values: list
+    is_ordered: bool = False
+    novelty: float = 0.0  # the share of new rows expected to have an unseen category
+    places: NDArray | None = None  # 0 is the place of the whole table
+    kind: str = CATEGORY
+
+    def read(self, cells: Cells) -> NDArray:
+        distinct, positions = cells.factorised()
+        codes = self.codes(cells.name, distinct)
+        if UNSEEN in codes:
+            self._warn_if_drifted(cells.name, distinct, np.array(codes), positions)
+        return self.numbers(np.array(codes))[positions]
+
+    def codes(self, name: Any, distinct: Sequence[Plain]) -> list[float]:
+        is_empty = not self.values
+        return [nan if v is None or is_empty else self._code(name, v) for v in distinct]
+
+    def numbers(self, codes: NDArray) -> NDArray:
+        is_known = codes >= 0
+        if self.places is None:
+            return np.where(is_known, codes, nan)
+        known = self.places[np.where(is_known, codes, 0).astype(np.intp)]
+        return np.where(is_known, known, 0 * codes)  # NaN stays NaN
+
+    @cached_property
+    def _by_value(self) -> dict[Plain, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
+    @cached_property
+    def _by_number(self) -> dict[Any, int]:
+        """A reader of text files may turn "01" into 1, or 1 into "1.0"."""
+        codes: dict[Any, int] = {}
+        for code, number in enumerate(map(as_number, self.values)):
+            if number is not None and number == number:
+                codes[number] = AMBIGUOUS if number in codes else code
+        return codes
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, Any]:
+        return {_folded(value): value for value in self.values}
+
+    @cached_property
+    def _are_times(self) -> bool:
+        return bool(
+            re.fullmatch(rf"({'|'.join(TIMES)}) -?\d+\.\d{{6}}", str(self.values[0]))
+        )
+
+    def _code(self, name: Any, value: Any) -> int:
+        first = self.values[0]
+        is_float = isinstance(value, float) and not isinstance(first, float)
+        if is_float and abs(value) >= EXACT_IN_FLOAT64:  # its last digits are lost
+            code = AMBIGUOUS
+        elif isinstance(value, Time) or self._are_times:
+            is_alike = isinstance(value, Time) and str(first).startswith(
+                f"{value.kind} "
+            )
+            code = self._by_value.get(str(value), UNSEEN if is_alike else AMBIGUOUS)
+        elif isinstance(value, str) == isinstance(first, str):
+            code = self._by_value.get(value, UNSEEN)  # "01" and "1" may be two codes
+        elif self._by_number:
+            code = self._by_number.get(as_number(value), UNSEEN)
+        else:
+            code = AMBIGUOUS
+        if code == AMBIGUOUS:
+            raise _mismatch(name, f"categories such as {first!r}", value)
+        return code
+
+    def _warn_if_drifted(
+        self, name: Any, distinct: Sequence[Plain], codes: NDArray, positions: NDArray
+    ) -> None:
+        sizes = np.bincount(positions, minlength=len(codes))
+        unseen, n_rows = (
+            np.flatnonzero(codes == UNSEEN).tolist(),
+            sizes[codes == codes].sum(),
+        )
+        n_unseen = sizes[unseen].sum()
+        if 2 * n_unseen <= n_rows:
+            return
+        misspelt = [i for i in unseen if _folded(distinct[i]) in self._by_spelling]
+        is_surprising = n_unseen >= max(5, 0.8 * n_rows) and self.novelty < 0.5
+        if is_surprising or 2 * sizes[misspelt].sum() > n_rows:
+            value = distinct[max(misspelt or unseen, key=sizes.__getitem__)]
+            known = self._by_spelling.get(_folded(value), self.values[0])
+            warn(
+                f"In column {name!r}, {n_unseen} of {n_rows} values are categories that "
+                f"training did not see, such as {value!r}; it saw ones like {known!r}. "
+                "Check their letter case and spaces, or fit again with them."
+            )
+
+
+def _folded(value: Plain) -> str:
+    number = as_number(value)
+    return " ".join(as_text(value if number is None else number).casefold().split())
+
+
+def _mismatch(name: Any, expected: str, value: Plain) -> ValueError:
+    shown = repr(value)
+    if isinstance(value, Time):
+        ticks = np.int64(value.seconds).astype(
+            "m8[s]" if value.kind == "duration" else "M8[s]"
+        )
+        shown = f"the {value.kind} {ticks}"
+    return ValueError(
+        f"Column {name!r} held {expected} in training, but now holds {shown}. Read or "
+        "convert it as you did for fit, with None or NaN for a missing value."
+    )

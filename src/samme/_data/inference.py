@@ -1,0 +1,177 @@
+"""Tell from a training column what kind it is."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._data.columns import Categories, Numbers
+from samme._data.containers import Cells
+from samme._data.values import NUMBER, Plain, Time, as_number, as_text, plain
+from samme._warnings import warn
+
+EXACT_IN_FLOAT32 = 2**24
+SAMPLED_ROWS = 2000  # in which to look for values that float32 merges
+MANY = 20  # distinct values, past which a column of amounts is poorly served as text
+DISGUISES = {
+    "dates": re.compile(
+        r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?"
+    ),
+    "numbers": re.compile(
+        r"-?([$€£] ?-?[\d,.]+|[\d,.]+ ?[$€£%]|[\d,.]+ [a-zA-Z]+|\d+(,\d+)+(\.\d+)?|\d+(\.\d{3})+,\d+)"
+    ),
+}
+
+
+def infer(
+    cells: Cells, rows: NDArray, is_category: bool, may_rank: bool
+) -> Numbers | Categories:
+    """Judge by these rows. Only with `may_rank` do plain numbers become ranks."""
+    column = Numbers(cells.kind or NUMBER)
+    if cells.kind is None or is_category:
+        distinct, positions = cells.factorised()
+        numbers = (
+            None
+            if is_category
+            else _as_numbers(cells.name, _count(distinct, positions))
+        )
+        if numbers is None:
+            return categories_of(_count(distinct, positions[rows]), cells.order)
+        column = numbers
+    values = column.read(cells)[rows].astype(float)
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return Categories([])
+    if abs(values).max() > float(np.finfo(np.float32).max):  # refused later, by name
+        return column
+    if column.kind != NUMBER or (pair := _merged_pair(values)):
+        if column.kind != NUMBER or may_rank:
+            column.knots, column.ranks = _knots(np.unique(values))
+        else:
+            warn(
+                f"Trees work in float32, which cannot tell {as_text(pair[0])} from "
+                f"{as_text(pair[1])} in column {cells.name!r}. Subtract a typical value "
+                "from that column, or give it as dates if it holds dates."
+            )
+    return column
+
+
+def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter:
+    counts: Counter = Counter()
+    for value, size in zip(distinct, np.bincount(positions).tolist(), strict=False):
+        if size and value is not None:
+            counts[value] += size
+    return counts
+
+
+def categories_of(
+    counts: dict[Any, int], order: Sequence[Any] | None = None
+) -> Categories:
+    values: list
+    if order is not None:
+        values = [
+            value for value in dict.fromkeys(map(plain, order)) if value in counts
+        ]
+    elif len({isinstance(v, str) + 2 * isinstance(v, Time) for v in counts}) <= 1:
+        values = sorted(counts)
+    else:
+        values = sorted(set(map(as_text, counts)))
+    if any(isinstance(value, str | Time) for value in values):
+        values = list(dict.fromkeys(map(as_text, values)))
+    # Good and Turing's estimate: the share of rows whose category was seen once.
+    novelty = sum(size == 1 for size in counts.values()) / max(sum(counts.values()), 1)
+    return Categories(values, order is not None, novelty)
+
+
+def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
+    """What a column of objects holds, unless that is categories."""
+    kinds = {value.kind for value in counts if isinstance(value, Time)}
+    if kinds:
+        time = next(value for value in counts if isinstance(value, Time))
+        odd = [v for v in counts if not (isinstance(v, Time) and v.kind == time.kind)]
+        if odd:
+            other = f"a {odd[0].kind}" if isinstance(odd[0], Time) else repr(odd[0])
+            raise ValueError(
+                f"Column {name!r} holds {time.kind}s, and also {other}. Convert it to "
+                "one type, with None for a missing value."
+            )
+        return Numbers(time.kind)
+    if not any(isinstance(value, str) for value in counts):
+        return Numbers()
+
+    numbers = {value: as_number(value) for value in counts}
+    odd = sorted(value for value, number in numbers.items() if number is None)
+    amounts = [n for v, n in numbers.items() if n is not None and n == n]
+    n_odd_rows, n_rows = sum(counts[value] for value in odd), sum(counts.values())
+    if not odd:  # whole numbers may be codes, unless nearly every row has its own
+        is_amount = any(n % 1 for n in amounts) or len(amounts) > max(MANY, n_rows / 2)
+        return Numbers() if is_amount else None
+    are_marks = len(odd) <= 3 and not re.search(r"\d", "".join(odd))
+    are_few = len(odd) <= len(amounts) / 10
+    if are_few or (are_marks and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
+        warn(
+            f"Column {name!r} holds numbers, and in {n_odd_rows} of {n_rows} rows text "
+            f"such as {odd[0]!r}, which is taken as missing. Correct those values, or "
+            "make the column a category if it holds codes."
+        )
+        return Numbers(missing=odd)
+    for meaning, pattern in DISGUISES.items():
+        matches = [value for value in odd[:1000] if pattern.fullmatch(value.strip())]
+        if len(counts) > MANY and 2 * len(matches) > len(odd[:1000]):
+            warn(
+                f"Column {name!r} holds {meaning} written as text, such as "
+                f"{matches[0]!r}, which are taken as categories with no order. Convert "
+                f"it to {meaning}, or make it a category to say that you mean this."
+            )
+    return None
+
+
+def needs_a_look(sample: NDArray[np.float64]) -> bool:
+    """Whether some column of a numeric table may be empty, or too fine for float32."""
+    is_large = (abs(sample) > EXACT_IN_FLOAT32).any()
+    is_empty = np.isnan(sample).all(axis=0).any()
+    return bool(is_large or is_empty or _is_crowded(np.sort(sample, axis=0)).any())
+
+
+def spread_over(rows: NDArray) -> NDArray:
+    return rows[:: -(-len(rows) // SAMPLED_ROWS)]
+
+
+def _merges(ordered: NDArray) -> tuple[NDArray, NDArray]:
+    """Which neighbours differ by more than rounding, and which of those float32 merges."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        differ = np.diff(ordered, axis=0) > 1e-15 * abs(ordered[1:])
+        return differ, differ & (np.diff(ordered.astype(np.float32), axis=0) == 0)
+
+
+def _is_crowded(ordered: NDArray) -> NDArray:
+    """Among many measurements a few merge by chance, which does no harm."""
+    differ, merge = _merges(ordered)
+    return merge.sum(axis=0) > differ.sum(axis=0) / 50
+
+
+def _merged_pair(values: NDArray) -> list[Plain]:
+    ordered = np.sort(spread_over(values))
+    if not _is_crowded(ordered):
+        # Large whole numbers, such as dates, count down to the last digit.
+        if np.median(abs(ordered)) <= EXACT_IN_FLOAT32 or (ordered % 1).any():
+            return []
+        ordered = np.unique(values)
+    firsts = np.flatnonzero(_merges(ordered)[1])
+    return ordered[firsts[0] : firsts[0] + 2].tolist() if len(firsts) else []
+
+
+def _knots(distinct: NDArray) -> tuple[NDArray, NDArray]:
+    """Few of the values, with their ranks, between which no others merge."""
+    ranks = np.arange(len(distinct), dtype=float)
+    is_knot = (ranks % (1 + len(distinct) // 64) == 0) | (ranks == ranks[-1])
+    for _ in range(8):
+        lines = np.interp(distinct, distinct[is_knot], ranks[is_knot])
+        merge = np.flatnonzero(np.diff(lines.astype(np.float32)) == 0)
+        if not len(merge) or len(distinct) > EXACT_IN_FLOAT32:
+            break
+        is_knot[merge] = is_knot[merge + 1] = True
+    return distinct[is_knot], ranks[is_knot]

@@ -1,0 +1,110 @@
+"""Give each unordered category one number, from what it says about the classes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._data.schema import Schema
+
+N_FOLDS = 10
+COMMON = 50  # rows, from which one row's label hardly moves its category
+MOST_CLASSES = 64  # any more share these, which bounds the table of counts
+
+
+class Axis(NamedTuple):
+    """The line through the class shares along which a column's categories differ."""
+
+    scores: NDArray  # of each class; their mean over the table is 0
+    smoothing: float  # how many average rows each category is joined by
+
+    def places(self, codes: NDArray, labels: NDArray, n_categories: int) -> NDArray:
+        return self._mean(*self._totals(codes, labels, n_categories))
+
+    def out_of_fold(self, codes: NDArray, labels: NDArray, keys: NDArray) -> NDArray:
+        """Each row's place, found without its fold if its category is rare."""
+        n_categories = codes.max(initial=0) + 1
+        cells = codes * N_FOLDS + (keys % np.uint64(N_FOLDS)).astype(np.intp)
+        by_fold = np.reshape(
+            self._totals(cells, labels, n_categories * N_FOLDS), (2, -1, N_FOLDS)
+        )
+        totals = by_fold.sum(axis=2, keepdims=True)
+        return self._mean(*(totals - by_fold * (totals[1] < COMMON))).ravel()[cells]
+
+    def _totals(
+        self, codes: NDArray, labels: NDArray, n: int
+    ) -> tuple[NDArray, NDArray]:
+        scores = self.scores[labels % MOST_CLASSES]
+        return np.bincount(codes, scores, n), np.bincount(codes, minlength=n)
+
+    def _mean(self, sums: NDArray, sizes: NDArray) -> NDArray:
+        # Rounded, so that the order of a sum parts no categories that are alike.
+        return (sums / (sizes + self.smoothing)).round(7).astype(np.float32)
+
+
+class Placement:
+    """The axes of a training table, whose categories are still codes."""
+
+    def __init__(self, schema: Schema, X: Any, labels: NDArray, keys: NDArray) -> None:
+        self.labels, self.keys = labels, keys
+        self.columns: dict[int, tuple[Axis, NDArray, int]] = {}
+        for position, column in schema.categories.items():
+            if len(column.values) > 2 and not column.is_ordered:  # two have one order
+                codes = np.nan_to_num(X[:, position], nan=-1).astype(np.int32)
+                axis = principal_axis(
+                    codes[codes >= 0].astype(np.intp), labels[codes >= 0]
+                )
+                self.columns[position] = axis, codes, len(column.values)
+
+    def places(self) -> dict[int, NDArray]:
+        return {
+            position: axis.places(codes[codes >= 0], self.labels[codes >= 0], n)
+            for position, (axis, codes, n) in self.columns.items()
+        }
+
+    def write(
+        self, tables: list[tuple[Any, Any]], unseen: NDArray | None = None
+    ) -> None:
+        """Fill in each X, which holds the rows beside it, with no use of the labels of
+        the `unseen` rows.
+        """
+        for position, (axis, codes, n) in self.columns.items():
+            numbers = np.full(len(codes), np.nan, np.float32)
+            seen = codes >= 0
+            if unseen is not None:
+                new = unseen[seen[unseen]]
+                seen[unseen] = False
+                numbers[new] = axis.places(codes[seen], self.labels[seen], n)[
+                    codes[new]
+                ]
+            known = codes[seen].astype(np.intp), self.labels[seen], self.keys[seen]
+            numbers[seen] = axis.out_of_fold(*known)
+            for X, rows in tables:
+                X[:, position] = numbers[rows]
+
+
+def principal_axis(codes: NDArray, labels: NDArray) -> Axis:
+    """The first principal component of the categories' smoothed class shares."""
+    K = min(labels.max() + 1, MOST_CLASSES)
+    cells = codes * K + labels % MOST_CLASSES
+    counts = np.bincount(cells, minlength=(codes.max() + 1) * K).reshape(-1, K)
+    sizes, prior = counts.sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
+    excess = counts - sizes * prior
+    smoothing = _smoothing(excess, sizes.ravel(), prior)
+    shifts = excess / (sizes + smoothing)
+    direction = np.linalg.eigh(shifts.T @ (sizes * shifts))[1][:, -1]
+    direction *= (
+        np.sign(direction @ np.sqrt(np.arange(2, K + 2))) or 1
+    )  # eigh's is arbitrary
+    return Axis(direction - direction @ prior, smoothing)
+
+
+def _smoothing(excess: NDArray, sizes: NDArray, prior: NDArray) -> float:
+    """The variance of labels within categories over that between them, from an ANOVA."""
+    n, n_categories = sizes.sum(), np.count_nonzero(sizes)
+    if not 1 < n_categories < n:
+        return 10.0
+    between = ((excess**2).sum(axis=1) / np.maximum(sizes, 1)).sum()
+    within = (n * (1 - prior @ prior) - between) / (n - n_categories)
+    spread = (between - (n_categories - 1) * within) / (n - sizes @ sizes / n)
+    return float(np.clip(within / max(spread, 1e-12), 0.01, 100))

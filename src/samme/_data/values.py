@@ -1,0 +1,88 @@
+"""Single values of a table, in one plain form whichever library made them."""
+
+import datetime as dt
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+NUMBER, CATEGORY = "number", "category"
+DATETIME, ZONED, DURATION = "date", "time-zoned date", "duration"
+TIMES = DATETIME, ZONED, DURATION
+EXACT_IN_FLOAT64 = 2**53
+TRUTHS = {"true": 1, "false": 0}
+
+
+class Time(NamedTuple):
+    kind: str
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.seconds:.6f}"
+
+
+Plain = bool | int | float | str | Time | None
+
+
+def seconds(times: NDArray) -> NDArray[np.float64]:
+    """Since 1970 for dates, to the microsecond, and NaN for NaT."""
+    ticks = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
+    return np.where(np.isnat(times), np.nan, ticks / 1e6)
+
+
+def plain(value: Any) -> Plain:
+    """None stands for every mark of a missing value."""
+    if type(value) is str or value is None:
+        return value
+    try:
+        if value != value:
+            return None
+    except TypeError:  # pandas.NA will not say
+        return None
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        kind = DATETIME if isinstance(value, np.datetime64) else DURATION
+        return Time(kind, float(seconds(np.array(value))))
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, int | np.integer):
+        return int(value)
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, dt.date | dt.time | dt.timedelta):
+        return _time(value)
+    return str(value)
+
+
+def _time(value: Any) -> Time:
+    kind = DURATION
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
+    elif isinstance(value, dt.datetime):
+        kind = ZONED if value.tzinfo else DATETIME
+        value -= dt.datetime(1970, 1, 1, tzinfo=dt.UTC if value.tzinfo else None)
+    elif isinstance(value, dt.date):
+        kind, value = DATETIME, value - dt.date(1970, 1, 1)
+    return Time(kind, value // dt.timedelta(microseconds=1) / 1e6)
+
+
+def as_number(value: Plain) -> int | float | None:
+    """The number that a value is or spells, if any. Blank text spells NaN."""
+    if not isinstance(value, str):
+        return None if isinstance(value, Time) else value
+    if "_" in value:  # Python would read 1_2 as 12
+        return None
+    try:
+        number = float(value.strip() or "nan")
+    except ValueError:
+        return TRUTHS.get(value.strip().lower())
+    is_long = abs(number) >= EXACT_IN_FLOAT64 and value.strip(" +-").isdigit()
+    return int(value) if is_long else number
+
+
+def as_text(value: Plain) -> str:
+    is_whole = isinstance(value, float) and value.is_integer()
+    return f"{value:.0f}" if is_whole else str(value)

@@ -1,0 +1,161 @@
+"""Choose the default tree and its rate by short fits, scored on held-out rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from samme._algorithm.loop import NoBetterThanChance, boost
+from samme._algorithm.temperature import Scores, spread
+from samme._data.dataset import Dataset, Part
+from samme._data.hashing import scramble
+from samme._fit.config import Config
+from samme._fit.default_tree import LADDERS, Plan, default_plan, plan_without_pilot
+from samme._fit.setup import n_bins
+from samme._learners.base import Task
+from samme._learners.native import NativeLearner
+from samme._model.native import NativeEnsemble
+from samme._threads import Threads
+from samme._trees.growing.prepare import BinnedTable
+
+STAGES = 1, 3, 9, 25  # at which the temperature is read; a trial ends at the last
+HASTE = 2.8  # times the rate, so that those few rounds go most of the way
+FEWEST_ROWS, MOST_ROWS = 100, 20_000
+MOST_SCORES = 2_000_000  # rows times classes
+FAVOUR = (
+    0.03  # for the first rung, whose random trees gain most from more rounds and rows
+)
+CLEAN = 0.15  # of the base rate's loss: if no more is left, labels are clean
+
+
+class Fold(NamedTuple):
+    train: Part
+    held_out: Part
+    binned: BinnedTable
+
+
+def choose(
+    config: Config, data: Dataset, seed: int, threads: Threads
+) -> tuple[Plan, list[NDArray] | None]:
+    """The plan, and its calibration if there were rows to hold out."""
+    (n_rows, n_features), n_classes = data.train.X.shape, len(data.classes)
+    n_used = min(n_rows, MOST_ROWS, MOST_SCORES // n_classes)
+    shape, trials = (n_rows, n_features, n_classes), []
+    shares = np.bincount(data.train.labels, data.train.weights)
+    base_loss = entr(shares / shares.sum()).sum()
+    can_hold_out = n_used >= max(FEWEST_ROWS, 3 * n_classes) and base_loss > 0
+    folds = list(_folds(config, data, n_used, seed, threads)) if can_hold_out else []
+    for number, rung in enumerate(LADDERS[config.rule.name] if folds else ()):
+        plan = default_plan(config, rung, *shape)
+        # The same rung, for the pilot's rows.
+        small = default_plan(config, rung, len(folds[0].train.labels), *shape[1:])
+        try:
+            trials.append(
+                Trial(plan, small, folds, data.classes, config.subsample, seed)
+            )
+        except NoBetterThanChance:
+            continue
+        losses = [trial.loss for trial in trials]
+        # Searched thresholds, unlike random ones, cost more the more classes there are.
+        is_costly = number or n_used * n_classes > MOST_SCORES / 10
+        if (is_costly and min(losses) < CLEAN * base_loss) or (
+            number > 1 and losses[-1] > (1 + FAVOUR) * min(losses)
+        ):
+            break
+    if not trials:
+        return plan_without_pilot(config, *shape), None
+    first = trials[0]
+    favour = FAVOUR * (1 + log2(n_rows / n_used))
+    first.loss -= favour * min(first.loss, max(base_loss - first.loss, 0))
+    best = min(trials, key=lambda trial: trial.loss)
+    return best.plan, best.calibration()
+
+
+def _folds(
+    config: Config, data: Dataset, n_used: int, seed: int, threads: Threads
+) -> Iterator[Fold]:
+    """Each holds out a quarter. The fewer the rows, the more folds."""
+    keys = scramble(data.observations.keys + np.uint64(seed))
+    rows = np.sort(np.argpartition(keys, n_used - 1)[:n_used])
+    quarters = keys[rows] % np.uint64(4)
+    for quarter in range(4 if n_used < 2000 else 2 if n_used < 5000 else 1):
+        seen, unseen = rows[quarters != quarter], rows[quarters == quarter]
+        if len(seen) and len(unseen):
+            train, held_out = data.train.take(seen), data.train.take(unseen)
+            data.placement.write([(train.X, seen), (held_out.X, unseen)], unseen)
+            options = len(data.classes), None, n_bins(config), threads
+            yield Fold(train, held_out, BinnedTable(train.X, train.labels, *options))
+
+
+class Trial:
+    """The short fits of one plan, and their log loss at its best temperature."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        small: Plan,
+        folds: list[Fold],
+        classes: NDArray,
+        subsample: float,
+        seed: int,
+    ) -> None:
+        self.plan, self.folds, self.ensembles = plan, folds, []
+        rate = plan.rule.learning_rate
+        self.haste = min(max(1 / rate, 1), HASTE)
+        rule = replace(plan.rule, learning_rate=rate * self.haste)
+        for train, _, binned in folds:
+            ensemble = NativeEnsemble(
+                rule, classes, small.base, [], train.X.shape[1], 1.0
+            )
+            task = Task(
+                train,
+                np.random.RandomState(seed),
+                n_rows=len(train.labels),
+                subsample=subsample,
+                sample_size=small.sample_size,
+                bounds_conflicts=True,
+            )
+            learner = NativeLearner(ensemble, task, binned)
+            boost(ensemble.members, rule, learner, STAGES[-1], [])
+            self.ensembles.append(ensemble)
+        self.held_out = [fold.held_out for fold in folds]
+        self.totals = self._staged(self.held_out)
+        scores = self._scores(self.totals[-1])
+        self.temperature = _best_temperature(scores)
+        self.loss = scores.log_loss(self.temperature)
+
+    def calibration(self) -> list[NDArray]:
+        """Stages of the full fit, and at each the temperature per unit of spread."""
+        trains = [fold.train for fold in self.folds]
+        seen = [
+            t.take(np.arange(0, len(t.labels), 1 + len(t.labels) // 1000))
+            for t in trains
+        ]
+        weights = np.concatenate([part.weights for part in seen])
+        spreads = [spread(totals, weights) for totals in self._staged(seen)]
+        earlier = [
+            _best_temperature(self._scores(totals)) for totals in self.totals[:-1]
+        ]
+        stages = np.append(1, self.haste * np.array(STAGES[1:]))
+        return [stages, np.append(earlier, self.temperature) / spreads]
+
+    def _staged(self, parts: Sequence[Part]) -> NDArray:
+        """The totals by stage, row and class."""
+        pairs = zip(self.ensembles, parts, strict=True)
+        return np.concatenate(
+            [list(e.staged_totals(p.X, STAGES)) for e, p in pairs], axis=1
+        )
+
+    def _scores(self, totals: NDArray) -> Scores:
+        labels = np.concatenate([part.labels for part in self.held_out])
+        return Scores(
+            totals, labels, np.concatenate([p.weights for p in self.held_out])
+        )
+
+
+def _best_temperature(scores: Scores) -> float:
+    return scores.best_temperature(1 / (len(scores.weights) + 1), scores.unit / 10)

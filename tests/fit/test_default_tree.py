@@ -1,0 +1,249 @@
+"""With no estimator given: the pilot, categories, weights and copies."""
+
+import pickle
+
+import numpy as np
+import pytest
+from helpers import assert_same_model, tree
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+
+from samme.inspection import encode
+
+NOISY = make_classification(6000, flip_y=0.2, random_state=0)
+X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
+
+
+@pytest.fixture
+def model(Booster):
+    return Booster(random_state=0)
+
+
+def loss(model, X=X_TEST, y=Y_TEST, weights=None):
+    return log_loss(y, model.predict_proba(X), sample_weight=weights)
+
+
+def base_loss(y, weights=None):
+    shares = np.bincount(y, weights) / np.bincount(y, weights).sum()
+    return -shares @ np.log(shares)
+
+
+def test_noise_gets_small_steps_and_clean_labels_deep_trees(model, digits):
+    noisy, clean = clone(model).fit(X, y), model.fit(*digits[::2])
+    assert noisy.learning_rate_ < clean.learning_rate_
+    assert noisy.estimator_.min_samples_leaf > clean.estimator_.min_samples_leaf
+    assert loss(noisy) < 0.43
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("max_leaf_nodes", 5),
+        ("max_depth", 2),
+        ("max_depth", None),
+        ("min_samples_leaf", 0.1),
+        ("max_features", "sqrt"),
+        ("max_features", None),
+    ],
+)
+def test_what_the_user_sets_is_kept(model, name, value):
+    model.set_params(n_estimators=3, learning_rate=0.7, **{name: value}).fit(X, y)
+    assert model.learning_rate_ == 0.7
+    assert getattr(model.estimator_, name) == value
+    for member in model.estimators_:
+        assert member.get_n_leaves() <= (member.max_leaf_nodes or 2000)
+        assert member.get_depth() <= (member.max_depth or 2000)
+    with pytest.raises(ValueError, match=f"{name} shapes the default tree"):
+        model.set_params(estimator=tree()).fit(X, y)
+
+
+def test_the_users_estimator_gets_the_papers_rate(Booster):
+    assert Booster(tree(), n_estimators=1).fit(X, y).learning_rate_ == 1
+
+
+def test_a_search_is_told_how_to_reach_the_default_tree(model, digits):
+    with pytest.raises(ValueError, match=r"with max_depth= .* or pass a tree"):
+        GridSearchCV(model, {"estimator__max_depth": [3]}).fit(X, y)
+    search = GridSearchCV(model.set_params(n_estimators=5), {"max_depth": [1, 6]}, cv=2)
+    assert search.fit(*digits[::2]).best_params_ == {"max_depth": 6}
+
+
+def test_verbose_says_the_choice(model, capsys):
+    model.set_params(n_estimators=2, verbose=1).fit(X, y)
+    shown = capsys.readouterr().err
+    assert f"learning_rate={model.learning_rate_:g}" in shown
+    assert f"min_samples_leaf={model.estimator_.min_samples_leaf}" in shown
+
+
+def test_sampling_can_be_turned_off(model):
+    model.set_params(n_estimators=3, max_leaf_nodes=None, min_samples_leaf=1)
+    few, every = (clone(model).set_params(sample_size=m).fit(X, y) for m in (99, None))
+    assert 5 * few.estimators_[0].get_n_leaves() < every.estimators_[0].get_n_leaves()
+    error = np.mean(few.estimators_[0].predict(X) != y)
+    assert few.estimator_errors_[0] == pytest.approx(error)
+
+
+@pytest.mark.parametrize("factor", [3000, 1e-9])
+def test_the_scale_of_the_weights_changes_nothing(model, factor):
+    assert_same_model(clone(model).fit(X, y), model.fit(X, y, np.full(2000, factor)), X)
+    weights = np.random.default_rng(0).integers(1, 9, 2000)
+    first, second = (clone(model).fit(X, y, w) for w in (weights, factor * weights))
+    assert_allclose(first.predict_proba(X), second.predict_proba(X), atol=1e-9)
+
+
+def test_survey_weights_cost_little(model):
+    weights = np.random.default_rng(0).lognormal(8, 1, 2000)
+    assert loss(clone(model).fit(X, y, weights)) < 1.1 * loss(model.fit(X, y))
+
+
+def test_copies_are_no_evidence(model):
+    thrice = clone(model).fit(np.tile(X, (3, 1)), np.tile(y, 3))
+    assert_same_model(thrice, model.fit(X, y), X_TEST)
+    assert_allclose(3 * thrice.sample_weight_, np.tile(model.sample_weight_, 3))
+    drawn = np.random.default_rng(0).integers(2000, size=8000)
+    assert loss(clone(model).fit(X[drawn], y[drawn])) < 1.1 * loss(model)
+
+
+def test_weights_by_class(model):
+    weights = 1 + 19 * Y_TEST
+    model.fit(X, y, 1 + 19 * y)
+    assert loss(model, weights=weights) < 0.9 * base_loss(Y_TEST, weights)
+
+
+@pytest.mark.parametrize("shift", [0, 1e-6], ids=["equal", "in the same bins"])
+@pytest.mark.parametrize("options", [{}, {"learning_rate": 1.0, "min_samples_leaf": 1}])
+def test_rows_that_no_tree_can_part_do_not_take_over(model, shift, options):
+    plain = clone(model.set_params(**options)).fit(X, y)
+    model.fit(np.vstack([X, X[:1] + shift]), np.append(y, 1 - y[0]))
+    assert sum(member.get_n_leaves() == 1 for member in model.estimators_) <= 5
+    assert model.sample_weight_[[0, -1]].sum() < 0.11
+    assert model.score(X_TEST, Y_TEST) > plain.score(X_TEST, Y_TEST) - 0.01
+
+
+def discrete(n_rows):
+    rng = np.random.default_rng(0)
+    chances, X = rng.dirichlet(np.ones(5), 64), rng.integers(4, size=(n_rows, 3))
+    chances = chances[X @ [16, 4, 1]]
+    return X, (rng.random((n_rows, 1)) > chances.cumsum(axis=1)).sum(axis=1), chances
+
+
+@pytest.mark.parametrize("form", ["as drawn", "thrice", "with frequencies"])
+def test_in_a_discrete_table_repeats_are_evidence(model, form):
+    X, y, chances = discrete(9000)
+    rows, weights = np.column_stack([X, y])[:3000], None
+    if form == "thrice":
+        rows = rows.repeat(3, axis=0)
+    elif form == "with frequencies":
+        rows, weights = np.unique(rows, axis=0, return_counts=True)
+    model.fit(rows[:, :3], rows[:, 3], weights)
+    least = log_loss(y[3000:], chances[3000:])
+    assert loss(model, X[3000:], y[3000:]) < least + (base_loss(y) - least) / 3
+    model.set_params(class_weight="balanced").fit(rows[:, :3], rows[:, 3], weights)
+    assert len(set(model.predict(X))) == 5
+
+
+def labelled_by_a_word(n_classes, seed):
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(seed)
+    words = rng.integers(1000, size=16_000)
+    frame = pd.DataFrame(rng.normal(size=(16_000, 4)), columns=list("abcd"))
+    return frame.assign(word=[f"w{w}" for w in words]), rng.integers(
+        n_classes, size=1000
+    )[words]
+
+
+@pytest.mark.parametrize(("n_classes", "seed"), [(3, 0), (3, 1), (3, 2), (8, 0)])
+def test_a_column_of_many_words_decides(model, n_classes, seed):
+    X, y = labelled_by_a_word(n_classes, seed)
+    model.set_params(n_estimators=20).fit(X[:12_000], y[:12_000])
+    assert model.score(X[12_000:], y[12_000:]) > 0.97
+
+
+@pytest.mark.parametrize("n_words", [500, 10**9])
+def test_a_category_does_not_leak_its_rows_own_label(model, n_words):
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
+    frame = pd.DataFrame(NOISY[0]).add_prefix("x")
+    frame["id"] = [f"id{i}" for i in rng.integers(n_words, size=6000)]
+    with_id = clone(model).fit(frame[:2000], y)
+    assert loss(with_id, frame[2000:]) < 1.02 * loss(model.fit(X, y))
+
+
+def test_unordered_categories_are_placed_by_class_and_ordered_ones_are_not(model):
+    pd = pytest.importorskip("pandas")
+    words, labels = list("abcd") * 60, np.array([0, 1, 0, 1] * 60)
+    frame = pd.DataFrame({"free": words, "rank": pd.Categorical(words, ordered=True)})
+    model.set_params(n_estimators=3).fit(frame, labels)
+    (a, b, c, d), ranks = encode(model, frame)[:4].T
+    assert a == c == -b == -d != 0
+    assert_array_equal(ranks, range(4))
+    new = pd.DataFrame({"free": ["e", None, "a"], "rank": ["e", None, "a"]})
+    assert_array_equal(encode(model, new), [[0, np.nan], [np.nan, np.nan], [a, 0]])
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_frame_is_resumed_exactly(model, planned):
+    X, y = (part[:1500] for part in labelled_by_a_word(3, 0))
+    X = X.assign(day=np.datetime64("2024-01-01", "s") + np.arange(1500))
+    parts = clone(model).set_params(n_estimators=12, warm_start=planned).fit(X, y)
+    parts = pickle.loads(pickle.dumps(parts)).set_params(
+        n_estimators=30, warm_start=True
+    )
+    assert_same_model(model.set_params(n_estimators=30).fit(X, y), parts.fit(X, y), X)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize("seed", range(3))
+def test_early_stopping_keeps_the_ranking_of_a_minority(model, class_weight, seed):
+    X, y = make_classification(
+        12_000, n_informative=6, weights=[0.95], random_state=seed
+    )
+
+    def auc(stops):
+        model.set_params(early_stopping=stops, class_weight=class_weight)
+        model.fit(X[:4000], y[:4000])
+        return roc_auc_score(y[4000:], model.decision_function(X[4000:]))
+
+    assert auc(True) > auc(False) - 0.02
+
+
+@pytest.mark.parametrize("base", [None, tree(2)])
+def test_a_class_of_weight_0_is_never_predicted(Booster, wine, base):
+    model = Booster(base, class_weight={1: 0}, temperature=1.0, n_estimators=400)
+    model.fit(*wine)
+    assert not model.predict_proba(wine[0])[:, 1].any()
+    assert 1 not in np.array(list(model.staged_predict(wine[0])))
+
+
+@pytest.mark.parametrize("base", [GaussianNB(), tree(3)])
+def test_whole_weights_and_repeats_give_one_temperature(Booster, wine, base):
+    X, y = wine
+    repeats = np.random.default_rng(0).integers(5, size=178)
+    model = Booster(base, n_estimators=4, random_state=0)
+    repeated = clone(model).fit(X.repeat(repeats, axis=0), y.repeat(repeats))
+    assert model.fit(X, y, repeats).temperature_ == pytest.approx(repeated.temperature_)
+
+
+def test_one_hot_columns_do_not_make_trees_endless(model):
+    rng = np.random.default_rng(0)
+    levels = rng.integers(500, size=2000)
+    X = sparse.csr_array((np.ones(2000), (np.arange(2000), levels)))
+    model.set_params(n_estimators=3).fit(X, rng.integers(3, size=500)[levels])
+    assert max(member.get_depth() for member in model.estimators_) <= 32
+
+
+@pytest.mark.parametrize("n_rows", [99, 100, 130])
+def test_one_row_classes_on_either_side_of_the_pilot(model, n_rows):
+    labels = np.append([2, 3, 4], y[3:n_rows])
+    model.fit(X[:n_rows], labels)
+    assert model.predict_proba(X_TEST).shape == (4000, 5)
+    assert model.score(X_TEST, Y_TEST) > 0.7
+
+
+def test_labels_that_nothing_predicts_get_the_base_rate(model):
+    labels = np.random.default_rng(0).choice(3, 6000, p=[0.7, 0.2, 0.1])
+    model.fit(X, labels[:2000])
+    assert loss(model, y=labels[2000:]) < 1.02 * base_loss(labels[2000:])
