@@ -218,7 +218,8 @@ def test_a_class_of_weight_0_is_never_predicted(Booster, wine, base):
     assert 1 not in np.array(list(model.staged_predict(wine[0])))
 
 
-@pytest.mark.parametrize("base", [GaussianNB(), tree(3)])
+# GaussianNB's own smoothing ignores weights, so with it the members would differ.
+@pytest.mark.parametrize("base", [GaussianNB(var_smoothing=0), tree(3)])
 def test_whole_weights_and_repeats_give_one_temperature(Booster, wine, base):
     X, y = wine
     repeats = np.random.default_rng(0).integers(5, size=178)

@@ -22,7 +22,7 @@ def hash_rows(X: Any) -> NDArray[np.uint64]:
         X = X.tocsr()
         sums = np.append(np.uint64(0), (_bits(X.data) * _factors(X.indices)).cumsum())
         return scramble(np.diff(sums[X.indptr]))
-    factors, step = _factors(np.arange(X.shape[1])), 1 + 2**15 // X.shape[1]
+    factors, step = _factors(np.arange(X.shape[1])), 1 + 2**15 // (X.shape[1] or 1)
     parts = [
         _bits(X[start : start + step]) @ factors for start in range(0, len(X), step)
     ]

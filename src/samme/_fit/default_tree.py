@@ -40,12 +40,14 @@ LADDERS = {
         Rung(0.5, "best", 1, None, 0.5, 2.0),
         Rung(0.15, "best", 5, 128, 0.6, 0.5),
         Rung(0.15, "best", 15, 16, 0.4, 0.5),
+        Rung(0.1, "best", 30, 4, 0.4, 0.5),
     ],
     "SAMME.R": [
         Rung(0.3, "random", 1, None, 0.6, 2.0),
         Rung(0.15, "best", 2, None, 0.6, 1.0),
         Rung(0.03, "best", 12, None, 0.4, 0.6),
         Rung(0.05, "best", 15, 48, 0.4, 0.5, smoothing=0.3),
+        Rung(0.05, "best", 30, 5, 0.4, 0.5, smoothing=0.3),
     ],
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import log2
+from math import inf, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,9 @@ STAGES = 1, 3, 9, 25  # at which the temperature is read; a trial ends at the la
 HASTE = 2.8  # times the rate, so that those few rounds go most of the way
 FEWEST_ROWS, MOST_ROWS = 100, 20_000
 MOST_SCORES = 2_000_000  # rows times classes
-FAVOUR = (
-    0.03  # for the first rung, whose random trees gain most from more rounds and rows
-)
+FAVOUR = 0.03  # for the first rung, whose random trees gain most from more rounds
+# The next rung is tried if this one's loss is within this factor of the lowest.
+SLACKS = inf, inf, 1.03, 1.0, 1.0
 CLEAN = 0.15  # of the base rate's loss: if no more is left, labels are clean
 
 
@@ -62,9 +62,8 @@ def choose(
         losses = [trial.loss for trial in trials]
         # Searched thresholds, unlike random ones, cost more the more classes there are.
         is_costly = number or n_used * n_classes > MOST_SCORES / 10
-        if (is_costly and min(losses) < CLEAN * base_loss) or (
-            number > 1 and losses[-1] > (1 + FAVOUR) * min(losses)
-        ):
+        is_clean = is_costly and min(losses) < CLEAN * base_loss
+        if is_clean or losses[-1] > SLACKS[number] * min(losses):
             break
     if not trials:
         return plan_without_pilot(config, *shape), None

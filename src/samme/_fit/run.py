@@ -146,9 +146,7 @@ def run(
         widest = ensemble.widest_gap() / (
             n_other_classes(len(shift)) * temperatures.min()
         )
-        shift[is_ruled_out] = min(
-            shift.min(), shift[~is_ruled_out].min(initial=0) - 2 * widest
-        )
+        shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
     model, states = Model(ensemble, data.schema, temperatures, shift), checkpoint.states
     if not config.warm_start:  # a replay can rebuild them
         del states["divergence"], states["temperature"]

@@ -30,6 +30,15 @@ class EvaluationSet:
         self.totals: Any = np.zeros((len(self.labels), len(model.ensemble.classes)))
         self.history: list[float] = []
 
+    def log_likelihoods(self, model: Model, totals: NDArray) -> NDArray:
+        log_p = model.log_probabilities(totals)
+        return log_p[np.arange(len(log_p)), self.labels].clip(np.log(EPSILON))
+
+    def standard_error(self, values: NDArray) -> float:
+        shares = np.ones(len(values)) if self.weights is None else self.weights
+        shares = shares / shares.sum()
+        return float(np.linalg.norm(shares * (values - shares @ values)))
+
 
 class EarlyStopping:
     """The last of its sets decides. `keep` is called at rounds worth keeping."""
@@ -46,7 +55,9 @@ class EarlyStopping:
         self.config, self.model_at = config, model_at
         # Accuracy levels off long before the default tree's probabilities do.
         self.scoring = config.scoring or ("loss" if data.is_automatic else "accuracy")
+        self.allows_for_noise = data.is_automatic and not config.scoring
         self.as_estimator, self.keep = as_estimator, keep
+        self.at_best: NDArray | None = None  # log likelihoods, found when needed
         train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
         model = model_at(0)
         self.sets = [EvaluationSet(p, model) for p in (train, data.validation) if p]
@@ -75,9 +86,25 @@ class EarlyStopping:
                 f"scoring={self.config.scoring!r} gave NaN, which cannot guide early "
                 "stopping. Use another score, or validation rows of every class."
             )
-        if scores[-1] >= max(scores[1:]) - self.config.tol:
+        best = 1 + int(np.argmax(scores[1:]))
+        if best == done.number:
+            self.at_best = None
+        shortfall = scores[best] - scores[-1]
+        if shortfall <= self.config.tol or shortfall <= self._noise(model, best):
             self.keep()
         return self.reason_to_stop()
+
+    def _noise(self, model: Model, best: int) -> float:
+        """A few rows of a rare class can make an early round look best by luck."""
+        if not self.allows_for_noise:
+            return 0.0
+        rows = self.sets[-1]
+        if self.at_best is None:
+            later = model.ensemble.members[best:]
+            totals = rows.totals - sum(model.ensemble.votes(m, rows.X) for m in later)
+            self.at_best = rows.log_likelihoods(self.model_at(best), totals)
+        latest = rows.log_likelihoods(model, rows.totals)
+        return rows.standard_error(latest - self.at_best)
 
     def reason_to_stop(self) -> str | None:
         patience = self.config.n_iter_no_change
@@ -91,8 +118,7 @@ class EarlyStopping:
         if scoring == "accuracy":
             merit = model.scores(rows.totals).argmax(axis=1) == rows.labels
         elif scoring in ("loss", "neg_log_loss"):  # a scorer needs rows of every class
-            log_p = model.log_probabilities(rows.totals)
-            merit = log_p[np.arange(len(log_p)), rows.labels].clip(np.log(EPSILON))
+            merit = rows.log_likelihoods(model, rows.totals)
         else:
             weights = {} if rows.weights is None else {"sample_weight": rows.weights}
             stage = self.as_estimator(model, rows.given, rows.totals)
