@@ -36,6 +36,7 @@ add_project_arguments(
 
 extensions = [
   '_algorithm/table',
+  '_algorithm/weights',
   '_trees/data/codes',
   '_trees/growing/dense',
   '_trees/growing/grower',

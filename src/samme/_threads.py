@@ -27,15 +27,18 @@ class Threads:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def run(self, work: Callable[[int], None]) -> None:
+    def run(self, work: Callable[[int], None], every: bool = True) -> None:
         """Call work(0) on this thread, and work(1), work(2), ... on the others."""
         self._pool = self._pool or ThreadPoolExecutor(max(1, self.count - 1))
         others = [self._pool.submit(work, thread) for thread in range(1, self.count)]
         work(0)
         for other in others:
-            other.result()
+            if every or not other.cancel():  # waking a thread can outlast the work
+                other.result()
 
     def map(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+        if self.count == 1 or len(tasks) == 1:
+            return [function(task) for task in tasks]
         results = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]
 
@@ -48,7 +51,7 @@ class Threads:
                 results[index] = function(task)
 
         try:
-            self.run(work) if len(tasks) > 1 else work(0)
+            self.run(work, every=False)
         finally:
             waiting.clear()  # after an error or Ctrl-C, the others stop too
         return results

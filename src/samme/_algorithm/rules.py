@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import n_other_classes, symmetric_code
+from samme._algorithm.coding import log_loss_factor, n_other_classes, symmetric_code
 from samme._algorithm.table import ClassTable
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -93,13 +93,24 @@ def chance_error(n_classes: int) -> float:
     return 1 - 1 / n_classes
 
 
-def loss_factors(exponents: NDArray) -> NDArray:
-    """exp, less a common factor that normalising removes and that could overflow."""
-    return np.exp(exponents - exponents.max())
+def is_wrong(shares: ClassTable, rows: NDArray, labels: NDArray) -> NDArray:
+    """Whether the member errs on rows of these labels that get these of its outputs."""
+    return shares.top_labels()[rows] != labels
+
+
+def loss_factors(
+    votes: ClassTable, rows: NDArray, labels: NDArray, n_classes: int, alpha: float
+) -> NDArray | None:
+    """What the weights of such rows are multiplied by; None if that is all alike."""
+    exponents = log_loss_factor(votes.centred_at(rows, labels, n_classes), n_classes)
+    highest = exponents.max()  # normalising would remove it, and it could overflow
+    if highest - exponents.min() <= ROUNDING * alpha:
+        return None
+    return np.exp(exponents - highest)
 
 
 def normalised(weights: NDArray, counts: NDArray | None) -> NDArray:
-    """Scale to a sum of 1, with a floor from which every row can come back."""
-    weights = weights / weights.sum()
+    """Scale in place to a sum of 1, with a floor from which any row can come back."""
+    weights /= weights.sum()
     floor = EPSILON if counts is None else EPSILON * counts
     return np.maximum(weights, floor, out=weights)

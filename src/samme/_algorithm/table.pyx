@@ -40,20 +40,22 @@ cdef class ClassTable:
 
     @staticmethod
     def from_entries(
-        const Py_ssize_t[::1] rows, const int32_t[::1] at, const double[::1] amounts, n_rows
+        const Py_ssize_t[::1] rows,
+        const int32_t[::1] at,
+        const double[::1] amounts,
+        n_rows,
     ):
-        """From entries in the order of their labels; zeros are left out."""
-        sizes = np.bincount(np.asarray(rows)[np.asarray(amounts) != 0], minlength=n_rows)
-        table = ClassTable.empty(n_rows, sizes.sum())
+        """From entries in the order of their labels."""
+        sizes = np.bincount(rows, minlength=n_rows)
+        table = ClassTable.empty(n_rows, rows.shape[0])
         table.starts[0], table.starts[1:] = 0, sizes.cumsum()
         cdef int64_t[::1] ends = table.starts.copy()
         cdef int32_t[::1] labels = table.labels
         cdef double[::1] values = table.values
         cdef Py_ssize_t i
         for i in range(rows.shape[0]):
-            if amounts[i]:
-                labels[ends[rows[i]]], values[ends[rows[i]]] = at[i], amounts[i]
-                ends[rows[i]] += 1
+            labels[ends[rows[i]]], values[ends[rows[i]]] = at[i], amounts[i]
+            ends[rows[i]] += 1
         return table
 
     @staticmethod

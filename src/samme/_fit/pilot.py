@@ -15,9 +15,8 @@ from samme._data.dataset import Dataset, Part
 from samme._data.hashing import scramble
 from samme._fit.config import Config
 from samme._fit.default_tree import LADDERS, Plan, default_plan, plan_without_pilot
-from samme._fit.setup import n_bins
+from samme._fit.setup import n_bins, native_learner
 from samme._learners.base import Task
-from samme._learners.native import NativeLearner
 from samme._model.native import NativeEnsemble
 from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
@@ -118,7 +117,7 @@ class Trial:
                 sample_size=small.sample_size,
                 bounds_conflicts=True,
             )
-            learner = NativeLearner(ensemble, task, binned)
+            learner = native_learner(ensemble, task, binned)
             boost(ensemble.members, rule, learner, STAGES[-1], [])
             self.ensembles.append(ensemble)
         self.held_out = [fold.held_out for fold in folds]

@@ -12,6 +12,7 @@ from samme._fit.config import Config
 from samme._fit.default_tree import Plan, make_rule
 from samme._learners.base import MAX_SEED, LocalLearner, Task
 from samme._learners.native import NativeLearner
+from samme._learners.sampled import SampledLearner
 from samme._learners.wrapped import WrappedLearner
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
@@ -116,6 +117,12 @@ def make_learner(
     binned = BinnedTable(
         train.X, train.labels, len(data.classes), counts, n_bins(config), threads
     )
-    return NativeLearner(
-        NativeEnsemble(*shared, [], train.X.shape[1], total), task, binned
-    )
+    ensemble = NativeEnsemble(*shared, [], train.X.shape[1], total)
+    return native_learner(ensemble, task, binned)
+
+
+def native_learner(
+    ensemble: NativeEnsemble, task: Task, binned: BinnedTable
+) -> NativeLearner:
+    kind = SampledLearner if task.sample_size else NativeLearner
+    return kind(ensemble, task, binned)

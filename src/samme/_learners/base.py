@@ -1,20 +1,19 @@
 """What learners share whose rows are in this process: weights, seeds and retries."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import FitFailedWarning
 
-from samme._algorithm.coding import log_loss_factor
 from samme._algorithm.loop import Member
-from samme._algorithm.rules import ROUNDING, loss_factors, normalised
+from samme._algorithm.rules import is_wrong, loss_factors, normalised
 from samme._algorithm.table import ClassTable
+from samme._algorithm.weights import scale
 from samme._data.arrays import indices
 from samme._data.dataset import Part
-from samme._data.hashing import hash_rows
+from samme._learners.conflicts import Conflicts
 from samme._model.ensemble import Ensemble
 from samme._trees.tree import Tree
 from samme._warnings import warn
@@ -24,8 +23,6 @@ MAX_SEED = np.iinfo(np.int32).max
 # Members in a row that may leave the weights unchanged before boosting gives up.
 RETRIES_IF_RANDOM = 100
 RETRIES_IF_SEEDED = 10  # it has a random_state, which it may never use
-# How much of the other rows' weight those that no tree can part may take over.
-CONFLICTS_GAIN = 0.1
 
 
 class RefusedSample(ValueError):
@@ -49,8 +46,8 @@ class Fit(NamedTuple):
 
     def scaled(self, weights: NDArray, factors: NDArray) -> NDArray:
         """Each row's weight times the factor of its group."""
-        result = factors.astype(float).take(self.groups, mode="clip")  # spares a check
-        result *= weights
+        result = np.empty(len(weights))
+        scale(weights, self.groups, factors.astype(float, copy=False), result)
         return result
 
     def share_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -90,10 +87,9 @@ class LocalLearner(ABC):
         elif self.n_seen < n:
             retries = RETRIES_IF_RANDOM
         self.retries = retries
-        self.weights, self.random = (
-            normalised(task.train.weights, self.counts),
-            task.random,
-        )
+        self.weights = normalised(task.train.weights.copy(), self.counts)
+        self.random = task.random
+        self.conflicts: Conflicts | None = None
         self.n_idle = 0  # members in a row that left the weights as they were
 
     @property
@@ -110,41 +106,25 @@ class LocalLearner(ABC):
         return None
 
     def error(self, fit: Fit) -> float:
-        is_wrong = fit.shares.top_labels()[fit.group_rows] != fit.group_labels
-        return float(fit.scaled(self.weights, is_wrong).sum() / self.weights.sum())
+        wrong = is_wrong(fit.shares, fit.group_rows, fit.group_labels)
+        return self.share_of(fit, wrong)
 
     def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
         n_classes = len(self.ensemble.classes)
-        own_scores = votes.centred_at(fit.group_rows, fit.group_labels, n_classes)
-        exponents = log_loss_factor(own_scores, n_classes)
-        if np.ptp(exponents) > ROUNDING * alpha:
-            weights = fit.scaled(self.weights, loss_factors(exponents))
-            if self.task.bounds_conflicts:
-                self._bound_conflicts(weights)
-            self.weights, self.n_idle = normalised(weights, self.counts), 0
+        factors = loss_factors(
+            votes, fit.group_rows, fit.group_labels, n_classes, alpha
+        )
+        if factors is not None:
+            self.weights, self.n_idle = self.reweighted(fit, factors), 0
+            if self.conflicts:
+                self.conflicts.bound(self.weights)
 
-    def _bound_conflicts(self, weights: NDArray) -> None:
-        """Equal rows of different classes would come to hold all the weight."""
-        rows, limit = self._conflicts
-        held = weights[rows].sum()
-        if held > limit * (total := weights.sum()):
-            weights[rows] *= (
-                limit / (1 - limit) * max(total - held, 1e-12 * total) / held
-            )
+    def share_of(self, fit: Fit, is_chosen: NDArray) -> float:
+        """The share of the weight that is in these groups."""
+        return float(fit.scaled(self.weights, is_chosen).sum() / self.weights.sum())
 
-    @cached_property
-    def _conflicts(self) -> tuple[NDArray[np.intp], float]:
-        keys, start = self.row_keys(), self.task.train.weights
-        order = keys.argsort()
-        keys, labels = keys[order], self.labels[order]
-        clashes = keys[1:][(keys[1:] == keys[:-1]) & (labels[1:] != labels[:-1])]
-        rows = np.sort(order[np.isin(keys, clashes)])
-        share = start[rows].sum() / start.sum()
-        return rows, share + (1 - share) * CONFLICTS_GAIN if share < 0.5 else np.inf
-
-    def row_keys(self) -> NDArray[np.uint64]:
-        """Equal for rows that no member can part."""
-        return hash_rows(self.X)
+    def reweighted(self, fit: Fit, factors: NDArray) -> NDArray:
+        return normalised(fit.scaled(self.weights, factors), self.counts)
 
     def fit_to(self, weights: NDArray, random: np.random.RandomState) -> Fit:
         seeds = [int(random.randint(MAX_SEED)) for _ in range(self.n_seeds)]

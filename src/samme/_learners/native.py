@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._data.hashing import hash_rows, scramble
 from samme._learners.base import RETRIES_IF_RANDOM, Fit, LocalLearner, Task
+from samme._learners.conflicts import Conflicts
 from samme._model.native import NativeEnsemble
 from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.settings import n_drawn_features, read_settings
@@ -23,12 +23,10 @@ class NativeLearner(LocalLearner):
         n = len(self.labels)
         n_seen = self.n_seen * (1 if self.counts is None else self.counts.sum() / n)
         self.settings = read_settings(base, n_seen, n_features, binned.is_exact)
+        if task.bounds_conflicts:
+            self.conflicts = Conflicts.among(binned, self.labels, self.weights)
 
     def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
-        if size := self.task.sample_size:
-            rate = size / weights.sum()
-            grown = self.binned.grow_on_sample(weights, self.settings, seeds[0], rate)
-            return Fit(grown[0], seeds[0], weights, grown[0].shares, *grown[1:])
         tree, groups = self.binned.grower.grow(weights, self.settings, seeds[0])
         leaves, labels = tree.shares.entry_rows(), tree.shares.labels
         if self.n_seen < len(weights):  # the grower knows only the rows it saw
@@ -41,11 +39,3 @@ class NativeLearner(LocalLearner):
 
     def leaves(self, fit: Fit, rows: NDArray[np.intp]) -> tuple[Tree, NDArray]:
         return fit.fitted, fit.share_rows(rows)
-
-    def row_keys(self) -> NDArray[np.uint64]:
-        keys = np.zeros(len(self.labels), np.uint64)
-        for codes in self.binned.codes:
-            keys[self.binned.order] = scramble(keys[self.binned.order]) + hash_rows(
-                codes
-            )
-        return keys

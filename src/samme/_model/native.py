@@ -44,6 +44,7 @@ class NativeEnsemble(Ensemble):
         return Predictor(
             [member.fitted for member in self.members],
             [self.rule.votes(m.fitted.shares, m.weight) for m in self.members],
+            len(self.classes),
         )
 
     def staged_totals(self, X: Any, stages: Sequence[int] = ()) -> Iterator[NDArray]:

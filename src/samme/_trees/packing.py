@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.table import ClassTable
+from samme._trees.growing.refill import refill
 from samme._trees.tree import NODE_DTYPES, Tree
 
 SPLITS_ONLY = ("left", "feature", "threshold", "missing_left")
@@ -19,12 +20,41 @@ def pack_trees(trees: Sequence[Tree]) -> dict[str, NDArray]:
         "n_nodes": np.array([len(tree.left) for tree in trees], np.int64),
         "n_classes": sizes,
         "labels": np.concatenate([tree.shares.labels for tree in trees]),
-        "shares": np.concatenate([tree.shares.values for tree in trees]),
     }
     for name in NODE_DTYPES:
         values = np.concatenate([getattr(tree, name) for tree in trees])
         packed[name] = values[sizes == 0] if name in SPLITS_ONLY else values
+    packed["threshold"], packed["threshold_numbers"] = np.unique(
+        packed["threshold"], return_inverse=True
+    )
+    weights = [_class_weights(tree) for tree in trees]
+    if all(map(_follows_from, trees, weights)):
+        del packed["weight"], packed["impurity"]
+        packed["leaf_counts"] = packed.pop("count")[sizes > 0].astype(np.int64)
+        packed["class_weights"] = np.concatenate(weights)
+    else:
+        packed["shares"] = np.concatenate([tree.shares.values for tree in trees])
     return {name: _narrowed(array) for name, array in packed.items()}
+
+
+def _class_weights(tree: Tree) -> NDArray[np.float32]:
+    weights = tree.shares.values * tree.weight[tree.shares.entry_rows()]
+    return weights.clip(max=np.finfo(np.float32).max).astype(np.float32)
+
+
+def _follows_from(tree: Tree, class_weights: NDArray[np.float32]) -> bool:
+    """True of trees grown on a sample, which are the large ones."""
+    rebuilt = _refilled(tree, class_weights)
+    pairs = [*zip(tree[:-1], rebuilt[:-1], strict=True)]
+    pairs += [(tree.shares.values, rebuilt.shares.values), (tree.count % 1, 0 * tree.count)]
+    return all(np.array_equal(*pair) for pair in pairs)
+
+
+def _refilled(tree: Tree, class_weights: NDArray) -> Tree:
+    order = tree.shares.labels.argsort(kind="stable")
+    entries = tree.shares.entry_rows(), tree.shares.labels, class_weights.astype(float)
+    leaves, labels, weights = (array[order] for array in entries)
+    return refill(tree, leaves, labels, weights, tree.count)
 
 
 def _narrowed(array: NDArray) -> NDArray:
@@ -43,14 +73,23 @@ def unpack_trees(
     if min(n_nodes) < 1 or sizes.min() < 0 or n_features < 1:
         raise ValueError("a size is out of range")
     starts = np.append(0, sizes.cumsum(dtype=np.int64))
-    shares = ClassTable(
-        starts,
-        checked(packed, "labels", np.int32, starts[-1]),
-        checked(packed, "shares", np.float64, starts[-1]),
-    )
+    labels = checked(packed, "labels", np.int32, starts[-1])
+    packed, is_split = dict(packed), sizes == 0
+    if "threshold_numbers" in packed:  # which format 1 lacks
+        numbers = checked(packed, "threshold_numbers", np.int64, is_split.sum())
+        packed["threshold"] = packed["threshold"][numbers]
+    class_weights = None
+    if "class_weights" in packed:
+        class_weights = checked(packed, "class_weights", np.float32, starts[-1])
+        counts = np.zeros(len(sizes), np.float32)
+        counts[~is_split] = checked(packed, "leaf_counts", np.int64, (~is_split).sum())
+        zeros = np.zeros(len(sizes))
+        packed |= {"count": counts, "weight": zeros, "impurity": zeros}
+        packed["shares"] = np.zeros(starts[-1])
+    shares = ClassTable(starts, labels, checked(packed, "shares", float, starts[-1]))
     forest = Tree.empty(len(sizes), shares)
     for name, dtype in NODE_DTYPES.items():
-        nodes = sizes == 0 if name in SPLITS_ONLY else sizes >= 0
+        nodes = is_split if name in SPLITS_ONLY else sizes >= 0
         getattr(forest, name)[nodes] = checked(packed, name, dtype, nodes.sum())
 
     trees: list[Tree] = []
@@ -60,7 +99,11 @@ def unpack_trees(
         table = ClassTable(own - own[0], shares.labels[entries], shares.values[entries])
         arrays = [array[stop - size : stop] for array in forest[:-1]]
         tree = Tree._make([*arrays, table])
-        if defect := tree.defect(n_features, n_classes):
+        defect = tree.defect(n_features, n_classes)
+        if class_weights is not None and not defect:
+            tree = _refilled(tree, class_weights[entries])
+            defect = tree.defect(n_features, n_classes)
+        if defect:
             raise ValueError(f"in tree {len(trees)}, {defect}")
         trees.append(tree)
     return trees

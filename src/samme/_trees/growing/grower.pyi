@@ -17,6 +17,7 @@ class Grower:
         counts: NDArray[np.float32],
         n_classes: int,
         threads: Threads,
+        blocks: Sequence[slice],
     ) -> None: ...
     def grow(
         self,

@@ -5,6 +5,9 @@ any number of threads grows the same tree. Large nodes share out their features;
 ones are handed out whole, with all that grows below them.
 """
 
+from functools import partial
+from queue import SimpleQueue
+
 import numpy as np
 
 cimport cython
@@ -13,6 +16,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, log1p
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memmove
 
 from samme._trees.common cimport (
     UNSEEN, Buffer, Limits, Node, Row, Search, Split, comes_before, gini, reserve,
@@ -204,16 +208,18 @@ cdef class Grower:
 
     cdef list workers
     cdef Worker leader
-    cdef object threads, pending
+    cdef object threads, blocks, pending
     cdef const int32_t[::1] order
     cdef const float[::1] counts
     cdef Row[::1] rows, spare_rows
     cdef uint8_t[::1] goes_left
-    cdef Py_ssize_t n_classes, n_threads, handout_rows
+    cdef Py_ssize_t n_classes, n_threads, n_unfinished
+    cdef Py_ssize_t most_handed_out, fewest_handed_out  # rows in a node
 
-    def __init__(self, splitters, order, labels, counts, n_classes, threads):
+    def __init__(self, splitters, order, labels, counts, n_classes, threads, blocks):
         cdef Splitter splitter
         self.threads = threads
+        self.blocks = blocks
         self.n_threads = len(splitters)
         self.order = order
         self.counts = counts
@@ -236,21 +242,17 @@ cdef class Grower:
         """Return a tree, and for each row its entry in the tree's table of shares.
 
         Rows of weight 0 take no part, and their entry is -1. With a `rate`, a row takes
-        part with probability min(1, rate * weight), and there are no entries.
+        part with probability min(1, rate * weight), and the leaves are left empty.
         """
         cdef Worker worker
-        cdef Py_ssize_t i, n = 0
-        cdef double weight, total = 0, least = 1 / rate if rate else 0
-        cdef const int32_t[::1] order = self.order
-        cdef const float[::1] counts = self.counts
+        cdef Py_ssize_t n = 0, start, size
+        cdef double total = 0
         cdef Row* rows = &self.rows[0]
-        with nogil:
-            for i in range(order.shape[0]):
-                weight = weights[order[i]]
-                rows[n] = Row(max(weight, least), i, counts[i])
-                n += weight > (least * uniform(scramble(~seed, i)) if rate else 0)
-            for i in range(n):
-                total += rows[i].weight
+        drawn = self.threads.map(partial(self.draw, weights, seed, rate), self.blocks)
+        for start, size, weight in drawn:
+            memmove(rows + n, rows + start, size * sizeof(Row) * (n < start))
+            n += size
+            total += weight
         if n == 0 and rate:
             return self.grow(weights, settings, seed)
         if n == 0:
@@ -262,19 +264,37 @@ cdef class Grower:
 
         cdef Node* top = self.leader.new_pair()
         top.start, top.end, top.depth, top.seed = 0, n, 0, seed
-        self.pending = []
+        self.pending, self.n_unfinished = SimpleQueue(), 0
         # With a budget of leaves, subtrees compete, so none can be handed out.
-        self.handout_rows = 0
+        self.most_handed_out, self.fewest_handed_out = 0, n
         if self.n_threads > 1 and not limits.max_leaves:
-            if n * limits.max_features * min(limits.max_depth, 8) >= 4 * WORTH_SHARING:
-                self.handout_rows = 3 * n // (5 * self.n_threads)
+            if n * limits.max_features * min(limits.max_depth, 8) >= 2 * WORTH_SHARING:
+                self.most_handed_out = 3 * n // (2 * self.n_threads)
+                self.fewest_handed_out = n // (12 * self.n_threads)
         with nogil:
             self.leader.splitter.start_tree(top)
             self.grow_from(self.leader, top, self.n_threads > 1)
-        if self.pending:
-            self.pending.sort()  # the largest is taken first
+        if self.n_unfinished:
             self.share(self.grow_pending)
         return self.flatten(top, not rate)
+
+    def draw(self, const double[::1] weights, uint64_t seed, double rate, block):
+        """List the block's rows that take part: return where, how many, how heavy."""
+        cdef Py_ssize_t i, start = block.start, stop = block.stop, n = 0
+        cdef double weight, total = 0, least = 1 / rate if rate else 0
+        cdef const int32_t* order = &self.order[0]
+        cdef const float* counts = &self.counts[0]
+        cdef Row* rows = &self.rows[start]
+        cdef bint is_drawn
+        with nogil:
+            for i in range(start, stop):
+                weight = weights[order[i]]
+                is_drawn = weight > (least * uniform(scramble(~seed, i)) if rate else 0)
+                weight = max(weight, least)
+                rows[n] = Row(weight, i, counts[i])
+                total += weight * is_drawn
+                n += is_drawn
+        return start, n, total
 
     cdef share(self, work):
         cdef Worker worker
@@ -288,16 +308,23 @@ cdef class Grower:
     def grow_pending(self, int thread):
         cdef Worker worker = self.workers[thread]
         cdef size_t address
-        while True:
-            try:
-                _, address = self.pending.pop()
-            except IndexError:
-                return
-            with nogil:
-                self.grow_from(worker, <Node*> address, False)
+        try:
+            while address := self.pending.get():
+                with nogil:
+                    self.grow_from(worker, <Node*> address, False)
+                self.n_unfinished -= 1
+                if not self.n_unfinished:
+                    break
+        finally:
+            self.pending.put(0)  # which wakes the next thread, to leave too
+
+    cdef int hand_out(self, Node* node) except -1 with gil:
+        self.n_unfinished += 1
+        self.pending.put(<size_t> node)
+        return 0
 
     cdef int grow_from(self, Worker worker, Node* node, bint leading) except -1 nogil:
-        cdef Py_ssize_t side, n_leaves = 1
+        cdef Py_ssize_t side, size, n_leaves = 1
         cdef Node* child
         self.consider(worker, node, leading)
         while worker.heap_size and not worker.cancelled:
@@ -311,9 +338,13 @@ cdef class Grower:
                 child = node.children + side
                 child.depth = node.depth + 1
                 child.seed = scramble(node.seed, side)
-                if leading and child.end - child.start <= self.handout_rows:
-                    with gil:
-                        self.pending.append((child.end - child.start, <size_t> child))
+                size = child.end - child.start
+                if (
+                    size <= self.most_handed_out
+                    if leading
+                    else self.fewest_handed_out < size <= (node.end - node.start) // 2
+                ):
+                    self.hand_out(child)
                 else:
                     self.consider(worker, child, leading)
         return 0
@@ -389,7 +420,9 @@ cdef class Grower:
         cdef Py_ssize_t n_leaves = (n_nodes + 1) // 2
         shares = ClassTable.empty(n_nodes, min(root.end, n_leaves * self.n_classes))
         tree = Tree.empty(n_nodes, shares)
-        entry_array = np.full(self.order.shape[0] * with_entries, -1, np.intp)
+        entry_array = np.empty(self.order.shape[0] * with_entries, np.intp)
+        if root.end < len(entry_array):
+            entry_array.fill(-1)
 
         cdef int32_t[::1] left = tree.left, feature = tree.feature
         cdef int32_t[::1] labels = shares.labels
@@ -403,6 +436,8 @@ cdef class Grower:
         cdef Search* search = &worker.search
         cdef Py_ssize_t place, k, i, n_queued = 1, n_entries = 0
         cdef double unit = log(2) if worker.limits.entropy else 1, top
+        cdef const int32_t* order = &self.order[0]
+        cdef Row* rows = &self.rows[0]
         cdef Node* node
         queue[0] = root
         with nogil:
@@ -418,6 +453,9 @@ cdef class Grower:
                     threshold[place] = (
                         node.split.drawn if worker.limits.random else node.threshold
                     )
+                elif not with_entries:
+                    node.count = node.end - node.start
+                    continue
                 else:
                     worker.describe(node)
                     top = search.weights[search.heaviest]
@@ -427,9 +465,8 @@ cdef class Grower:
                         if search.weights[k] > top * (1 - 1e-12):
                             search.weights[k] = top
                         values[n_entries] = search.weights[k] / node.weight
-                        if with_entries:
-                            for i in range(search.bounds[k], search.bounds[k + 1]):
-                                entries[self.order[self.rows[i].index]] = n_entries
+                        for i in range(search.bounds[k], search.bounds[k + 1]):
+                            entries[order[rows[i].index]] = n_entries
                         n_entries += 1
                 count[place] = node.count
                 weight[place] = node.weight

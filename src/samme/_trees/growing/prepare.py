@@ -1,6 +1,7 @@
 """A training set made ready for growing. This is the work done once per fit."""
 
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,11 @@ from samme._trees.data.dense import bin_dense
 from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
 from samme._trees.growing.grower import Grower
-from samme._trees.growing.refill import refill, snap_to_bins
-from samme._trees.growing.settings import Settings
 from samme._trees.growing.sparse import SparseSplitter
-from samme._trees.predicting.predictor import Router, Rows
-from samme._trees.tree import Tree
+from samme._trees.predicting.predictor import Rows
 
-ROWS_PER_TASK = 2**15
+# Sums over rows are made by block, so blocks depend on the rows and never on threads.
+FEWEST_IN_BLOCK, MOST_BLOCKS = 8000, 32
 
 
 class BinnedTable:
@@ -37,21 +36,22 @@ class BinnedTable:
         # A stable sort of 16-bit integers is a radix sort.
         narrow = labels.astype(np.min_scalar_type(n_classes))
         self.order = order = np.argsort(narrow, kind="stable").astype(np.int32)
-        self.class_ends = np.bincount(labels, minlength=n_classes).cumsum(
-            dtype=np.int32
-        )
-        labels = labels[order]
+        self.labels = labels = labels[order]
+        n = len(order)
+        n_blocks = min(1 << (max(n // FEWEST_IN_BLOCK, 1).bit_length() - 1), MOST_BLOCKS)
+        bounds = [n * block // n_blocks for block in range(n_blocks + 1)]
+        self.blocks = [slice(*pair) for pair in pairwise(bounds)]
         row_counts = np.ones(len(order), np.float32)
         if counts is not None:
             row_counts[:] = counts[order]
         # Matrices that, side by side, hold the codes of the rows in `order`.
         self.codes: Any
-        self._coded_rows = None
+        self.coded_rows = None
         if isinstance(X, np.ndarray):
             binned = bin_dense(X, order, counts, max_bins, threads)
             self.bins, self.codes, offsets, _ = binned
             if not self.is_exact:
-                self._coded_rows = Rows.of_codes(self.codes, offsets)
+                self.coded_rows = Rows.of_codes(self.codes, offsets)
             splitter: Any = partial(DenseSplitter, X, order, *binned)
         else:
             self.bins, entries, zero_codes = bin_sparse(X[order], row_counts, max_bins)
@@ -62,20 +62,17 @@ class BinnedTable:
                 SparseSplitter, self.bins, entries, zero_codes, shared, n_classes
             )
         splitters = [splitter() for _ in range(threads.count)]
-        self.grower = Grower(splitters, order, labels, row_counts, n_classes, threads)
-
-    def grow_on_sample(
-        self, weights: NDArray, settings: Settings, seed: int, rate: float
-    ) -> tuple[Tree, NDArray[np.intp], NDArray[np.intp], NDArray[np.int32]]:
-        """Split on a sample drawn by weight, and fill the leaves from all rows."""
-        tree, _ = self.grower.grow(weights, settings, seed, rate)
-        codes = None if self.is_exact else snap_to_bins(tree, self.bins)
-        router = Router(tree, codes if self._coded_rows else None)
-        leaves = np.empty(len(weights), np.intp)
-        route = partial(router.write_leaves, self._coded_rows or self._rows, leaves)
-        self.threads.map_ranges(route, len(leaves), ROWS_PER_TASK)
-        return refill(tree, leaves, self.order, self.class_ends, weights)
+        self.grower = Grower(
+            splitters, order, labels, row_counts, n_classes, threads, self.blocks
+        )
 
     @cached_property
-    def _rows(self) -> Rows:
+    def rows(self) -> Rows:
         return Rows(self.X[self.order], self.X.shape[1])
+
+    @cached_property
+    def ranks(self) -> NDArray[np.int32]:
+        """Each row's place in `order`."""
+        ranks = np.empty_like(self.order)
+        ranks[self.order] = np.arange(len(ranks), dtype=np.int32)
+        return ranks

@@ -3,23 +3,14 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.string cimport memset
 
 from samme._trees.common cimport gini
 
 from samme._algorithm.table import ClassTable
 
-cdef struct Tally:
-    # Of one class in one node.
-    double weight
-    int32_t count
-    int32_t group
-
-TALLY_DTYPE = np.dtype([("weight", "f8"), ("count", "i4"), ("group", "i4")])
-
 
 def snap_to_bins(tree, bins):
-    """Move each threshold out of any bin that it cuts, and return the last left codes."""
+    """Move thresholds out of the bins that they cut; return the last left codes."""
     cdef const int32_t[::1] left = tree.left, feature = tree.feature
     cdef const int64_t[::1] starts = bins.starts
     cdef const float[::1] lows = bins.lows, highs = bins.highs
@@ -41,59 +32,87 @@ def snap_to_bins(tree, bins):
     return np.asarray(codes)
 
 
+def tally(
+    Py_ssize_t n_nodes,
+    const Py_ssize_t[::1] leaves,
+    const int32_t[::1] labels,
+    const int32_t[::1] order,
+    const double[::1] weights,
+):
+    """Group by leaf and class some rows in order of class, with weights[order].
+
+    Return each row's group, and each group's leaf, class, weight and count.
+    """
+    cdef Py_ssize_t n_rows = leaves.shape[0], i, leaf, group, first = 0, n = 0
+    result = [np.empty(n_rows, t) for t in (np.int32, np.intp, np.int32, float, float)]
+    cdef int32_t[::1] groups = result[0], group_labels = result[2]
+    cdef Py_ssize_t[::1] group_leaves = result[1]
+    cdef double[::1] totals = result[3], counts = result[4]
+    cdef int32_t[::1] latest = np.full(n_nodes, -1, np.int32)  # each leaf's group
+    with nogil:
+        for i in range(n_rows):
+            if i and labels[i] != labels[i - 1]:
+                first = n
+            leaf = leaves[i]
+            # Opening a group that may not be needed spares a branch.
+            group_leaves[n], group_labels[n] = leaf, labels[i]
+            totals[n] = counts[n] = 0
+            group = max(latest[leaf], n * (latest[leaf] < first))
+            groups[i] = latest[leaf] = group
+            n += group == n
+            totals[group] += weights[order[i]]
+            counts[group] += weights[order[i]] > 0
+    return [result[0]] + [array[:n].copy() for array in result[1:]]
+
+
 def refill(
     tree,
     const Py_ssize_t[::1] leaves,
-    const int32_t[::1] order,
-    const int32_t[::1] class_ends,
-    const double[::1] weights,
+    const int32_t[::1] labels,
+    const double[::1] totals,
+    counts,
 ):
-    """`leaves` are those of the rows in `order`, which is by class.
+    """The tree with these weights in its leaves, in order of class, and these counts.
 
-    Return the tree, each row's group of one leaf and one class, and each group's leaf
-    and class. The tree's own arrays are overwritten, with Gini impurities.
+    Weights are rounded to float32 and all else follows from them, so a saved model
+    needs no more. Impurities are Gini's.
     """
     cdef const int32_t[::1] left = tree.left
+    cdef Py_ssize_t n_nodes = left.shape[0], i = 0, j, node, first, n = 0
+    tree = tree._replace(
+        count=counts.astype(np.float32),
+        weight=np.zeros(n_nodes),
+        impurity=np.zeros(n_nodes),
+    )
     cdef double[::1] weight = tree.weight, impurity = tree.impurity
     cdef float[::1] count = tree.count
-    cdef Py_ssize_t n_nodes = left.shape[0], n_rows = order.shape[0]
-    cdef Py_ssize_t most = min(n_rows, class_ends.shape[0] * n_nodes)
-    cdef Py_ssize_t[::1] groups = np.empty(n_rows, np.intp)
-    cdef Py_ssize_t[::1] group_leaves = np.empty(most, np.intp)
-    cdef int32_t[::1] group_labels = np.empty(most, np.int32)
-    cdef double[::1] group_weights = np.empty(most)
-    cdef Tally[::1] tallies = np.zeros(n_nodes, TALLY_DTYPE)
-    cdef Tally* tally
-    cdef Tally* pair
-    cdef Py_ssize_t k, i, node, start = 0, n = 0
-    weight[:], impurity[:], count[:] = 0, 0, 0
-    with nogil:
-        for k in range(class_ends.shape[0]):
-            for i in range(start, class_ends[k]):
-                tally = &tallies[leaves[i]]
-                tally.weight += weights[order[i]]
-                tally.count += weights[order[i]] > 0
-                tally.group = 1
-            for node in reversed(range(n_nodes)):
-                tally = &tallies[node]
-                if left[node] >= 0:
-                    pair = &tallies[left[node]]
-                    tally.weight = pair[0].weight + pair[1].weight
-                    tally.count = pair[0].count + pair[1].count
-                elif tally.group:
-                    tally.group, group_leaves[n], group_labels[n] = n, node, k
-                    group_weights[n] = tally.weight
-                    n += 1
-                impurity[node] += weight[node] * tally.weight
-                weight[node] += tally.weight
-                count[node] += tally.count
-            for i in range(start, class_ends[k]):
-                groups[order[i]] = tallies[leaves[i]].group
-            memset(&tallies[0], 0, n_nodes * sizeof(Tally))
-            start = class_ends[k]
+    cdef const Py_ssize_t[::1] splits = np.flatnonzero(tree.left >= 0)[::-1].copy()
+    cdef double[::1] held = np.zeros(n_nodes)  # of the class at hand
+    entries = np.empty_like(leaves), np.empty_like(labels), np.empty_like(totals)
+    cdef Py_ssize_t[::1] entry_leaves = entries[0]
+    cdef int32_t[::1] entry_labels = entries[1]
+    cdef double[::1] shares = entries[2]
+    cdef int32_t label
+    while i < leaves.shape[0]:
+        first, label = n, labels[i]
+        while i < leaves.shape[0] and labels[i] == label:
+            entry_leaves[n], entry_labels[n] = leaves[i], label
+            n += (held[leaves[i]] == 0) & (totals[i] > 0)
+            held[leaves[i]] += totals[i]
+            i += 1
+        for j in range(first, n):
+            held[entry_leaves[j]] = shares[j] = <float> held[entry_leaves[j]]
+        for j in range(splits.shape[0]):
+            held[splits[j]] = held[left[splits[j]]] + held[left[splits[j]] + 1]
         for node in range(n_nodes):
-            impurity[node] = gini(impurity[node], weight[node]) / weight[node]
-    by_group = np.asarray(group_leaves[:n]), np.asarray(group_labels[:n])
-    shares = np.asarray(group_weights[:n]) / tree.weight[by_group[0]]
-    table = ClassTable.from_entries(*by_group, shares, n_nodes)
-    return tree._replace(shares=table), np.asarray(groups), *by_group
+            impurity[node] += weight[node] * held[node]
+            weight[node] += held[node]
+            held[node] = 0
+    for j in range(splits.shape[0]):
+        count[splits[j]] = count[left[splits[j]]] + count[left[splits[j]] + 1]
+    for node in range(n_nodes):
+        impurity[node] = gini(impurity[node], weight[node]) / weight[node]
+    for j in range(n):
+        shares[j] /= weight[entry_leaves[j]]
+    table = ClassTable.from_entries(*[array[:n] for array in entries], n_nodes)
+    return tree._replace(shares=table)

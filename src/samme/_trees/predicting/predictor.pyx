@@ -1,28 +1,39 @@
 """Send rows down fitted trees.
 
 Values are compared as keys: integers in the same order, with NaN lowest. A split sends
-left the keys from `lowest` to `lowest + span`, so NaN needs no branch of its own.
+left the keys from `lowest` to `highest`, so NaN needs no branch of its own.
 """
 
 import numpy as np
 
 cimport cython
+from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from samme._trees.common cimport key_at_most, key_of
+from samme._trees.common cimport MISSING, key_at_most, key_of, prefetch
 
 cdef enum:
-    GROUP = 256  # rows that descend together, to overlap their waits for memory
+    ABREAST = 8  # rows that descend in turn, to overlap their waits for memory
+    GROUP = 128  # rows, of which those that have not arrived go on together
     BATCH = 2048  # rows that pass through one tree while it is in the cache
 
 cdef struct Step:
     # A leaf leads to itself, so a row may take more steps than it needs.
-    uint32_t span
+    uint32_t highest
     uint32_t lowest
-    int32_t feature
-    int32_t left
+    uint32_t feature
+    uint32_t left
+
+cdef struct Route:
+    const Step* steps
+    int usual_depth
 
 cdef struct Dense:
+    const uint32_t* keys
+    Py_ssize_t stride
+
+cdef struct Complete:
+    # Dense with no NaN, which spares each step a subtraction.
     const uint32_t* keys
     Py_ssize_t stride
 
@@ -33,11 +44,12 @@ cdef struct Codes:
 
 cdef struct Sparse:
     const uint32_t* keys
-    const int32_t* features
+    const uint32_t* features
     const int64_t* starts
 
 ctypedef fused Matrix:
     Dense
+    Complete
     Codes
     Sparse
 
@@ -59,24 +71,28 @@ cdef class Rows:
 
     cdef readonly Py_ssize_t n_rows
     cdef Dense dense
+    cdef Complete complete
     cdef Codes codes
     cdef Sparse sparse
     cdef object owned
 
     def __init__(self, X, n_features):
         cdef const uint32_t[:, ::1] keys
-        cdef const int32_t[::1] features
+        cdef const uint32_t[::1] features
         cdef const int64_t[::1] starts
         self.n_rows = X.shape[0]
         if X.shape[1] != n_features:
             raise ValueError(f"X has {X.shape[1]} features, not {n_features}.")
         if isinstance(X, np.ndarray):
             self.owned = keys = keys_of(X)
-            self.dense = Dense(&keys[0, 0], n_features)
+            if np.min(keys, initial=1) == MISSING:
+                self.dense = Dense(&keys[0, 0], n_features)
+            else:
+                self.complete = Complete(&keys[0, 0], n_features)
             return
         self.owned = keys, features, starts = (
             keys_of(X.data[None]),
-            np.ascontiguousarray(X.indices, np.int32),
+            np.ascontiguousarray(X.indices, np.uint32),
             np.ascontiguousarray(X.indptr, np.int64),
         )
         self.sparse.starts = &starts[0]
@@ -93,9 +109,9 @@ cdef class Rows:
         return rows
 
 
-cdef inline uint32_t read(Matrix X, Py_ssize_t row, int32_t feature) noexcept nogil:
+cdef inline uint32_t read(Matrix X, Py_ssize_t row, uint32_t feature) noexcept nogil:
     cdef int64_t start, stop, middle
-    if Matrix is Dense:
+    if Matrix is Dense or Matrix is Complete:
         return (X.keys + row * X.stride)[feature]
     elif Matrix is Codes:
         return (X.keys + row * X.stride)[X.offsets[feature]]
@@ -113,41 +129,66 @@ cdef inline uint32_t read(Matrix X, Py_ssize_t row, int32_t feature) noexcept no
 
 
 cdef inline uint32_t child(const Step* step, Matrix X, Py_ssize_t row) noexcept nogil:
-    return step.left + (read(X, row, step.feature) - step.lowest > step.span)
+    cdef uint32_t key = read(X, row, step.feature)
+    if Matrix is Complete:
+        return step.left + (key > step.highest)
+    else:
+        return step.left + (key - step.lowest > step.highest - step.lowest)
+
+
+cdef inline void advance(
+    const Step* steps, Matrix X, Py_ssize_t* rows, uint32_t* nodes, int n_steps
+) noexcept nogil:
+    cdef uint32_t a, b, c, d, e, f, g, h
+    cdef int _
+    a, b, c, d = nodes[0], nodes[1], nodes[2], nodes[3]
+    e, f, g, h = nodes[4], nodes[5], nodes[6], nodes[7]
+    for _ in range(n_steps):
+        a, b = child(steps + a, X, rows[0]), child(steps + b, X, rows[1])
+        c, d = child(steps + c, X, rows[2]), child(steps + d, X, rows[3])
+        e, f = child(steps + e, X, rows[4]), child(steps + f, X, rows[5])
+        g, h = child(steps + g, X, rows[6]), child(steps + h, X, rows[7])
+    nodes[0], nodes[1], nodes[2], nodes[3] = a, b, c, d
+    nodes[4], nodes[5], nodes[6], nodes[7] = e, f, g, h
 
 
 cdef inline void descend(
-    const Step* steps, Matrix X, Py_ssize_t first, Py_ssize_t n, Py_ssize_t* leaves
+    Route route, Matrix X, Py_ssize_t first, Py_ssize_t n, Py_ssize_t* leaves
 ) noexcept nogil:
-    cdef Py_ssize_t moving[GROUP]
-    cdef Py_ssize_t i, row, node, n_left
+    cdef Py_ssize_t rows[GROUP + ABREAST]
+    cdef uint32_t nodes[GROUP + ABREAST]
+    cdef Py_ssize_t i, row, n_left
+    cdef uint32_t node
+    cdef int n_steps = route.usual_depth
     for i in range(n):
-        moving[i], leaves[i] = i, 0
+        rows[i], nodes[i] = first + i, 0
     while n:
-        for i in range(n):
-            row = moving[i]
-            node = child(steps + leaves[row], X, first + row)
-            node = child(steps + node, X, first + row)
-            leaves[row] = child(steps + node, X, first + row)
+        for i in range(n, n + ABREAST):
+            rows[i], nodes[i] = first, 0
+        for i in range((n + ABREAST - 1) // ABREAST):
+            advance(route.steps, X, rows + i * ABREAST, nodes + i * ABREAST, n_steps)
         n_left = 0
         for i in range(n):
-            row = moving[n_left] = moving[i]
-            n_left += steps[leaves[row]].left != leaves[row]
-        n = n_left
+            row, node = rows[i], nodes[i]
+            rows[n_left], nodes[n_left], leaves[row - first] = row, node, node
+            n_left += route.steps[node].left != node
+        n, n_steps = n_left, 3
 
 
 cdef void find_leaves(
-    const Step* steps, Rows X, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* leaves
+    Route route, Rows X, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* leaves
 ) noexcept nogil:
     cdef Py_ssize_t n
     while start < stop:
         n = min(stop - start, <Py_ssize_t> GROUP)
-        if X.dense.keys:
-            descend(steps, X.dense, start, n, leaves)
+        if X.complete.keys:
+            descend(route, X.complete, start, n, leaves)
+        elif X.dense.keys:
+            descend(route, X.dense, start, n, leaves)
         elif X.codes.keys:
-            descend(steps, X.codes, start, n, leaves)
+            descend(route, X.codes, start, n, leaves)
         else:
-            descend(steps, X.sparse, start, n, leaves)
+            descend(route, X.sparse, start, n, leaves)
         start += n
         leaves += n
 
@@ -157,27 +198,32 @@ cdef class Router:
     """A tree packed for descending. `codes` are its thresholds, for binned rows."""
 
     cdef uint32_t[:, ::1] steps
+    cdef Route route
 
     def __init__(self, tree, const uint32_t[::1] codes=None):
         cdef const int32_t[::1] left = tree.left, feature = tree.feature
         cdef const double[::1] threshold = tree.threshold
         cdef const uint8_t[::1] missing_left = tree.missing_left
+        cdef const float[::1] count = tree.count
         self.steps = np.empty((left.shape[0], 4), np.uint32)
         cdef Step* steps = <Step*> &self.steps[0, 0]
-        cdef uint32_t below, lowest
-        cdef Py_ssize_t node
-        for node in range(left.shape[0]):
-            steps[node] = Step(0xFFFFFFFFU, 0, 0, node)
-            if left[node] >= 0:
-                below = key_at_most(threshold[node]) if codes is None else codes[node]
-                lowest = not missing_left[node]
-                steps[node] = Step(below - lowest, lowest, feature[node], left[node])
+        cdef uint32_t key
+        cdef Py_ssize_t i
+        cdef double n_steps = 0  # that all the training rows took
+        for i in range(left.shape[0]):
+            steps[i] = Step(0xFFFFFFFFU, 0, 0, i)
+            if left[i] >= 0:
+                key = key_at_most(threshold[i]) if codes is None else codes[i]
+                steps[i] = Step(key, not missing_left[i], feature[i], left[i])
+                n_steps += count[i]
+        n_steps = ceil(n_steps / max(count[0], 1))
+        self.route = Route(steps, <int> min(max(n_steps, 0), 32))
 
     def write_leaves(
         self, Rows X, Py_ssize_t[::1] leaves, Py_ssize_t start, Py_ssize_t stop
     ):
         with nogil:
-            find_leaves(<Step*> &self.steps[0, 0], X, start, stop, &leaves[start])
+            find_leaves(self.route, X, start, stop, &leaves[start])
 
     def leaves(self, Rows X):
         """The leaf that each row reaches."""
@@ -186,44 +232,71 @@ cdef class Router:
         return leaves
 
 
+cdef struct Voter:
+    Route route
+    const int64_t* starts
+    const int32_t* labels
+    const double* votes
+    Py_ssize_t width  # the entries of every node, or 0 if `starts` must tell
+
+
 @cython.final
 cdef class Predictor:
     """Trees with a table of votes each, packed for summing. It never changes."""
 
-    cdef const uint32_t[:, ::1] steps
-    cdef const int64_t[::1] tree_starts, vote_starts
-    cdef const int32_t[::1] labels
-    cdef const double[::1] votes
+    cdef list owned
+    cdef Voter* voters
 
-    def __init__(self, trees, tables):
-        steps = [np.asarray(Router(tree).steps) for tree in trees]
-        self.tree_starts = np.cumsum([0, *map(len, steps)], dtype=np.int64)
-        self.steps = np.concatenate(steps)
-        sizes = [[0]] + [np.diff(table.starts) for table in tables]
-        self.vote_starts = np.concatenate(sizes).cumsum(dtype=np.int64)
-        self.labels = np.concatenate([table.labels for table in tables])
-        self.votes = np.concatenate([table.values for table in tables])
+    def __init__(self, trees, tables, n_classes):
+        cdef const int64_t[::1] starts
+        cdef const int32_t[::1] labels
+        cdef const double[::1] votes
+        cdef Py_ssize_t i, width
+        self.owned = [bytearray(len(trees) * sizeof(Voter))]
+        self.voters = <Voter*> <char*> self.owned[0]
+        for i, (tree, table) in enumerate(zip(trees, tables)):
+            router = Router(tree)
+            starts, labels, votes, width = table.starts, table.labels, table.values, 0
+            if (np.diff(table.starts) == 1).all():
+                width = 1
+            elif n_classes * len(tree.left) <= 8 * len(table.values):
+                # Lists of uneven length cost more in wrong guesses than zeros do.
+                votes, width = table.to_dense(n_classes).ravel(), n_classes
+            self.owned += router, starts, labels, votes
+            self.voters[i] = Voter(
+                (<Router> router).route, &starts[0], &labels[0], &votes[0], width
+            )
 
     def add_votes(
         self, Rows X, double[:, ::1] totals, Py_ssize_t first, Py_ssize_t last
     ):
         """Add the votes of the trees numbered from `first` up to `last`."""
-        cdef const int32_t* labels = &self.labels[0]
-        cdef const double* votes = &self.votes[0]
-        cdef const int64_t* starts
-        cdef const Step* steps
         cdef Py_ssize_t leaves[BATCH]
-        cdef Py_ssize_t start = 0, end, tree, row, node, i
-        cdef double* total
+        cdef Py_ssize_t start = 0, n, tree
+        cdef Voter voter
         with nogil:
             while start < X.n_rows:
-                end = min(start + BATCH, X.n_rows)
+                n = min(<Py_ssize_t> BATCH, X.n_rows - start)
                 for tree in range(first, last):
-                    steps = <Step*> &self.steps[self.tree_starts[tree], 0]
-                    starts = &self.vote_starts[self.tree_starts[tree]]
-                    find_leaves(steps, X, start, end, leaves)
-                    for row in range(start, end):
-                        node, total = leaves[row - start], &totals[row, 0]
-                        for i in range(starts[node], starts[node + 1]):
-                            total[labels[i]] += votes[i]
-                start = end
+                    voter = self.voters[tree]
+                    find_leaves(voter.route, X, start, start + n, leaves)
+                    vote(voter, leaves, n, &totals[start, 0], totals.shape[1])
+                start += n
+
+
+cdef inline void vote(
+    Voter voter, Py_ssize_t* leaves, Py_ssize_t n, double* total, Py_ssize_t n_classes
+) noexcept nogil:
+    cdef Py_ssize_t row, leaf, i
+    for row in range(n):
+        leaf = leaves[row]
+        if voter.width == 1:
+            total[voter.labels[leaf]] += voter.votes[leaf]
+        elif voter.width:
+            prefetch(voter.votes + leaves[min(row + 16, n - 1)] * n_classes)
+            for i in range(n_classes):
+                total[i] += voter.votes[leaf * n_classes + i]
+        else:
+            for i in range(voter.starts[leaf], voter.starts[leaf + 1]):
+                total[voter.labels[i]] += voter.votes[i]
+        total += n_classes

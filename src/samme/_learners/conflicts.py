@@ -1,0 +1,40 @@
+"""Keep equal rows of different classes from coming to hold all the weight."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._data.hashing import hash_rows, scramble
+from samme._trees.growing.prepare import BinnedTable
+
+GAIN = 0.1  # how much of the other rows' weight they may take over
+
+
+class Conflicts(NamedTuple):
+    rows: NDArray[np.intp]
+    limit: float  # on their share of the weight
+
+    @classmethod
+    def among(
+        cls, table: BinnedTable, labels: NDArray, weights: NDArray
+    ) -> "Conflicts | None":
+        keys = np.zeros(len(labels), np.uint64)  # equal for rows in the same bins
+        for codes in table.codes:
+            keys = scramble(keys) + hash_rows(codes, table.threads)
+        keys = keys[table.ranks]
+        if np.diff(np.sort(keys)).all():
+            return None
+        order = keys.argsort()
+        keys, labels = keys[order], labels[order]
+        clashes = keys[1:][(keys[1:] == keys[:-1]) & (labels[1:] != labels[:-1])]
+        rows = np.sort(order[np.isin(keys, clashes)])
+        share = weights[rows].sum() / weights.sum()
+        # Where most rows are such, they are what there is to learn.
+        return cls(rows, share + (1 - share) * GAIN) if 0 < share < 0.5 else None
+
+    def bound(self, weights: NDArray) -> None:
+        """In place, on weights that sum to 1."""
+        if (held := weights[self.rows].sum()) > self.limit:
+            others = max(1 - held, 1e-12)
+            weights[self.rows] *= self.limit / (1 - self.limit) * others / held
