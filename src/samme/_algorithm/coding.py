@@ -30,12 +30,24 @@ def log_loss_factor(own_scores: NDArray, n_classes: int) -> NDArray:
     return -own_scores / n_other_classes(n_classes)
 
 
-def log_probabilities(scores: NDArray, temperature: float) -> NDArray:
-    """The logarithm of softmax(f / ((K - 1) T))."""
-    logits = scores - scores.max(axis=1, keepdims=True)
+def _logits(scores: NDArray, temperature: float) -> NDArray:
+    """f / ((K - 1) T), less the highest of each row, written over the scores."""
+    scores -= scores.max(axis=1, keepdims=True)
     with np.errstate(over="ignore"):
-        logits /= n_other_classes(scores.shape[1]) * temperature
-    np.maximum(logits, np.finfo(float).min, out=logits)
+        scores /= n_other_classes(scores.shape[1]) * temperature
+    return scores
+
+
+def probabilities(scores: NDArray, temperature: float) -> NDArray:
+    """softmax(f / ((K - 1) T)), written over the scores."""
+    terms = np.exp(_logits(scores, temperature), out=scores)
+    terms /= terms.sum(axis=1, keepdims=True)
+    return terms
+
+
+def log_probabilities(scores: NDArray, temperature: float) -> NDArray:
+    """Their logarithms, which stay finite where they round to 0."""
+    logits = _logits(scores, temperature).clip(np.finfo(float).min)
     logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
     return logits
 

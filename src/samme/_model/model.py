@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import centre, log_probabilities, prior_shift
+from samme._algorithm.coding import centre, log_probabilities, prior_shift, probabilities
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
 
@@ -22,14 +22,15 @@ class Model:
 
     def scores(self, totals: NDArray, stage: int = -1) -> NDArray:
         scores = centre(totals)
-        scores += self.shift(stage)
+        if self.log_class_weights.any():
+            scores += self.shift(stage)
         return scores
 
     def log_probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:
         return log_probabilities(self.scores(totals, stage), self.temperatures[stage])
 
     def probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:
-        return np.exp(self.log_probabilities(totals, stage))
+        return probabilities(self.scores(totals, stage), self.temperatures[stage])
 
     def predicted(self, totals: NDArray, stage: int = -1) -> NDArray:
         return self.ensemble.classes[self.scores(totals, stage).argmax(axis=1)]

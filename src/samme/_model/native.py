@@ -49,10 +49,8 @@ class NativeEnsemble(Ensemble):
 
     def staged_totals(self, X: Any, stages: Sequence[int] = ()) -> Iterator[NDArray]:
         """After these numbers of members, or else after each."""
-        rows, totals = (
-            Rows(X, self.n_features),
-            np.zeros((X.shape[0], len(self.classes))),
-        )
+        rows = Rows(X, self.n_features)
+        totals = np.zeros((X.shape[0], len(self.classes)))
         n = len(self.members)
         for first, last in pairwise([0, *(stages or range(1, n + 1))]):
             self._predictor.add_votes(rows, totals, first, min(last, n))

@@ -30,6 +30,7 @@ cdef extern from *:
 
 cdef enum:
     MISSING = 0  # the key of NaN, below that of every value
+    AHEAD = 24  # rows to prefetch; in a deep node, the cache cannot guess the next
 
 cdef enum Side:
     RIGHT = 0

@@ -11,7 +11,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from samme._trees.common cimport (
-    LEFT, MISSING, Node, Row, Search, Split, comes_before, key_of, margin
+    AHEAD, LEFT, MISSING, Node, Row, Search, Split, comes_before, key_of, margin,
+    prefetch,
 )
 from samme._trees.growing.histogram cimport LANES, Columns, Histogram
 from samme._trees.growing.random_cuts cimport Keys, RandomCuts
@@ -106,7 +107,8 @@ cdef class DenseSplitter(Splitter):
         cdef Py_ssize_t first = n_drawn * part // n_parts
         cdef Py_ssize_t last = n_drawn * (part + 1) // n_parts
         while search.limits.random and first < last:
-            self.search_random(search, search.features + first, min(last - first, LANES))
+            i = min(last - first, LANES)
+            self.search_random(search, search.features + first, i)
             first += LANES
         for i in range(first, last):
             feature = search.features[i]
@@ -139,6 +141,7 @@ cdef class DenseSplitter(Splitter):
         for lane in range(LANES):  # spare lanes repeat a column, and are ignored
             codes[lane] = self.column(features[min(lane, n - 1)])
         for i in range(n_rows):
+            prefetch(codes[0] + rows[min(i + AHEAD, n_rows - 1)].index * stride)
             offset = rows[i].index * stride
             for lane in range(0, LANES, 4):
                 keys[i].of[lane] = codes[lane][offset]

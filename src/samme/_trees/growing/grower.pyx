@@ -90,16 +90,24 @@ cdef class Worker:
         """Find the node's classes, weight, count and impurity."""
         cdef Search* search = &self.search
         cdef Row* rows = self.splitter.rows
-        cdef int32_t i = node.start, k = 0, class_end
-        cdef double weight, total = 0, count = 0, pairs = 0
+        cdef Py_ssize_t i = node.start, end = node.end, k = 0, class_end
+        cdef double weight, other, total = 0, count = 0, pairs = 0
         search.node = node
         search.heaviest = 0
-        while i < node.end:
+        while i < end:
             search.bounds[k] = i
             search.labels[k] = self.labels[rows[i].index]
             class_end = self.class_ends[search.labels[k]]
-            weight = 0
-            while i < node.end and rows[i].index < class_end:
+            weight = other = 0
+            while i + 4 <= end and rows[i + 3].index < class_end:  # fewer waits
+                weight += rows[i].weight + rows[i + 1].weight
+                other += rows[i + 2].weight + rows[i + 3].weight
+                count += (<double> rows[i].count + rows[i + 1].count) + (
+                    <double> rows[i + 2].count + rows[i + 3].count
+                )
+                i += 4
+            weight += other
+            while i < end and rows[i].index < class_end:
                 weight += rows[i].weight
                 count += rows[i].count
                 i += 1
@@ -246,24 +254,24 @@ cdef class Grower:
         """
         cdef Worker worker
         cdef Py_ssize_t n = 0, start, size
-        cdef double total = 0
         cdef Row* rows = &self.rows[0]
         drawn = self.threads.map(partial(self.draw, weights, seed, rate), self.blocks)
-        for start, size, weight in drawn:
+        for start, size in drawn:
             memmove(rows + n, rows + start, size * sizeof(Row) * (n < start))
             n += size
-            total += weight
         if n == 0 and rate:
             return self.grow(weights, settings, seed)
         if n == 0:
             raise ValueError("A tree needs at least one row of positive weight.")
-        cdef Limits limits = to_limits(settings, total)
         for worker in self.workers:
-            worker.limits = limits
             worker.n_nodes = worker.heap_size = 0
-
         cdef Node* top = self.leader.new_pair()
         top.start, top.end, top.depth, top.seed = 0, n, 0, seed
+        self.leader.describe(top)
+        cdef Limits limits = to_limits(settings, top.weight)
+        for worker in self.workers:
+            worker.limits = limits
+
         self.pending, self.n_unfinished = SimpleQueue(), 0
         # With a budget of leaves, subtrees compete, so none can be handed out.
         self.most_handed_out, self.fewest_handed_out = 0, n
@@ -279,22 +287,18 @@ cdef class Grower:
         return self.flatten(top, not rate)
 
     def draw(self, const double[::1] weights, uint64_t seed, double rate, block):
-        """List the block's rows that take part: return where, how many, how heavy."""
+        """List the block's rows that take part: return where, and how many."""
         cdef Py_ssize_t i, start = block.start, stop = block.stop, n = 0
-        cdef double weight, total = 0, least = 1 / rate if rate else 0
+        cdef double weight, least = 1 / rate if rate else 0
         cdef const int32_t* order = &self.order[0]
         cdef const float* counts = &self.counts[0]
         cdef Row* rows = &self.rows[start]
-        cdef bint is_drawn
         with nogil:
             for i in range(start, stop):
                 weight = weights[order[i]]
-                is_drawn = weight > (least * uniform(scramble(~seed, i)) if rate else 0)
-                weight = max(weight, least)
-                rows[n] = Row(weight, i, counts[i])
-                total += weight * is_drawn
-                n += is_drawn
-        return start, n, total
+                rows[n] = Row(max(weight, least), i, counts[i])
+                n += weight > (least * uniform(scramble(~seed, i)) if rate else 0)
+        return start, n
 
     cdef share(self, work):
         cdef Worker worker

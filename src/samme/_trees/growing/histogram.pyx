@@ -11,12 +11,9 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport (
-    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, prefetch, reserve,
+    AHEAD, LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, prefetch, reserve,
     vectorised, xlogx,
 )
-
-cdef enum:
-    AHEAD = 24  # rows; those of a deep node lie too far apart for the cache to guess
 
 
 @cython.final

@@ -78,7 +78,8 @@ cdef vectorised add_sides(
 ) noexcept nogil:
     cdef Totals left, right
     cdef Py_ssize_t i = 0, k
-    cdef double weight, count, is_left
+    cdef double weight, count, part
+    cdef uint32_t key
     cdef int lane
     memset(&left, 0, sizeof(Totals))
     memset(&right, 0, sizeof(Totals))
@@ -86,10 +87,11 @@ cdef vectorised add_sides(
         while i < search.bounds[k + 1] - search.node.start:
             weight, count = rows[i].weight, rows[i].count
             for lane in range(LANES):
-                is_left = <uint32_t> (keys[i].of[lane] - lowest.of[lane]) <= span.of[lane]
-                left.held.of[lane] += weight * is_left
-                right.held.of[lane] += weight - weight * is_left
-                left.count.of[lane] += count * is_left
+                key = keys[i].of[lane] - lowest.of[lane]
+                part = weight if key <= span.of[lane] else 0
+                left.held.of[lane] += part
+                right.held.of[lane] += weight - part
+                left.count.of[lane] += count if key <= span.of[lane] else 0
             i += 1
         add_class(&left, search.limits.entropy)
         add_class(&right, search.limits.entropy)

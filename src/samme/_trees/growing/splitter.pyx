@@ -54,7 +54,8 @@ cdef class Splitter:
 
         Exact trees draw evenly over the values, and binned ones over the bins.
         """
-        cdef uint64_t bits = scramble(search.node.seed ^ 0x5555555555555555ULL, split.feature)
+        cdef uint64_t seed = search.node.seed ^ 0x5555555555555555ULL
+        cdef uint64_t bits = scramble(seed, split.feature)
         cdef const float* highs = &self.bin_highs[self.bin_starts[split.feature]]
         cdef const float* lows = &self.bin_lows[self.bin_starts[split.feature]]
         cdef double lowest, highest
