@@ -55,3 +55,28 @@ class Spy(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X):
         return self.stump_.predict_proba(X[:, :1])
+
+
+def messy(n_rows=600, seed=0):
+    """A frame with every kind of column, and labels that depend on them all."""
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(seed)
+    codes = rng.integers(4, size=(n_rows, 9))
+    seconds = pd.to_timedelta(codes[:, 5] * 86_400 + rng.integers(99, size=n_rows), "s")
+    start = pd.Timestamp("2024-03-01")
+    frame = pd.DataFrame(
+        {
+            "price ($)": codes[:, 0] + rng.normal(size=n_rows),
+            "label": np.array(["$1-$2", "caf\u00e9", "<b>", "None"])[codes[:, 1]],
+            "shop": pd.Categorical(np.array([30, 1, 2, 10**10])[codes[:, 2]]),
+            "size": pd.Categorical.from_codes(codes[:, 3], list("SMLX"), ordered=True),
+            "dose": pd.Categorical(codes[:, 4] / 10),
+            "when": start + seconds,
+            "there": (start + seconds).tz_localize("Asia/Tokyo"),
+            "wait": seconds,
+            "day": pd.Categorical(start + pd.to_timedelta(codes[:, 6], "D")),
+            "stamp": 20240100.0 + codes[:, 7],
+            "member": codes[:, 8] > 1,
+        }
+    )
+    holes = rng.random(frame.shape) < 0.05 * (frame.columns != "member")
+    return frame.mask(holes), np.digitize((codes % 2).sum(axis=1), [4, 6])

@@ -181,3 +181,13 @@ def test_random_thresholds_fall_as_scikit_learns_do(distinct):
         for engine in ("native", "sklearn")
     )
     assert ks_2samp(ours, theirs).pvalue > 0.01
+
+
+def test_apply_gives_the_leaves_of_the_members(Booster, engine, wine):
+    X, y = wine
+    for base in None, tree(3):
+        model = Booster(base, n_estimators=4, engine=engine).fit(X, y)
+        leaves = [member.apply(X + 0.1) for member in model.estimators_]
+        assert_array_equal(model.apply(X + 0.1), np.transpose(leaves))
+    with pytest.raises(ValueError, match="boosts GaussianNB"):
+        Booster(GaussianNB(), n_estimators=2).fit(X, y).apply(X)

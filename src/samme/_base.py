@@ -52,6 +52,13 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         """Return the logarithms of the probabilities, which are always finite."""
         return self._fitted().log_probabilities(self._totals(X))
 
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return each row's leaf in each member, of shape (n, ``n_estimators_``).
+
+        The numbers are those of the nodes of the trees in ``estimators_``.
+        """
+        return self._fitted().ensemble.leaves(self._read(X))
+
     def staged_decision_function(self, X: Any) -> Iterator[NDArray]:
         """Yield ``decision_function(X)`` after each round."""
         for stage, totals in self._stages(X):
@@ -150,8 +157,8 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
 
     def _as_estimator(self, model: Model, X: Any, totals: NDArray) -> Self:
         """A copy that holds a model in mid-fit, for a scorer."""
-        stage = object.__new__(type(self))
-        stage.__dict__.update(vars(self), _model=model, _known_totals=(X, totals))
+        stage = self.__copy__()
+        stage._model, stage._known_totals = model, (X, totals)
         return stage
 
     def _stages(self, X: Any) -> Iterator[tuple[int, NDArray]]:
@@ -191,8 +198,9 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
     def _adopt(self, model: Model) -> None:
         self._model, first = model, model.ensemble.members[0].fitted
         # If X was a list, of rows or of anything, only the members know.
-        if not hasattr(self, "n_features_in_") and getattr(first, "n_features_in_", 0):
-            self.n_features_in_ = first.n_features_in_
+        n_features = getattr(first, "n_features_in_", 0)
+        if n_features and not hasattr(self, "n_features_in_"):
+            self.n_features_in_ = n_features
 
     def _parameters(self) -> dict[str, Any]:
         check_parameters(type(self).__name__, self.get_params(deep=False))
@@ -223,6 +231,11 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
             for name in ("sparse", "allow_nan", "positive_only", "pairwise"):
                 setattr(tags.input_tags, name, getattr(theirs, name))
         return tags
+
+    def __copy__(self) -> Self:
+        copy = object.__new__(type(self))  # a fitted model never changes, so share it
+        copy.__dict__.update(vars(self))
+        return copy
 
     def __getstate__(self) -> dict[str, Any]:
         return save_state(vars(self))

@@ -19,6 +19,12 @@ from samme._data.arrays import as_rows
 from samme._data.containers import as_table
 from samme._data.dataset import Dataset, Reading
 from samme._fit.config import TREE_PARAMETERS, Config
+from samme._fit.controls.callbacks import (
+    SUPPORT,
+    Callbacks,
+    CallbackSupport,
+    with_callbacks,
+)
 from samme._fit.run import draw_seed, run
 from samme._fit.setup import reads_numbers
 from samme._fit.warm_start import WarmStart
@@ -27,7 +33,7 @@ from samme._threads import Threads
 
 
 @dataclass(eq=False, repr=False)
-class Booster(BoostedClassifier):
+class Booster(CallbackSupport, BoostedClassifier):
     _rule: ClassVar[type[Rule]]
 
     estimator: Any = None
@@ -55,6 +61,7 @@ class Booster(BoostedClassifier):
     verbose: int = 0
     random_state: int | np.random.RandomState | None = None
 
+    @with_callbacks
     def fit(
         self,
         X: Any,
@@ -112,19 +119,28 @@ class Booster(BoostedClassifier):
             reading = reading._replace(
                 as_numbers=schema.columns is not None, schema=schema
             )
-        X = as_table(X) if reading.as_numbers else as_rows(X)
+        given = {"estimator": self, "X": X, "y": y}
+        if sample_weight is not None:
+            given["metadata"] = {"sample_weight": sample_weight}
+        X, callbacks = as_table(X) if reading.as_numbers else as_rows(X), None
+        if SUPPORT:
+            n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
+            context = self._init_callback_context(max_subtasks=n_rounds)
+            callbacks = Callbacks(context, X, **given)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
             data = Dataset(X, y, sample_weight, reading)
             if X_val is not None:
                 data.validate_on(
                     self._checked(X_val, data.schema), y_val, sample_weight_val
                 )
-            outcome = run(config, data, seed, earlier, self._as_estimator, threads)
+            outcome = run(config, data, seed, earlier, self._as_estimator, callbacks, threads)
             self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
             self.stop_reason_ = outcome.stop_reason
             self.train_score_, self.validation_score_ = outcome.scores
             self._sample_weight: Any = self._warm_start.pop("sample_weight")
             self._adopt(self._warm_start.pop("model"))
+        if callbacks:
+            callbacks.finish()
         return self
 
     def _check_validation(self, X_val: Any, y_val: Any, weights: Any) -> None:
@@ -151,8 +167,8 @@ class Booster(BoostedClassifier):
                 else "=, ".join([*TREE_PARAMETERS, ""])[:-2]
             )
             raise ValueError(
-                f"{nested[0]} needs an estimator, and none is set. Tune the default tree "
-                f"with {own} on the booster itself, or pass a tree: "
+                f"{nested[0]} needs an estimator, and none is set. Tune the default "
+                f"tree with {own} on the booster itself, or pass a tree: "
                 "estimator=DecisionTreeClassifier()."
             )
         return super().set_params(**params)
@@ -242,7 +258,8 @@ class SAMMEClassifier(Booster):
         The difference between scores that counts as none.
     scoring : str or callable, default=None
         The score for early stopping: "loss" for negative log loss, or any
-        scikit-learn scorer. None is "loss" for the default tree and accuracy for yours.
+        scikit-learn scorer. None is accuracy for your own estimator. For the default
+        tree it is "loss", and a round within one standard error of the best is kept.
     warm_start : bool, default=False
         Whether ``fit`` on the same data adds members to those already fitted.
     n_jobs : int, default=None
@@ -260,7 +277,7 @@ class SAMMEClassifier(Booster):
     feature_names_in_ : ndarray of str
         Their names, if X had names that are strings.
     stop_reason_ : {"n_estimators", "early_stopping", "perfect_fit", "no_progress"}
-        Why boosting ended.
+        Why boosting ended, or "callback" if one asked for that.
     train_score_, validation_score_ : ndarray
         With early stopping, the score before the first round and after each round that
         was run, kept or not. Otherwise empty.

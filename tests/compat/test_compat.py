@@ -113,6 +113,11 @@ def test_from_sklearn_needs_a_fitted_adaboost():
         "pipeline.joblib",
         "columns.joblib",
         "text.joblib",
+        "dense_one_hot.joblib",
+        "search.joblib",
+        "scored_search.joblib",
+        "sigmoid.joblib",
+        "isotonic.joblib",
     ],
 )
 @pytest.mark.filterwarnings("error::sklearn.exceptions.InconsistentVersionWarning")
@@ -121,13 +126,14 @@ def test_old_files_give_their_old_predictions(version, file):
     from stored.make_sklearn_files import inputs
 
     path = STORED / "sklearn" / version / file
-    loaded, (X, _) = load(path), inputs()[path.stem]
+    loaded, (X, y) = load(path), inputs()[path.stem]
     with np.load(path.with_name("outputs.npz")) as old:
         for model in (loaded, pickle.loads(pickle.dumps(loaded))):
             assert_array_equal(model.predict(X), old[f"{path.stem}.predict"])
-            for method in ("predict_proba", "decision_function"):
-                expected = old[f"{path.stem}.{method}"]
-                assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
+            for key in {k for k in old if k.startswith(f"{path.stem}.")}:
+                if (method := key.split(".")[1]) != "predict":
+                    assert_allclose(getattr(model, method)(X), old[key], atol=1e-9)
+            assert np.isfinite(model.score(X, y))
 
 
 def test_old_columns_that_pass_through_have_names():

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from helpers import import_skl2onnx, tree, untied, with_holes
+from helpers import import_skl2onnx, messy, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from samme import SAMMEClassifier, SAMMERClassifier
 from samme.compat import AdaBoostClassifier
 from samme.export import register_converters, to_onnx
 from samme.inspection import encode
@@ -85,3 +87,92 @@ def test_skl2onnx_with_float64_input(Booster):
 def test_only_trees_are_exported(Booster):
     with pytest.raises(ValueError, match="plain decision trees, but this model boosts"):
         to_onnx(Booster(GaussianNB(), n_estimators=2).fit(X, y))
+
+
+def feed(session, frame):
+    """Each column as the manual says to give it."""
+    pd, inputs = pytest.importorskip("pandas"), {}
+    for source, (_, values) in zip(session.get_inputs(), frame.items(), strict=True):
+        values = pd.Series(values.tolist())
+        if source.type == "tensor(string)":
+            values = values.astype(object).fillna("")
+        elif values.dtype.kind == "M":
+            values = values - pd.Timestamp(0, tz=values.dt.tz and "UTC")
+        if values.dtype.kind == "m":
+            values = values.dt.total_seconds()
+        kind = object if source.type == "tensor(string)" else float
+        inputs[source.name] = values.to_numpy(kind)[:, None]
+    return inputs
+
+
+@pytest.mark.parametrize("base", [None, tree(6)])
+@pytest.mark.filterwarnings("ignore:Trees work in float32")
+def test_columns_are_served_by_name(Booster, base):
+    (frame, labels), (new, _) = messy(), messy(seed=1)
+    model = Booster(base, n_estimators=30, random_state=0).fit(frame, labels)
+    assert (model.feature_importances_ > 0).sum() >= 10
+    new = new.astype({"shop": float, "dose": float, "label": object})
+    new.loc[:9, ["label", "shop", "dose"]] = "unseen", 1.5, 0.15
+    new.loc[10:19, "when"] += np.timedelta64(999, "D")
+    exported = to_onnx(model, inputs="columns")
+    onnx.checker.check_model(exported, full_check=True)
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+    assert [source.name for source in session.get_inputs()] == list(frame)
+    labels, chances = session.run(["label_", "probabilities"], feed(session, new))
+    assert_allclose(chances, model.predict_proba(new), atol=1e-5, rtol=0)
+    assert_array_equal(labels, model.predict(new))
+    assert_same_answers(to_onnx(model), model, new, encode(model, new))
+
+
+def test_columns_with_no_names_or_with_those_of_the_graph(Booster):
+    pd = pytest.importorskip("pandas")
+    names = ["", "Cast_0", "constant_0", "probabilities", "a\nb", "_"]
+    for table in X, pd.DataFrame(X, columns=names):
+        model = Booster(n_estimators=3).fit(table, y)
+        exported = to_onnx(model, inputs="columns").SerializeToString()
+        session = onnxruntime.InferenceSession(exported)
+        _, chances = session.run(None, feed(session, pd.DataFrame(table)))
+        assert_allclose(chances, model.predict_proba(table), atol=1e-5)
+    with pytest.raises(ValueError, match='"matrix" or "columns"'):
+        to_onnx(model, inputs="frame")
+
+
+@pytest.mark.parametrize("labels", [y, y > 1])
+def test_a_calibrated_booster_gets_its_raw_scores(Booster, labels):
+    skl2onnx, labels = import_skl2onnx(), labels.astype(int)
+    register_converters()
+    for inner in Booster(n_estimators=9, class_weight={0: 3}), AdaBoostClassifier():
+        model = CalibratedClassifierCV(inner, cv=2).fit(X, labels)
+        exported = skl2onnx.to_onnx(model, X[:1], options={"zipmap": False})
+        session = onnxruntime.InferenceSession(exported.SerializeToString())
+        _, chances = session.run(None, {"X": X})
+        assert_allclose(chances, model.predict_proba(X), atol=1e-5)
+
+
+def test_the_options_of_skl2onnx(Booster):
+    skl2onnx = import_skl2onnx()
+    register_converters()
+    model = Booster(n_estimators=9).fit(X, np.array(list("abcd"))[y])
+    chances = model.predict_proba(X)
+
+    def run(**options):
+        exported = skl2onnx.to_onnx(model, X[:1], options={"zipmap": False} | options)
+        session = onnxruntime.InferenceSession(exported.SerializeToString())
+        return session.run(None, {"X": X})
+
+    assert_allclose(run(raw_scores=True)[1], model.decision_function(X), atol=1e-4)
+    assert_array_equal(run(nocl=True)[0], chances.argmax(axis=1))
+    assert_array_equal(run(output_class_labels=True)[2], model.classes_)
+    assert_allclose([row["c"] for row in run(zipmap=True)[1]], chances[:, 2], atol=1e-5)
+    assert_allclose(np.column_stack(run(zipmap="columns")[1:]), chances, atol=1e-5)
+
+
+def test_what_no_runtime_could_load_is_refused(monkeypatch):
+    chain = np.arange(4100.0)[:, None], np.arange(4100) % 2
+    with pytest.raises(ValueError, match=r"4,099 deep.* max_depth"):
+        to_onnx(SAMMEClassifier(tree(None)).fit(*chain))
+    model = SAMMERClassifier(n_estimators=200, random_state=0).fit(X, y)
+    size = to_onnx(model).ByteSize()
+    monkeypatch.setattr("samme.export._ensemble.MAX_BYTES", size)
+    with pytest.raises(ValueError, match="limit is 2 GB"):
+        to_onnx(model)

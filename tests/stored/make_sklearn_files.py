@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import sklearn
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
@@ -18,6 +19,7 @@ from sklearn.ensemble import AdaBoostClassifier, RandomTreesEmbedding
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
@@ -50,6 +52,11 @@ def inputs():
         "pipeline": (holes, y),
         "columns": (frame, names),
         "text": (texts, y),
+        "dense_one_hot": (frame[["b", "c"]], y),
+        "search": (X, y),
+        "scored_search": (X, y),
+        "sigmoid": (X, y),
+        "isotonic": (X, y == 1),
         "untested_step": (X, y),
         "not_trees": (X, y),
         "other_trees": (X, y),
@@ -71,6 +78,7 @@ def models():
         ],
         remainder="passthrough",
     )
+    dense = "sparse" if "sparse" in OneHotEncoder().get_params() else "sparse_output"
     return {
         "real": boost(base=tree),
         "discrete": boost("SAMME", tree),
@@ -86,6 +94,15 @@ def models():
         ),
         "columns": make_pipeline(columns, boost(base=tree)),
         "text": make_pipeline(TfidfVectorizer(), boost(base=tree)),
+        "dense_one_hot": make_pipeline(
+            OneHotEncoder(**{dense: False}), StandardScaler(), boost()
+        ),
+        "search": GridSearchCV(boost(), {"n_estimators": [2, 3]}, cv=2),
+        "scored_search": GridSearchCV(
+            boost(), {"n_estimators": [2, 3]}, cv=2, scoring="neg_log_loss"
+        ),
+        "sigmoid": CalibratedClassifierCV(boost("SAMME"), cv=2),
+        "isotonic": CalibratedClassifierCV(boost(), cv=2, method="isotonic"),
         "untested_step": make_pipeline(Normalizer(), boost()),
         "not_trees": boost(base=GaussianNB()),
         "other_trees": make_pipeline(RandomTreesEmbedding(1, max_depth=1), boost()),
@@ -103,6 +120,6 @@ if __name__ == "__main__":
         joblib.dump(model, folder / f"{name}.joblib", compress=3 * (name != "discrete"))
         if name == "real":
             (folder / "real.pickle").write_bytes(pickle.dumps(model))
-        for method in METHODS:
+        for method in (m for m in METHODS if hasattr(model, m)):
             outputs[f"{name}.{method}"] = np.array(getattr(model, method)(X).tolist())
     np.savez_compressed(folder / "outputs.npz", **outputs)

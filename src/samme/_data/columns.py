@@ -27,6 +27,10 @@ UNSEEN = -1  # the code of a category that training did not see
 AMBIGUOUS = -2  # of a value that cannot be matched safely
 
 
+class Mismatch(ValueError):
+    """A column holds another kind of value than it did in training."""
+
+
 @dataclass
 class Numbers:
     """Numbers, or times of one kind.
@@ -44,15 +48,19 @@ class Numbers:
         values = cells.values
         if cells.kind != self.kind:
             distinct, positions = cells.factorised()
-            values = np.array([self._number(cells.name, v) for v in distinct])[
-                positions
-            ]
+            values = np.array([self._number(cells.name, v) for v in distinct])
+            values = values[positions]
         if self.knots is None or self.ranks is None:
             return values
         values = values.astype(float)
-        slope = max(self.ranks[-1], 1) / (np.ptp(self.knots) or 1)
         beyond = values - values.clip(self.knots[0], self.knots[-1])
-        return np.interp(values, self.knots, self.ranks) + slope * beyond
+        return np.interp(values, self.knots, self.ranks) + self.mean_slope * beyond
+
+    @property
+    def mean_slope(self) -> float:
+        """Which the ranks follow beyond the training values."""
+        knots, ranks = np.asarray(self.knots), np.asarray(self.ranks)
+        return max(ranks[-1], 1) / (np.ptp(knots) or 1)
 
     def _number(self, name: Any, value: Plain) -> float:
         if value is None or value in self.missing:
@@ -112,7 +120,7 @@ class Categories:
         return {_folded(value): value for value in self.values}
 
     @cached_property
-    def _are_times(self) -> bool:
+    def are_times(self) -> bool:
         return bool(
             re.fullmatch(rf"({'|'.join(TIMES)}) -?\d+\.\d{{6}}", str(self.values[0]))
         )
@@ -122,7 +130,7 @@ class Categories:
         is_float = isinstance(value, float) and not isinstance(first, float)
         if is_float and abs(value) >= EXACT_IN_FLOAT64:  # its last digits are lost
             code = AMBIGUOUS
-        elif isinstance(value, Time) or self._are_times:
+        elif isinstance(value, Time) or self.are_times:
             is_alike = isinstance(value, Time) and str(first).startswith(
                 f"{value.kind} "
             )
@@ -141,10 +149,8 @@ class Categories:
         self, name: Any, distinct: Sequence[Plain], codes: NDArray, positions: NDArray
     ) -> None:
         sizes = np.bincount(positions, minlength=len(codes))
-        unseen, n_rows = (
-            np.flatnonzero(codes == UNSEEN).tolist(),
-            sizes[codes == codes].sum(),
-        )
+        unseen = np.flatnonzero(codes == UNSEEN).tolist()
+        n_rows = sizes[~np.isnan(codes)].sum()
         n_unseen = sizes[unseen].sum()
         if 2 * n_unseen <= n_rows:
             return
@@ -154,9 +160,10 @@ class Categories:
             value = distinct[max(misspelt or unseen, key=sizes.__getitem__)]
             known = self._by_spelling.get(_folded(value), self.values[0])
             warn(
-                f"In column {name!r}, {n_unseen} of {n_rows} values are categories that "
-                f"training did not see, such as {value!r}; it saw ones like {known!r}. "
-                "Check their letter case and spaces, or fit again with them."
+                f"In column {name!r}, {n_unseen} of {n_rows} values are categories "
+                f"that training did not see, such as {value!r}; it saw ones like "
+                f"{known!r}. Check their letter case and spaces, or fit again "
+                "with them."
             )
 
 
@@ -165,14 +172,11 @@ def _folded(value: Plain) -> str:
     return " ".join(as_text(value if number is None else number).casefold().split())
 
 
-def _mismatch(name: Any, expected: str, value: Plain) -> ValueError:
+def _mismatch(name: Any, expected: str, value: Plain) -> Mismatch:
     shown = repr(value)
     if isinstance(value, Time):
-        ticks = np.int64(value.seconds).astype(
-            "m8[s]" if value.kind == "duration" else "M8[s]"
-        )
-        shown = f"the {value.kind} {ticks}"
-    return ValueError(
+        shown = f"the {value.kind} {value.readable()}"
+    return Mismatch(
         f"Column {name!r} held {expected} in training, but now holds {shown}. Read or "
         "convert it as you did for fit, with None or NaN for a missing value."
     )

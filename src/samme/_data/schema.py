@@ -110,7 +110,7 @@ class Schema:
             # Much quicker than by column.
             table = map(from_objects, frame.columns, zip(frame.row(0)))
         return self._stack(
-            X, (self._column(j).read(cells) for j, cells in enumerate(table))
+            X, (self.column(j).read(cells) for j, cells in enumerate(table))
         )
 
     def codes(self, X: Any, table: Iterable[Cells] | None = None) -> Any:
@@ -119,7 +119,7 @@ class Schema:
             return read_numbers(X, self.names)
 
         def codes(position: int, cells: Cells) -> NDArray:
-            column = self._column(position)
+            column = self.column(position)
             if isinstance(column, Numbers):
                 return column.read(cells)
             distinct, positions = cells.factorised()
@@ -139,7 +139,7 @@ class Schema:
         placed = {j: replace(self.categories[j], places=places[j]) for j in places}
         return Schema(self.names, (self.columns or {}) | placed)
 
-    def _column(self, position: int) -> Numbers | Categories:
+    def column(self, position: int) -> Numbers | Categories:
         return (self.columns or {}).get(position, PLAIN_NUMBERS)
 
     def _stack(self, X: Any, columns: Iterable[NDArray]) -> NDArray:

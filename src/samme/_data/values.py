@@ -22,6 +22,13 @@ class Time(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kind} {self.seconds:.6f}"
 
+    def readable(self) -> str:
+        ticks = np.int64(self.seconds)
+        if self.kind == DURATION:
+            return str(ticks.astype("m8[s]"))
+        text = str(ticks.astype("M8[s]")).removesuffix("T00:00:00").replace("T", " ")
+        return f"{text} UTC" if self.kind == ZONED else text
+
 
 Plain = bool | int | float | str | Time | None
 

@@ -12,6 +12,7 @@ from samme._data.dataset import Dataset
 from samme._data.sampling import at_most
 from samme._data.target import log_class_weights
 from samme._fit.config import Config
+from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator, EarlyStopping
 from samme._fit.controls.leave_one_out import LeaveOneOutTemperature
@@ -78,15 +79,14 @@ def run(
     seed: int,
     earlier: WarmStart | None,
     as_estimator: AsEstimator,
+    callbacks: Callbacks | None,
     threads: Threads,
 ) -> Outcome:
     native, calibration = is_native(config), None
     if earlier:
         before, calibration = earlier.model.ensemble, earlier.calibration
-        plan, native = (
-            Plan(before.base, before.rule, earlier.sample_size),
-            before.engine == "native",
-        )
+        plan = Plan(before.base, before.rule, earlier.sample_size)
+        native = before.engine == "native"
     elif config.estimator is None:
         plan, calibration = choose(config, data, seed, threads)
     else:
@@ -132,10 +132,11 @@ def run(
         checkpoint.take()
 
     with progress_bar(config, ensemble, divergence) as bar:
-        controls += filter(None, (bar, stopping))
+        controls += filter(None, (bar, callbacks, stopping))
+        source = callbacks.watch(learner, model_at) if callbacks else learner
         reason = stopping and stopping.reason_to_stop()  # a warm start may be over
         reason = reason or boost(
-            ensemble.members, ensemble.rule, learner, config.n_estimators, controls
+            ensemble.members, ensemble.rule, source, config.n_estimators, controls
         )
     scores = stopping.state() if stopping else [np.empty(0), np.empty(0)]
     checkpoint.roll_back() if stopping else checkpoint.take()

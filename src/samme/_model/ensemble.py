@@ -27,6 +27,10 @@ class Ensemble(ABC):
         """A member's class probabilities, and the row of them for each row of X."""
 
     @abstractmethod
+    def leaves(self, X: Any) -> NDArray[np.intp]:
+        """By row and member, if the members are trees."""
+
+    @abstractmethod
     def estimator(self, member: Member) -> Any:
         """The member as a scikit-learn estimator."""
 

@@ -30,6 +30,10 @@ class NativeEnsemble(Ensemble):
     def shares(self, fitted: Tree, X: Any) -> tuple[ClassTable, NDArray[np.intp]]:
         return fitted.shares, Router(fitted).leaves(Rows(X, self.n_features))
 
+    def leaves(self, X: Any) -> NDArray[np.intp]:
+        rows = Rows(X, self.n_features)
+        return np.column_stack([Router(m.fitted).leaves(rows) for m in self.members])
+
     def estimator(self, member: Member) -> Any:
         base = clone(self.base).set_params(random_state=member.seed)
         return to_sklearn(

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from samme._algorithm.loop import Member
 from samme._algorithm.table import ClassTable
@@ -44,6 +45,14 @@ class WrappedEnsemble(Ensemble):
         shares = np.zeros((len(known), len(self.classes)))
         shares[:, self.labels_of(fitted.classes_)] = known
         return ClassTable.from_dense(shares), indices(len(shares))
+
+    def leaves(self, X: Any) -> NDArray[np.intp]:
+        if not isinstance(self.base, DecisionTreeClassifier):
+            raise ValueError(
+                f"apply needs members that are decision trees, but this model boosts "
+                f"{type(self.base).__name__}. Use the default estimator or a tree."
+            )
+        return np.column_stack([member.fitted.apply(X) for member in self.members])
 
     def estimator(self, member: Member) -> Any:
         return member.fitted

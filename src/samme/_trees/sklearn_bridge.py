@@ -56,7 +56,7 @@ def to_sklearn(
         root = stump.tree_.__getstate__()["nodes"][0]
         nodes["split_kind"][splits] = root["split_kind"]
 
-    levels = _levels(tree)
+    levels = tree.levels()
     shares = tree.shares.to_dense(len(classes))
     for parents in reversed(levels):
         for child in (tree.left[parents], tree.left[parents] + 1):
@@ -82,16 +82,6 @@ def to_sklearn(
     model.n_features_in_ = n_features
     model.max_features_ = n_drawn_features(template.max_features, n_features)
     return model
-
-
-def _levels(tree: Tree) -> list[NDArray]:
-    """The nodes that split, depth by depth."""
-    levels = []
-    nodes = np.zeros(1, np.intp)
-    while len(nodes := nodes[tree.left[nodes] >= 0]):
-        levels.append(nodes)
-        nodes = np.concatenate([tree.left[nodes], tree.left[nodes] + 1])
-    return levels
 
 
 def is_convertible(estimator: Any) -> bool:

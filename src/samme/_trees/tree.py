@@ -44,6 +44,14 @@ class Tree(NamedTuple):
         too_high = rounded > self.threshold
         return np.nextafter(rounded, -np.inf, out=rounded, where=too_high)
 
+    def levels(self) -> list[NDArray]:
+        """The nodes that split, depth by depth."""
+        levels, nodes = [], np.zeros(1, np.intp)
+        while len(nodes := nodes[self.left[nodes] >= 0]):
+            levels.append(nodes)
+            nodes = np.concatenate([self.left[nodes], self.left[nodes] + 1])
+        return levels
+
     def importances(self, n_features: int) -> NDArray[np.float64]:
         """Each feature's share of the fall in impurity; zeros if there is none."""
         parents = np.flatnonzero(self.left >= 0)

@@ -21,7 +21,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from samme._trees.sklearn_bridge import is_convertible
 from samme.compat._adaboost import AdaBoostClassifier
 from samme.compat._convert import convert, score_votes_as_shares
-from samme.compat._old_steps import check_step, upgrade
+from samme.compat._old_steps import check_step, renew_scorer, upgrade
 
 DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x78": zlib.decompress,
@@ -30,6 +30,12 @@ DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\xfd7zXZ": lzma.decompress,
     b"\x5d\x00": lzma.decompress,
 }
+
+
+OLD_SCORERS = (
+    "_passthrough_scorer _PassthroughScorer _PredictScorer _ProbaScorer "
+    "_ThresholdScorer _Scorer _MultimetricScorer"
+)
 
 
 class OldAdaBoost:
@@ -49,7 +55,12 @@ class OldTree:
         return self.state
 
 
+class OldScorer:
+    """Takes the place of a search's scorer, which is then made anew."""
+
+
 STAND_INS = {
+    **dict.fromkeys(OLD_SCORERS.split(), OldScorer),
     "AdaBoostClassifier": OldAdaBoost,
     "Tree": OldTree,
     "_RemainderColsList": UserList,  # in a ColumnTransformer of 1.5 and 1.6
@@ -72,7 +83,16 @@ class Reader(NumpyUnpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("sklearn.") and name in STAND_INS:
             return STAND_INS[name]
-        return super().find_class(module, name)
+        try:
+            return super().find_class(module, name)
+        except (AttributeError, ImportError) as error:
+            steps = [v for v in self.memo.values() if isinstance(v, BaseEstimator)]
+            # The innermost whose attributes are still being read.
+            *_, step = "content", *(type(s).__name__ for s in steps if not vars(s))
+            raise ImportError(
+                f"its {step} needs {module}.{name}, which is not installed or no "
+                "longer exists"
+            ) from error
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -122,6 +142,8 @@ def load(path: str | PathLike[str]) -> Any:
         if release < (1, 3, 1) and new.__sklearn_is_fitted__():
             score_votes_as_shares(new)
         booster.__dict__, booster.__class__ = dict(vars(new)), AdaBoostClassifier
+    for estimator in estimators:
+        renew_scorer(estimator)
     for estimator in estimators:
         check_step(estimator, version)
     return loaded

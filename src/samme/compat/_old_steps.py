@@ -4,22 +4,27 @@ import inspect
 import warnings
 from collections import UserList
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sklearn
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.metrics import check_scoring
 from sklearn.preprocessing import FunctionTransformer
 
 # The classes that are tested against files of every version from 1.0 to 1.5, with the
 # fitted attributes that they have gained since and how to get those from the rest.
 TESTED: dict[str, dict[str, Callable[[Any], Any]]] = {
+    "CalibratedClassifierCV": {},
     "ColumnTransformer": {},
     "CountVectorizer": {},
     "DecisionTreeClassifier": {},
     "ExtraTreeClassifier": {},
     "FunctionTransformer": {},
+    "GridSearchCV": {},
+    "IsotonicRegression": {},
     "MinMaxScaler": {},
     "OneHotEncoder": {
         "_infrequent_enabled": lambda step: False,
@@ -40,14 +45,22 @@ TESTED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "StandardScaler": {},
     "TfidfTransformer": {},
     "TfidfVectorizer": {},
+    "_SigmoidCalibration": {},
 }
+RENAMED = {"base_estimator": "estimator", "sparse": "sparse_output"}
 
 
 def upgrade(estimator: Any) -> None:
     if not type(estimator).__module__.startswith("sklearn."):
         return
     state = vars(estimator)
-    for name, parameter in inspect.signature(type(estimator)).parameters.items():
+    parameters = inspect.signature(type(estimator)).parameters
+    for old, new in RENAMED.items():
+        if new in parameters and state.get(old, "deprecated") != "deprecated":
+            state[new] = state.pop(old)
+    for fold in state.get("calibrated_classifiers_", ()):
+        vars(fold).setdefault("estimator", vars(fold).pop("base_estimator", None))
+    for name, parameter in parameters.items():
         if parameter.default is not parameter.empty:
             state.setdefault(name, parameter.default)
     if state.get("max_features") == "auto":
@@ -69,6 +82,21 @@ def upgrade(estimator: Any) -> None:
         ]
 
 
+def renew_scorer(search: Any) -> None:
+    if "scorer_" in vars(search):
+        scoring, make = search.scoring, partial(check_scoring, search.estimator)
+        if isinstance(scoring, list | tuple | set):
+            scoring = {name: name for name in scoring}
+        elif not isinstance(scoring, dict):
+            scoring = {None: scoring}
+        # A scorer that was given as an object is lost, and so is scoring with it.
+        scorers = {
+            key: make(value) if callable(value) or isinstance(value, str | None) else None
+            for key, value in scoring.items()
+        }
+        search.scorer_ = scorers.get(None, scorers)
+
+
 def _passthrough(state: dict[str, Any], name: str) -> FunctionTransformer:
     """The fitted step that a ColumnTransformer now keeps in place of the word."""
     step = FunctionTransformer(feature_names_out="one-to-one")
@@ -84,11 +112,11 @@ def check_step(estimator: Any, version: str) -> None:
     name = type(estimator).__name__
     if name in TESTED or version == sklearn.__version__:
         return
-    if hasattr(estimator, "transform") and hasattr(estimator, "n_features_in_"):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+    for method in ("transform", "predict"):
+        with warnings.catch_warnings(action="ignore"):
             try:
-                estimator.transform(np.ones((1, estimator.n_features_in_)))
+                if hasattr(estimator, method) and hasattr(estimator, "n_features_in_"):
+                    getattr(estimator, method)(np.ones((1, estimator.n_features_in_)))
             except (TypeError, ValueError):
                 pass  # it wants other data than this
             except (AttributeError, KeyError) as error:

@@ -2,24 +2,59 @@
 
 from typing import Any
 
-from samme._tools import import_extra, model_of
-from samme.export._graph import ML_DOMAIN, Graph
+from samme._tools import import_extra, model_of, require_trees
+from samme.export._columns import add_column, input_type
+from samme.export._ensemble import add_ensemble, plain_classes
+from samme.export._graph import FLOAT, ML_DOMAIN, Graph
 
 IR_VERSION = 8
-OPSETS = {"": 15, ML_DOMAIN: 1}  # low, so that old runtimes can read the model
+OPSETS = {"": 15, ML_DOMAIN: 2}  # low, so that old runtimes can read the model
 
 
-def to_onnx(model: Any) -> Any:
+def to_onnx(model: Any, inputs: str = "matrix") -> Any:
     """Return a fitted booster of trees as an ``onnx.ModelProto``.
 
-    Its input ``X`` is a float32 matrix, as from :func:`samme.inspection.encode`. Its
-    outputs are ``label``, and ``probabilities`` with a column for each of ``classes_``.
+    Its outputs are ``label``, and ``probabilities`` with a column for each of
+    ``classes_``. If a column has such a name, the output gains an underscore.
+
+    Parameters
+    ----------
+    model : fitted booster of trees
+    inputs : {"matrix", "columns"}, default="matrix"
+        "matrix" is one float32 input ``X``, as from :func:`samme.inspection.encode`.
+        "columns" is one input of shape (rows, 1) for each column, under its name, or
+        else ``x0``, ``x1``, ... Words are strings, with "" for a missing one. All else
+        is float64, with NaN: dates as seconds since 1970, and durations as seconds.
     """
-    onnx = import_extra("onnx", "onnx")
-    helper, FLOAT = onnx.helper, onnx.TensorProto.FLOAT
-    graph = Graph(model_of(model), "X", "label", "probabilities", FLOAT)
-    label_type = helper.np_dtype_to_tensor_dtype(graph.classes.dtype)
-    tensor = helper.make_tensor_value_info
+    if inputs not in ("matrix", "columns"):
+        raise ValueError(f'inputs must be "matrix" or "columns". Got {inputs!r} instead.')
+    onnx, fitted = import_extra("onnx", "onnx"), model_of(model)
+    require_trees(fitted, "Export to ONNX")
+    helper, tensor = onnx.helper, onnx.helper.make_tensor_value_info
+    taken: set[str] = set()
+
+    def unique(name: str) -> str:
+        while not name or name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    graph = Graph(unique)
+    if inputs == "matrix":
+        X = unique("X")
+        sources = [tensor(X, FLOAT, ["rows", model.n_features_in_])]
+    else:
+        names = getattr(model, "feature_names_in_", fitted.schema.names)
+        if names is None:
+            names = [f"x{j}" for j in range(model.n_features_in_)]
+        columns = {unique(str(n)): fitted.schema.column(j) for j, n in enumerate(names)}
+        sources = [tensor(n, input_type(c), ["rows", 1]) for n, c in columns.items()]
+        read = [add_column(graph, *pair) for pair in columns.items()]
+        X = graph.add("Concat", *read, axis=1)
+    label, probabilities = unique("label"), unique("probabilities")
+    classes = plain_classes(model.classes_)
+    softmax = add_ensemble(graph, model, X, classes, label)
+    graph.add("Cast", softmax, to=FLOAT, output=probabilities)
     body = helper.make_graph(
         [
             helper.make_node(
@@ -28,10 +63,10 @@ def to_onnx(model: Any) -> Any:
             for n in graph.nodes
         ],
         type(model).__name__,
-        inputs=[tensor("X", FLOAT, ["rows", model.n_features_in_])],
+        inputs=sources,
         outputs=[
-            tensor("label", label_type, ["rows"]),
-            tensor("probabilities", FLOAT, ["rows", model.n_classes_]),
+            tensor(label, helper.np_dtype_to_tensor_dtype(classes.dtype), ["rows"]),
+            tensor(probabilities, FLOAT, ["rows", model.n_classes_]),
         ],
         initializer=[
             onnx.numpy_helper.from_array(values, name)

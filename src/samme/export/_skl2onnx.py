@@ -7,6 +7,7 @@ import numpy as np
 from samme._classifiers import SAMMEClassifier, SAMMERClassifier
 from samme._tools import import_extra, model_of
 from samme.compat import AdaBoostClassifier
+from samme.export._ensemble import add_ensemble, plain_classes
 from samme.export._graph import Graph
 
 
@@ -24,6 +25,7 @@ def register_converters() -> None:
                 "zipmap": [True, False, "columns"],
                 "output_class_labels": [False, True],
                 "nocl": [True, False],
+                "raw_scores": [True, False],
             },
         )
 
@@ -36,14 +38,18 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         raise ValueError(
             "skl2onnx can give this classifier only one matrix of numbers. Join and "
             "encode the columns in an earlier step, such as a ColumnTransformer, or "
-            "use samme.export.to_onnx with samme.inspection.encode."
+            "use samme.export.to_onnx."
         )
     source, label, probabilities = (
         variable.full_name for variable in (*operator.inputs, *operator.outputs)
     )
     float_type = operator.outputs[1].type.to_onnx_type().tensor_type.elem_type
-    unique = scope.get_unique_variable_name
-    graph = Graph(model, source, label, probabilities, float_type, unique)
+    booster, graph = operator.raw_operator, Graph(scope.get_unique_variable_name)
+    options = container.get_options(booster, {"raw_scores": False, "nocl": False})
+    classes = np.arange(booster.n_classes_) if options["nocl"] else booster.classes_
+    classes = plain_classes(classes)
+    result = add_ensemble(graph, booster, source, classes, label, options["raw_scores"])
+    graph.add("Cast", result, to=float_type, output=probabilities)
     for name, values in graph.constants.items():
         if values.dtype == bool:  # skl2onnx declares such labels as integers
             values = values.astype(np.int64)

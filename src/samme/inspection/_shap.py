@@ -4,37 +4,50 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from samme._data.arrays import read_numbers
-from samme._tools import import_extra, model_of, require_trees, voting_trees
+from samme._algorithm.coding import n_other_classes
+from samme._tools import import_extra, model_of, voting_trees
+
+# The rounding error of shap's algorithm doubles with about each column on a path.
+MOST_ON_A_PATH = 100
+REMEDY = "Fit again with max_depth=32 or less, as the default tree has."
 
 
-def encode(model: Any, X: Any) -> NDArray[np.float32]:
-    """Return X as the dense float32 matrix that tree members, SHAP and ONNX take.
+def shap_explainer(model: Any, scale: str = "score") -> Any:
+    """Return a ``shap.TreeExplainer`` that takes what ``predict`` takes.
 
-    It has one column for each of X's. A category is its position among those seen in
-    training, and one that is missing or unseen is NaN.
+    It also takes the matrix from :func:`encode`. Its background is the training rows,
+    each counted once, whatever weight boosting gave them.
+
+    Parameters
+    ----------
+    model : fitted booster of trees
+    scale : {"score", "log_odds"}, default="score"
+        What a row's values add up to. "score" is ``decision_function``. "log_odds" is
+        log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
     """
-    require_trees(model_of(model), "encode")
-    X = read_numbers(model._read(X))
-    return np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, np.float32)
+    import_extra("shap", "shap")
+    from samme.inspection._explainer import Explainer
 
-
-def shap_explainer(model: Any) -> Any:
-    """Return a ``shap.TreeExplainer`` of the model's ``decision_function``.
-
-    Give it ``encode(model, X)``. Its background is the training rows, each counted
-    once, whatever weight boosting gave them.
-    """
-    shap = import_extra("shap", "shap")
+    if scale not in ("score", "log_odds"):
+        raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
     fitted = model_of(model)
     n_classes = len(fitted.ensemble.classes)
-    offset = model._decision(np.zeros((1, n_classes))).ravel()
-    trees = []
+
+    def output(totals: NDArray) -> NDArray:
+        if scale == "score":
+            return model._decision(totals).reshape(len(totals), -1)
+        logits = fitted.scores(totals) / fitted.temperatures[-1]
+        return np.diff(logits) if n_classes == 2 else logits / n_other_classes(n_classes)
+
+    offset, trees = output(np.zeros((1, n_classes)))[0], []
     for tree, votes in voting_trees(fitted, "shap_explainer"):
+        depth = len(tree.levels())
+        if min(depth, len(np.unique(tree.feature))) > MOST_ON_A_PATH:
+            raise ValueError(
+                f"SHAP values of a tree {depth} deep would be lost in rounding. {REMEDY}"
+            )
         right = np.where(tree.left < 0, -1, tree.left + 1)
-        values = model._decision(votes.to_dense(n_classes)).reshape(len(right), -1)
         trees.append(
             {
                 "children_left": tree.left,
@@ -42,19 +55,15 @@ def shap_explainer(model: Any) -> Any:
                 "children_default": np.where(tree.missing_left, tree.left, right),
                 "features": np.where(tree.left < 0, -1, tree.feature),
                 "thresholds": tree.threshold,
-                "values": values - offset,
+                "values": output(votes.to_dense(n_classes)) - offset,
                 "node_sample_weight": tree.count.astype(np.float64),
             }
         )
-    names = getattr(model, "feature_names_in_", None)
-    return shap.TreeExplainer(
-        {
-            "trees": trees,
-            "base_offset": offset,
-            "tree_output": "raw_value",
-            "input_dtype": np.float32,
-            "internal_dtype": np.float64,
-        },
-        feature_perturbation="tree_path_dependent",
-        feature_names=None if names is None else names.tolist(),
-    )
+    description = {
+        "trees": trees,
+        "base_offset": offset,
+        "tree_output": "raw_value",
+        "input_dtype": np.float32,
+        "internal_dtype": np.float64,
+    }
+    return Explainer(model, description)

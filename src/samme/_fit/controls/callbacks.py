@@ -1,0 +1,68 @@
+"""Report each round to scikit-learn's callbacks, which it has from version 1.9."""
+
+from collections.abc import Callable
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._algorithm.loop import Learner, Round
+from samme._model.model import Model
+
+SUPPORT: Any = find_spec("sklearn.callback") and import_module("sklearn.callback")
+CallbackSupport: Any = SUPPORT.CallbackSupportMixin if SUPPORT else object
+with_callbacks: Any = SUPPORT.with_callbacks if SUPPORT else lambda fit: fit
+
+
+class Callbacks:
+    """The task of one fit. It stands in for the learner, to see each round begin.
+
+    `given` is what every hook gets: the estimator, X, y and metadata.
+    """
+
+    def __init__(self, context: Any, table: Any, **given: Any) -> None:
+        self.context, self.table, self.given = context, table, given
+        self.round: Any = None
+        self.n_summed, self.totals = 0, np.zeros(1)
+        context.call_on_fit_task_begin(**given)
+
+    def watch(self, learner: Learner, model_at: Callable[[int], Model]) -> Any:
+        self.learner, self.model_at = learner, model_at
+        return self
+
+    def fit(self) -> Any:
+        if self.round is None:  # or else the last member was dropped
+            self.round = self.context.subcontext(task_name="round")
+            self.round.call_on_fit_task_begin(**self.given)
+        return self.learner.fit()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("learner"), name)
+
+    def __call__(self, done: Round) -> str | None:
+        task, self.round = self.round, None
+        stops = task.call_on_fit_task_end(
+            **self.given, reconstruction_attributes=lambda: self._stage(done.number)
+        )
+        return "callback" if stops else None
+
+    def finish(self) -> None:
+        if self.round is not None:
+            self.round.call_on_fit_task_end(**self.given)
+        self.context.call_on_fit_task_end(**self.given, reconstruction_attributes={})
+
+    def _stage(self, n_members: int) -> dict[str, Any]:
+        """The attributes of a fitted estimator, which scores X without starting over."""
+        model = self.model_at(n_members)
+        model.ensemble = ensemble = model.ensemble.first(n_members)
+        for member in ensemble.members[self.n_summed :]:
+            self.totals = self.totals + ensemble.votes(member, self._rows)
+        self.n_summed, known = n_members, (self.given["X"], self.totals)
+        return {"_model": model, "_known_totals": known, "_sample_weight": None}
+
+    @cached_property
+    def _rows(self) -> NDArray:
+        return self.model_at(0).schema.read(self.table)

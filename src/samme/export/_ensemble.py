@@ -1,0 +1,110 @@
+"""The ONNX operators that compute labels and probabilities from a matrix."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._algorithm.coding import n_other_classes
+from samme._algorithm.table import ClassTable
+from samme._tools import model_of, voting_trees
+from samme._trees.tree import Tree
+from samme.export._graph import DOUBLE, FLOAT, Graph
+
+MAX_DEPTH = 4000  # onnxruntime loads a tree by recursion, and crashes on a deep one
+MAX_BYTES = 2**31 - 1  # of any protocol buffer
+BYTES_PER_NODE, BYTES_PER_VOTE = 42, 32
+
+
+def add_ensemble(
+    graph: Graph, booster: Any, X: str, classes: NDArray, label: str, raw: bool = False
+) -> str:
+    """Write one of `classes` to `label`, and return the probabilities or raw scores."""
+    model, n_classes, add = model_of(booster), len(classes), graph.add
+    trees = voting_trees(model, "Export to ONNX")
+    _check_size(trees)
+    unit = sum(votes.values.max() for _, votes in trees)  # no total is larger
+
+    forest = _forest(trees, n_classes, unit)
+    parts = add("TreeEnsembleRegressor", add("Cast", X, to=FLOAT), **forest)
+    parts = add("Cast", parts, to=DOUBLE)
+    coarse, fine = np.arange(2 * n_classes, dtype=np.int64).reshape(2, -1)
+    totals = add("Add", *(add("Gather", parts, at, axis=1) for at in (coarse, fine)))
+    scores = add("Add", totals, model.shift() / unit)
+    add("Gather", classes, add("ArgMax", scores, axis=1, keepdims=0), output=label)
+    if raw:
+        return _add_decision(graph, booster, totals, unit)
+    sharpness = unit / (n_other_classes(n_classes) * model.temperatures[-1])
+    return add("Softmax", add("Mul", scores, np.array(sharpness)), axis=1)
+
+
+def _add_decision(graph: Graph, booster: Any, totals: str, unit: float) -> str:
+    """`decision_function`, which for two classes skl2onnx wants as -d beside d."""
+    add, n = graph.add, booster.n_classes_
+    offset, moved = booster._scores(np.outer([0, unit], np.arange(n) == 0), -1)
+    scale = (moved - offset)[0] - (moved - offset)[-1]
+    mean = add("MatMul", totals, np.full((n, 1), 1 / n))
+    scores = add("Add", add("Mul", add("Sub", totals, mean), np.array(scale)), offset)
+    return add("MatMul", scores, np.array([[1.0, -1], [-1, 1]])) if n == 2 else scores
+
+
+def _check_size(trees: list[tuple[Tree, ClassTable]]) -> None:
+    depth = max(len(tree.levels()) for tree, _ in trees)
+    if depth > MAX_DEPTH:
+        raise ValueError(
+            f"This model has a tree {depth:,} deep, and onnxruntime can crash on one "
+            f"deeper than {MAX_DEPTH:,}. Fit again with a max_depth."
+        )
+    size = sum(
+        BYTES_PER_NODE * len(tree.left) + BYTES_PER_VOTE * len(votes.values)
+        for tree, votes in trees
+    )
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"This model would take about {size / 1e9:.1f} GB in ONNX, whose limit is "
+            "2 GB. Fit again with fewer rounds, or with max_leaf_nodes."
+        )
+
+
+def plain_classes(classes: NDArray) -> NDArray:
+    plain = np.array(classes.tolist())
+    if plain.dtype.kind not in "biuUf":
+        raise ValueError(
+            f"Labels such as {classes[0]!r} cannot be exported. Use integers, booleans "
+            "or strings."
+        )
+    return plain.astype({"U": object, "b": bool}.get(plain.dtype.kind, np.int64))
+
+
+def _forest(
+    trees: list[tuple[Tree, ClassTable]], n_classes: int, unit: float
+) -> dict[str, Any]:
+    """The attributes of a regressor with two outputs per class, which sum to its votes.
+
+    The operator works in float32, too coarse for sharp probabilities. So each vote is
+    cut into a multiple of 2^-22, whose sums are exact, and a tiny rest.
+    """
+    lists: dict[str, Any] = defaultdict(list)
+    for number, (tree, votes) in enumerate(trees):
+        splits = tree.left >= 0
+        leaves = votes.entry_rows()
+        at_leaf = ~splits[leaves]
+        values, labels = votes.values[at_leaf] / unit, votes.labels[at_leaf]
+        coarse = np.round(values * 2**22) / 2**22
+        for name, column in {
+            "nodes_treeids": np.full(len(splits), number),
+            "nodes_nodeids": np.arange(len(splits)),
+            "nodes_modes": np.where(splits, "BRANCH_LEQ", "LEAF"),
+            "nodes_featureids": tree.feature,
+            "nodes_values": tree.float32_thresholds(),
+            "nodes_truenodeids": np.where(splits, tree.left, 0),
+            "nodes_falsenodeids": np.where(splits, tree.left + 1, 0),
+            "nodes_missing_value_tracks_true": tree.missing_left,
+            "target_treeids": np.full(2 * len(values), number),
+            "target_nodeids": leaves[at_leaf].repeat(2),
+            "target_ids": np.column_stack([labels, labels + n_classes]),
+            "target_weights": np.column_stack([coarse, values - coarse]),
+        }.items():
+            lists[name] += column.ravel().tolist()
+    return {**lists, "n_targets": 2 * n_classes}

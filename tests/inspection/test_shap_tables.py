@@ -1,0 +1,97 @@
+"""SHAP values of tables as users give them."""
+
+import numpy as np
+import pytest
+from helpers import messy, tree, untied
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.special import expit, softmax
+
+from samme import SAMMEClassifier
+from samme.compat import AdaBoostClassifier
+from samme.inspection import encode, shap_explainer
+
+shap, pd = pytest.importorskip("shap"), pytest.importorskip("pandas")
+
+
+def totals(explanation):
+    return explanation.values.sum(axis=1) + explanation.base_values
+
+
+@pytest.mark.parametrize("columns", [slice(None), ["shop", "dose", "price ($)"]])
+def test_a_frame_and_its_matrix_give_the_same_values(Booster, columns):
+    frame, y = messy()
+    frame = frame[columns]
+    model = Booster(n_estimators=9, random_state=0).fit(frame, y)
+    explainer, rows = shap_explainer(model), frame[:50]
+    explanation, matrix = explainer(rows), encode(model, rows)
+    assert_allclose(totals(explanation), model.decision_function(rows), atol=1e-8)
+    assert explanation.feature_names == list(frame)
+    assert_array_equal(explainer(matrix).values, explanation.values)
+    assert_array_equal(explainer.shap_values(rows), explanation.values)
+    assert_array_equal(explainer.shap_values(matrix[3]), explanation.values[3])
+    pairs = explainer.shap_interaction_values(rows[:2])
+    assert_allclose(pairs.sum(axis=2), explanation.values[:2], atol=1e-8)
+
+
+def test_the_matrix_in_a_frame_is_told_from_words():
+    frame, y = messy()
+    model = SAMMEClassifier(n_estimators=3).fit(frame, y)
+    explainer, matrix = shap_explainer(model), encode(model, frame[:5])
+    wrapped = pd.DataFrame(matrix, columns=frame.columns)
+    assert_array_equal(explainer(wrapped).values, explainer(matrix).values)
+    with pytest.raises(ValueError, match="Column 'label' held categories"):
+        explainer(wrapped + 7)
+
+
+def test_an_array_of_codes_is_told_from_its_matrix():
+    X = np.random.default_rng(0).integers(1, 5, (300, 2)).astype(np.float32)
+    model = SAMMEClassifier(n_estimators=3, categorical_features=[0])
+    explainer = shap_explainer(model.fit(X, (X[:, 0] + (X[:, 1] > 3)) % 2))
+    for given in X, encode(model, X):
+        assert_allclose(totals(explainer(given)), model.decision_function(X), atol=1e-8)
+
+
+def test_plots_show_the_users_values_as_text():
+    plt = pytest.importorskip("matplotlib.pyplot")
+    plt.switch_backend("agg")
+    frame, y = messy()
+    frame = frame.rename(columns={"size": r"$\nope{$"})
+    row = frame[(frame["label"] == "$1-$2") & frame["day"].notna()][:1]
+    explainer = shap_explainer(SAMMEClassifier(n_estimators=9).fit(frame, y > 0))
+    shap.plots.waterfall(explainer(row)[0], max_display=20, show=False)
+    plt.gcf().draw_without_rendering()
+    shown = " ".join(text.get_text() for text in plt.gcf().axes[0].get_yticklabels())
+    assert r"\$1-\$2 = label" in shown
+    assert f"{row['day'].iloc[0]:%Y-%m-%d} = day" in shown
+    plt.close()
+    shap.plots.beeswarm(explainer(frame[:50]), show=False)
+    plt.gcf().draw_without_rendering()
+    plt.close()
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_log_odds_add_up_to_the_probabilities(Booster, n_classes):
+    X, y, _ = untied(n_classes, 200)
+    for model in Booster(n_estimators=9, class_weight={0: 3}), AdaBoostClassifier():
+        odds = totals(shap_explainer(model.fit(X, y), scale="log_odds")(X))
+        chances = model.predict_proba(X)
+        if n_classes == 2:
+            assert_allclose(expit(odds), chances[:, 1])
+        else:
+            assert_allclose(softmax(odds, axis=1), chances)
+    with pytest.raises(ValueError, match='"score" or "log_odds"'):
+        shap_explainer(model, scale="probability")
+
+
+def test_indicator_columns_add_up_at_the_defaults_or_are_refused(Booster):
+    rng = np.random.default_rng(0)
+    X, y = sparse.csr_array(rng.random((2000, 500)) < 0.01), rng.integers(2, size=2000)
+    for options in {}, {"max_leaf_nodes": None, "min_samples_leaf": 1}:
+        model = Booster(n_estimators=5, random_state=0, **options).fit(X, y)
+        explanation = shap_explainer(model)(X[:50])
+        assert_allclose(totals(explanation), model.decision_function(X[:50]), atol=1e-6)
+    for depth in 90, None:
+        model = Booster(tree(depth), n_estimators=2, random_state=0).fit(X, y)
+        with pytest.raises(ValueError, match="max_depth=32"):
+            shap_explainer(model)(X[:50])
