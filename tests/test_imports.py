@@ -15,7 +15,7 @@ LAYERS = [
     ["_fit"],
     ["_base"],
     ["_classifiers", "_tools"],
-    ["__init__", "compat", "inspection"],
+    ["__init__", "compat", "inspection", "dask"],
     ["export"],
 ]
 HEIGHTS = {part: height for height, parts in enumerate(LAYERS) for part in parts}

@@ -20,7 +20,6 @@ from samme._data.containers import as_table
 from samme._data.dataset import Dataset, Reading
 from samme._fit.config import TREE_PARAMETERS, Config
 from samme._fit.controls.callbacks import (
-    SUPPORT,
     Callbacks,
     CallbackSupport,
     with_callbacks,
@@ -101,6 +100,11 @@ class Booster(CallbackSupport, BoostedClassifier):
         self._check_validation(X_val, y_val, sample_weight_val)
         earlier = None
         if config.warm_start and self.__sklearn_is_fitted__():
+            if not self._warm_start:
+                raise ValueError(
+                    "warm_start cannot go on from a fit on a cluster. Set "
+                    "warm_start=False to start again."
+                )
             earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
             earlier.check_config(config)
         seed = earlier.seed if earlier else draw_seed(config.random_state)
@@ -119,21 +123,18 @@ class Booster(CallbackSupport, BoostedClassifier):
             reading = reading._replace(
                 as_numbers=schema.columns is not None, schema=schema
             )
-        given = {"estimator": self, "X": X, "y": y}
-        if sample_weight is not None:
-            given["metadata"] = {"sample_weight": sample_weight}
-        X, callbacks = as_table(X) if reading.as_numbers else as_rows(X), None
-        if SUPPORT:
-            n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
-            context = self._init_callback_context(max_subtasks=n_rounds)
-            callbacks = Callbacks(context, X, **given)
+        given, X = X, as_table(X) if reading.as_numbers else as_rows(X)
+        n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
+        callbacks = Callbacks.begin(self, n_rounds, X, given, y, sample_weight)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
             data = Dataset(X, y, sample_weight, reading)
             if X_val is not None:
                 data.validate_on(
                     self._checked(X_val, data.schema), y_val, sample_weight_val
                 )
-            outcome = run(config, data, seed, earlier, self._as_estimator, callbacks, threads)
+            outcome = run(
+                config, data, seed, earlier, self._as_estimator, callbacks, threads
+            )
             self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
             self.stop_reason_ = outcome.stop_reason
             self.train_score_, self.validation_score_ = outcome.scores
@@ -161,11 +162,8 @@ class Booster(CallbackSupport, BoostedClassifier):
         nested = [name for name in params if name.startswith("estimator__")]
         if nested and params.get("estimator", self.estimator) is None:
             name = nested[0].removeprefix("estimator__")
-            own = (
-                f"{name}="
-                if name in TREE_PARAMETERS
-                else "=, ".join([*TREE_PARAMETERS, ""])[:-2]
-            )
+            names = [name] if name in TREE_PARAMETERS else TREE_PARAMETERS
+            own = ", ".join(f"{name}=" for name in names)
             raise ValueError(
                 f"{nested[0]} needs an estimator, and none is set. Tune the default "
                 f"tree with {own} on the booster itself, or pass a tree: "
@@ -193,7 +191,8 @@ class Booster(CallbackSupport, BoostedClassifier):
         self._fitted()
         if self._sample_weight is None:
             raise AttributeError(
-                "sample_weight_ was deleted. Fit again to get it back."
+                "This model has no sample_weight_: it was deleted, or the fit ran on a "
+                "cluster."
             )
         return self._sample_weight / self._sample_weight.sum()
 

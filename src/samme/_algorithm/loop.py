@@ -63,9 +63,9 @@ def boost(
         learner.reweight(fit, votes, alpha)
 
         members.append(Member(fit.fitted, alpha, error, fit.seed))
-        for control in controls:
-            if reason := control(Round(len(members), members[-1], fit, votes)):
-                return reason
+        done = Round(len(members), members[-1], fit, votes)
+        if reasons := [reason for control in controls if (reason := control(done))]:
+            return reasons[0]
 
     if not members:
         raise NoBetterThanChance(

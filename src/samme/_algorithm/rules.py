@@ -98,15 +98,20 @@ def is_wrong(shares: ClassTable, rows: NDArray, labels: NDArray) -> NDArray:
     return shares.top_labels()[rows] != labels
 
 
-def loss_factors(
-    votes: ClassTable, rows: NDArray, labels: NDArray, n_classes: int, alpha: float
-) -> NDArray | None:
-    """What the weights of such rows are multiplied by; None if that is all alike."""
-    exponents = log_loss_factor(votes.centred_at(rows, labels, n_classes), n_classes)
-    highest = exponents.max()  # normalising would remove it, and it could overflow
-    if highest - exponents.min() <= ROUNDING * alpha:
-        return None
-    return np.exp(exponents - highest)
+def loss_exponents(
+    votes: ClassTable, rows: NDArray, labels: NDArray, n_classes: int
+) -> NDArray:
+    """The logarithms of what the weights of such rows are multiplied by."""
+    return log_loss_factor(votes.centred_at(rows, labels, n_classes), n_classes)
+
+
+def moves_weights(exponents: NDArray, alpha: float) -> bool:
+    return bool(exponents.max() - exponents.min() > ROUNDING * alpha)
+
+
+def loss_factors(exponents: NDArray) -> NDArray:
+    """exp, less a common factor that normalising removes and that could overflow."""
+    return np.exp(exponents - exponents.max())
 
 
 def normalised(weights: NDArray, counts: NDArray | None) -> NDArray:

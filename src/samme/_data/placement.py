@@ -18,28 +18,28 @@ class Axis(NamedTuple):
     scores: NDArray  # of each class; their mean over the table is 0
     smoothing: float  # how many average rows each category is joined by
 
-    def places(self, codes: NDArray, labels: NDArray, n_categories: int) -> NDArray:
-        return self._mean(*self._totals(codes, labels, n_categories))
+    def totals(self, codes: NDArray, labels: NDArray, keys: NDArray, n: int) -> NDArray:
+        """The sum of scores, and the number of rows, by category and fold."""
+        cells, size = _cells(codes, keys), n * N_FOLDS
+        sums = np.bincount(cells, self.scores[labels % MOST_CLASSES], size)
+        return np.reshape([sums, np.bincount(cells, None, size)], (2, n, N_FOLDS))
 
-    def out_of_fold(self, codes: NDArray, labels: NDArray, keys: NDArray) -> NDArray:
+    def places(self, by_fold: NDArray) -> NDArray:
+        return self._mean(*by_fold.sum(axis=2))
+
+    def out_of_fold(self, by_fold: NDArray, codes: NDArray, keys: NDArray) -> NDArray:
         """Each row's place, found without its fold if its category is rare."""
-        n_categories = codes.max(initial=0) + 1
-        cells = codes * N_FOLDS + (keys % np.uint64(N_FOLDS)).astype(np.intp)
-        by_fold = np.reshape(
-            self._totals(cells, labels, n_categories * N_FOLDS), (2, -1, N_FOLDS)
-        )
         totals = by_fold.sum(axis=2, keepdims=True)
-        return self._mean(*(totals - by_fold * (totals[1] < COMMON))).ravel()[cells]
-
-    def _totals(
-        self, codes: NDArray, labels: NDArray, n: int
-    ) -> tuple[NDArray, NDArray]:
-        scores = self.scores[labels % MOST_CLASSES]
-        return np.bincount(codes, scores, n), np.bincount(codes, minlength=n)
+        others = totals - by_fold * (totals[1] < COMMON)
+        return self._mean(*others).ravel()[_cells(codes, keys)]
 
     def _mean(self, sums: NDArray, sizes: NDArray) -> NDArray:
         # Rounded, so that the order of a sum parts no categories that are alike.
         return (sums / (sizes + self.smoothing)).round(7).astype(np.float32)
+
+
+def _cells(codes: NDArray, keys: NDArray) -> NDArray[np.intp]:
+    return codes.astype(np.intp) * N_FOLDS + (keys % np.uint64(N_FOLDS)).astype(np.intp)
 
 
 class Placement:
@@ -58,9 +58,13 @@ class Placement:
 
     def places(self) -> dict[int, NDArray]:
         return {
-            position: axis.places(codes[codes >= 0], self.labels[codes >= 0], n)
-            for position, (axis, codes, n) in self.columns.items()
+            position: axis.places(self._totals(position, codes >= 0))
+            for position, (axis, codes, _) in self.columns.items()
         }
+
+    def _totals(self, position: int, rows: NDArray) -> NDArray:
+        axis, codes, n = self.columns[position]
+        return axis.totals(codes[rows], self.labels[rows], self.keys[rows], n)
 
     def write(
         self, tables: list[tuple[Any, Any]], unseen: NDArray | None = None
@@ -68,17 +72,13 @@ class Placement:
         """Fill in each X, which holds the rows beside it, with no use of the labels of
         the `unseen` rows.
         """
-        for position, (axis, codes, n) in self.columns.items():
-            numbers = np.full(len(codes), np.nan, np.float32)
+        for position, (axis, codes, _) in self.columns.items():
             seen = codes >= 0
             if unseen is not None:
-                new = unseen[seen[unseen]]
                 seen[unseen] = False
-                numbers[new] = axis.places(codes[seen], self.labels[seen], n)[
-                    codes[new]
-                ]
-            known = codes[seen].astype(np.intp), self.labels[seen], self.keys[seen]
-            numbers[seen] = axis.out_of_fold(*known)
+            by_fold = self._totals(position, seen)
+            numbers = np.where(codes >= 0, axis.places(by_fold)[codes], np.nan)
+            numbers[seen] = axis.out_of_fold(by_fold, codes[seen], self.keys[seen])
             for X, rows in tables:
                 X[:, position] = numbers[rows]
 
@@ -93,14 +93,13 @@ def principal_axis(codes: NDArray, labels: NDArray) -> Axis:
     smoothing = _smoothing(excess, sizes.ravel(), prior)
     shifts = excess / (sizes + smoothing)
     direction = np.linalg.eigh(shifts.T @ (sizes * shifts))[1][:, -1]
-    direction *= (
-        np.sign(direction @ np.sqrt(np.arange(2, K + 2))) or 1
-    )  # eigh's is arbitrary
+    # The sign that eigh gives is arbitrary.
+    direction *= np.sign(direction @ np.sqrt(np.arange(2, K + 2))) or 1
     return Axis(direction - direction @ prior, smoothing)
 
 
 def _smoothing(excess: NDArray, sizes: NDArray, prior: NDArray) -> float:
-    """The variance of labels within categories over that between them, from an ANOVA."""
+    """The variance of labels within categories over that between them."""
     n, n_categories = sizes.sum(), np.count_nonzero(sizes)
     if not 1 < n_categories < n:
         return 10.0

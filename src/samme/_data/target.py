@@ -36,8 +36,8 @@ def read_target(y: Any, name: str = "y") -> NDArray:
     y = check_array(as_labels(y, name), ensure_2d=False, dtype=None, input_name=name)
     if (n_classes := len(set(y) if y.dtype == object else np.unique(y))) > MAX_CLASSES:
         raise ValueError(
-            f"{name} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. Check "
-            "that it is not an ID or a measurement, or merge its rare classes."
+            f"{name} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check that it is not an ID or a measurement, or merge its rare classes."
         )
     if not isinstance(y[0], bytes):
         check_classification_targets(y)
@@ -55,7 +55,9 @@ def known_labels(y: Any, classes: NDArray, name: str) -> NDArray[np.intp]:
     return np.searchsorted(classes, y)
 
 
-def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDArray:
+def read_weights(
+    weights: Any, n_rows: int, name: str = "sample_weight", may_be_zero: bool = False
+) -> NDArray:
     if weights is None or np.isscalar(weights):
         weights = np.full(n_rows, 1.0 if weights is None else weights)
     weights = check_array(weights, ensure_2d=False, dtype=float, input_name=name)
@@ -65,7 +67,7 @@ def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> NDAr
         )
     if weights.min() < 0:
         raise ValueError(f"Negative values in {name}. Use weights of 0 or more.")
-    if weights.max() == 0:
+    if weights.max() == 0 and not may_be_zero:
         raise ValueError(
             f"All weights in {name} are zero. Give a row a positive weight."
         )

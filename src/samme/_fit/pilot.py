@@ -38,11 +38,17 @@ class Fold(NamedTuple):
 
 
 def choose(
-    config: Config, data: Dataset, seed: int, threads: Threads
+    config: Config, data: Dataset, seed: int, threads: Threads, n_rows: int = 0
 ) -> tuple[Plan, list[NDArray] | None]:
-    """The plan, and its calibration if there were rows to hold out."""
-    (n_rows, n_features), n_classes = data.train.X.shape, len(data.classes)
-    n_used = min(n_rows, MOST_ROWS, MOST_SCORES // n_classes)
+    """The plan, and its calibration if there were rows to hold out.
+
+    With `n_rows`, the data is a sample of a table of that many.
+    """
+    (n_given, n_features), n_classes = data.train.X.shape, len(data.classes)
+    n_rows, n_used = (
+        n_rows or n_given,
+        min(n_given, MOST_ROWS, MOST_SCORES // n_classes),
+    )
     shape, trials = (n_rows, n_features, n_classes), []
     shares = np.bincount(data.train.labels, data.train.weights)
     base_loss = entr(shares / shares.sum()).sum()

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
@@ -35,7 +36,7 @@ def is_native(config: Config) -> bool:
         )
     if config.engine == "sklearn":
         reason = reason or "engine is 'sklearn'"
-    for name in ("max_bins", "sample_size"):
+    for name in ("max_bins", "sample_size")[: 1 + (config.estimator is None)]:
         if reason and (value := getattr(config, name)) not in ("auto", None):
             raise ValueError(
                 f"{name}={value} needs the native engine, which is not in use: "
@@ -81,7 +82,7 @@ def n_bins(config: Config) -> int | None:
 
 
 def members_random(random_state: Any) -> np.random.RandomState:
-    """One whose state can be saved, which is the user's own if it is of the usual kind."""
+    """One whose state can be saved: the user's own, if it is of the usual kind."""
     random = check_random_state(random_state)
     if random.get_state(legacy=False)["bit_generator"] == "MT19937":
         return random
@@ -111,13 +112,24 @@ def make_learner(
         config.retries,
         bounds_conflicts=data.is_automatic,
     )
-    shared = plan.rule, data.classes, plan.base
+    return learner_for(config, task, plan, data.classes, native, threads)
+
+
+def learner_for(
+    config: Config,
+    task: Task,
+    plan: Plan,
+    classes: NDArray,
+    native: bool,
+    threads: Threads,
+) -> LocalLearner:
+    shared, train = (plan.rule, classes, plan.base), task.train
     if not native:
         return WrappedLearner(WrappedEnsemble(*shared, []), task, config.fit_parameters)
     binned = BinnedTable(
-        train.X, train.labels, len(data.classes), counts, n_bins(config), threads
+        train.X, train.labels, len(classes), task.counts, n_bins(config), threads
     )
-    ensemble = NativeEnsemble(*shared, [], train.X.shape[1], total)
+    ensemble = NativeEnsemble(*shared, [], train.X.shape[1], task.total_weight)
     return native_learner(ensemble, task, binned)
 
 

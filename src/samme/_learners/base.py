@@ -1,4 +1,4 @@
-"""What learners share whose rows are in this process: weights, seeds and retries."""
+"""What learners share: retries, and weights and seeds for rows in this process."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 from sklearn.exceptions import FitFailedWarning
 
 from samme._algorithm.loop import Member
-from samme._algorithm.rules import is_wrong, loss_factors, normalised
+from samme._algorithm.rules import (
+    is_wrong,
+    loss_exponents,
+    loss_factors,
+    moves_weights,
+    normalised,
+)
 from samme._algorithm.table import ClassTable
 from samme._algorithm.weights import scale
 from samme._data.arrays import indices
@@ -27,6 +33,14 @@ RETRIES_IF_SEEDED = 10  # it has a random_state, which it may never use
 
 class RefusedSample(ValueError):
     """The estimator cannot be fitted on the rows drawn, though it was on others."""
+
+    @classmethod
+    def of(cls, estimator: Any, error: Exception) -> "RefusedSample":
+        return cls(
+            f"{type(estimator).__name__} could not be fitted on a sample of the rows, "
+            "so that round was dropped. Regularise it, or lower learning_rate. Its "
+            f"error was: {error}"
+        )
 
 
 class Fit(NamedTuple):
@@ -69,7 +83,31 @@ class Task(NamedTuple):
     bounds_conflicts: bool = False
 
 
-class LocalLearner(ABC):
+class RetryingLearner(ABC):
+    """Goes on while the weights change, or the next member may differ."""
+
+    ensemble: Ensemble
+    retries: int
+    n_idle = 0  # members in a row that left the weights as they were
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.n_idle > self.retries
+
+    def fit(self) -> Any:
+        while not self.is_stalled:
+            self.n_idle += 1
+            try:
+                return self.attempt()
+            except RefusedSample as refusal:
+                warn(str(refusal), FitFailedWarning)
+        return None
+
+    @abstractmethod
+    def attempt(self) -> Any: ...
+
+
+class LocalLearner(RetryingLearner):
     """Fits members of an ensemble to one training set."""
 
     n_seeds = 1
@@ -90,20 +128,9 @@ class LocalLearner(ABC):
         self.weights = normalised(task.train.weights.copy(), self.counts)
         self.random = task.random
         self.conflicts: Conflicts | None = None
-        self.n_idle = 0  # members in a row that left the weights as they were
 
-    @property
-    def is_stalled(self) -> bool:
-        return self.n_idle > self.retries
-
-    def fit(self) -> Fit | None:
-        while not self.is_stalled:
-            self.n_idle += 1
-            try:
-                return self.fit_to(self.weights, self.random)
-            except RefusedSample as refusal:
-                warn(str(refusal), FitFailedWarning)
-        return None
+    def attempt(self) -> Fit:
+        return self.fit_to(self.weights, self.random)
 
     def error(self, fit: Fit) -> float:
         wrong = is_wrong(fit.shares, fit.group_rows, fit.group_labels)
@@ -111,11 +138,10 @@ class LocalLearner(ABC):
 
     def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
         n_classes = len(self.ensemble.classes)
-        factors = loss_factors(
-            votes, fit.group_rows, fit.group_labels, n_classes, alpha
-        )
-        if factors is not None:
-            self.weights, self.n_idle = self.reweighted(fit, factors), 0
+        exponents = loss_exponents(votes, fit.group_rows, fit.group_labels, n_classes)
+        if moves_weights(exponents, alpha):
+            self.weights = self.reweighted(fit, loss_factors(exponents))
+            self.n_idle = 0
             if self.conflicts:
                 self.conflicts.bound(self.weights)
 

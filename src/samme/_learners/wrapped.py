@@ -86,11 +86,7 @@ class WrappedLearner(LocalLearner):
             is_drawn = self.weight_keyword is None or self.n_seen < len(weights)
             if not (is_drawn and self.ensemble.members):
                 raise
-            raise RefusedSample(
-                f"{type(estimator).__name__} could not be fitted on a sample of the "
-                f"rows, so that round was dropped. Regularise it, or lower "
-                f"learning_rate. Its error was: {error}"
-            ) from error
+            raise RefusedSample.of(estimator, error) from error
 
     def _fit_rows(self, estimator: Any, rows: NDArray, weights: NDArray) -> Any:
         is_all = np.array_equal(rows, np.arange(len(weights)))

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import centre, log_probabilities, prior_shift, probabilities
+from samme._algorithm.coding import (
+    centre,
+    log_probabilities,
+    prior_shift,
+    probabilities,
+)
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
 

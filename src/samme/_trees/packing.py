@@ -46,7 +46,10 @@ def _follows_from(tree: Tree, class_weights: NDArray[np.float32]) -> bool:
     """True of trees grown on a sample, which are the large ones."""
     rebuilt = _refilled(tree, class_weights)
     pairs = [*zip(tree[:-1], rebuilt[:-1], strict=True)]
-    pairs += [(tree.shares.values, rebuilt.shares.values), (tree.count % 1, 0 * tree.count)]
+    pairs += [
+        (tree.shares.values, rebuilt.shares.values),
+        (tree.count % 1, 0 * tree.count),
+    ]
     return all(np.array_equal(*pair) for pair in pairs)
 
 

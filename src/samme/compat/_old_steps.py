@@ -91,7 +91,9 @@ def renew_scorer(search: Any) -> None:
             scoring = {None: scoring}
         # A scorer that was given as an object is lost, and so is scoring with it.
         scorers = {
-            key: make(value) if callable(value) or isinstance(value, str | None) else None
+            key: make(value)
+            if callable(value) or isinstance(value, str | None)
+            else None
             for key, value in scoring.items()
         }
         search.scorer_ = scorers.get(None, scorers)

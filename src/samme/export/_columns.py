@@ -69,7 +69,9 @@ def _add_ranks(graph: Graph, source: str, column: Numbers) -> str:
     add, knots, ranks = graph.add, np.asarray(column.knots), np.asarray(column.ranks)
     passed = add("Cast", add("GreaterOrEqual", source, knots), to=INT64)
     piece = add("ReduceSum", passed, np.ones(1, np.int64), keepdims=1)
-    slopes = np.pad(np.diff(ranks) / np.diff(knots), 1, constant_values=column.mean_slope)
+    slopes = np.pad(
+        np.diff(ranks) / np.diff(knots), 1, constant_values=column.mean_slope
+    )
     start, base = (add("Gather", np.append(v[0], v), piece) for v in (knots, ranks))
     rise = add("Mul", add("Gather", slopes, piece), add("Sub", source, start))
     return add("Add", rise, base)

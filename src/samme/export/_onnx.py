@@ -27,7 +27,9 @@ def to_onnx(model: Any, inputs: str = "matrix") -> Any:
         is float64, with NaN: dates as seconds since 1970, and durations as seconds.
     """
     if inputs not in ("matrix", "columns"):
-        raise ValueError(f'inputs must be "matrix" or "columns". Got {inputs!r} instead.')
+        raise ValueError(
+            f'inputs must be "matrix" or "columns". Got {inputs!r} instead.'
+        )
     onnx, fitted = import_extra("onnx", "onnx"), model_of(model)
     require_trees(fitted, "Export to ONNX")
     helper, tensor = onnx.helper, onnx.helper.make_tensor_value_info

@@ -29,7 +29,9 @@ class Explainer(shap.TreeExplainer):
         explanation.data = matrix
         if not was_encoded and matrix.ndim == 2 and self.booster._model.schema.columns:
             explanation.data = self._as_given(X, matrix)
-            explanation.display_data = np.vectorize(_escaped, [object])(explanation.data)
+            explanation.display_data = np.vectorize(_escaped, [object])(
+                explanation.data
+            )
         return explanation
 
     def _as_given(self, X: Any, matrix: NDArray) -> NDArray:

@@ -38,7 +38,9 @@ def shap_explainer(model: Any, scale: str = "score") -> Any:
         if scale == "score":
             return model._decision(totals).reshape(len(totals), -1)
         logits = fitted.scores(totals) / fitted.temperatures[-1]
-        return np.diff(logits) if n_classes == 2 else logits / n_other_classes(n_classes)
+        return (
+            np.diff(logits) if n_classes == 2 else logits / n_other_classes(n_classes)
+        )
 
     offset, trees = output(np.zeros((1, n_classes)))[0], []
     for tree, votes in voting_trees(fitted, "shap_explainer"):

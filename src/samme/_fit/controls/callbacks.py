@@ -29,6 +29,16 @@ class Callbacks:
         self.n_summed, self.totals = 0, np.zeros(1)
         context.call_on_fit_task_begin(**given)
 
+    @classmethod
+    def begin(
+        cls, estimator: Any, n_rounds: int, table: Any, X: Any, y: Any, weights: Any
+    ) -> "Callbacks | None":
+        if not SUPPORT:
+            return None
+        context = estimator._init_callback_context(max_subtasks=n_rounds)
+        metadata = None if weights is None else {"sample_weight": weights}
+        return cls(context, table, estimator=estimator, X=X, y=y, metadata=metadata)
+
     def watch(self, learner: Learner, model_at: Callable[[int], Model]) -> Any:
         self.learner, self.model_at = learner, model_at
         return self
@@ -55,7 +65,7 @@ class Callbacks:
         self.context.call_on_fit_task_end(**self.given, reconstruction_attributes={})
 
     def _stage(self, n_members: int) -> dict[str, Any]:
-        """The attributes of a fitted estimator, which scores X without starting over."""
+        """The attributes of a fitted estimator that knows its totals on X."""
         model = self.model_at(n_members)
         model.ensemble = ensemble = model.ensemble.first(n_members)
         for member in ensemble.members[self.n_summed :]:

@@ -43,9 +43,8 @@ class DivergenceCheck:
             self.lowest = min(self.lowest, self.error)
 
     def warn(self, asked: float | str) -> None:
-        learning_rate = (
-            self.ensemble.rule.learning_rate if isinstance(asked, str) else asked
-        )
+        chosen = self.ensemble.rule.learning_rate
+        learning_rate = chosen if isinstance(asked, str) else asked
         error = self.error
         noise = sqrt(abs(error * (1 - error)) / len(self.sample))
         if error > self.lowest + max(0.05, 2 * noise):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.loop import Round
-from samme._algorithm.temperature import spread
+from samme._algorithm.temperature import Scores, spread
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.parameters import bounded
 
@@ -58,6 +58,18 @@ class FittedTemperature(ABC):
         earlier = [self.at(stage) for stage in range(1, n_stages)]
         is_fitted = n_stages.bit_count() == 1
         return np.array([*earlier, (self.at if is_fitted else self.fit)(n_stages)])
+
+
+class HeldOutTemperature(FittedTemperature):
+    """The best one for rows that boosting has not seen."""
+
+    def __init__(self, unseen: DivergenceCheck) -> None:
+        super().__init__()
+        self.unseen = unseen
+
+    def fit(self, stage: int) -> float:
+        scores = Scores(self.unseen.totals, self.unseen.labels, self.unseen.weights)
+        return scores.best_temperature(1 / (len(scores.weights) + 1), self.at(stage))
 
 
 class PilotTemperature(FittedTemperature):

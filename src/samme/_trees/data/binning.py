@@ -15,6 +15,15 @@ class Bins(NamedTuple):
     lows: NDArray[np.float32]  # the smallest training value in each bin
     highs: NDArray[np.float32]
 
+    def without_gaps(self) -> "Bins":
+        """Widened until they meet, for rows other than those that they came from."""
+        lows, highs = self.lows.copy(), self.highs.copy()
+        inner = np.flatnonzero(highs[:-1] < lows[1:])
+        middles = (highs[inner] / 2 + lows[inner + 1] / 2).clip(highs[inner])
+        highs[inner] = np.minimum(middles, np.nextafter(lows[inner + 1], -np.inf))
+        lows[inner + 1] = np.nextafter(highs[inner], np.inf)
+        return Bins(self.starts, lows, highs)
+
 
 def bin_ends(rows_up_to: NDArray, max_bins: int) -> NDArray[np.intp]:
     """Choose the last value of each bin, from the running count of distinct values."""

@@ -21,17 +21,27 @@ def bin_dense(
     threads: Threads,
 ) -> tuple[Bins, NDArray[np.uint8], NDArray[np.int64], NDArray[np.uint8]]:
     """The bins, the codes, each column's offset in them, and whether it is coarse."""
-    n_rows, n_features = X.shape
-    limit = max_bins or MAX_BINS
+    bins = dense_bins(X, counts, max_bins or MAX_BINS, threads)
+    is_coarse = np.logical_or.reduceat(bins.lows < bins.highs, bins.starts[:-1])
+    is_coarse &= max_bins is None
+    return bins, *dense_codes(X, order, bins, threads), is_coarse.view(np.uint8)
+
+
+def dense_bins(
+    X: NDArray, counts: NDArray | None, max_bins: int, threads: Threads
+) -> Bins:
     columns = threads.map(
-        lambda j: column_bins(X[:, j], counts, limit), range(n_features)
+        lambda j: column_bins(X[:, j], counts, max_bins), range(X.shape[1])
     )
     lows, highs = zip(*columns, strict=True)
     starts = np.cumsum([0, *map(len, lows)], dtype=np.int64)
-    bins = Bins(starts, np.concatenate(lows), np.concatenate(highs))
-    is_coarse = np.logical_or.reduceat(bins.lows < bins.highs, starts[:-1])
-    is_coarse &= max_bins is None
+    return Bins(starts, np.concatenate(lows), np.concatenate(highs))
 
+
+def dense_codes(
+    X: NDArray, order: NDArray[np.int32], bins: Bins, threads: Threads
+) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    n_rows, n_features = X.shape
     width = n_features if n_features <= CACHE_LINE else TILE
     codes = np.empty((-(-n_features // width), n_rows, width), np.uint8)
     threads.map_ranges(
@@ -40,4 +50,4 @@ def bin_dense(
         step=1 + 200_000 // n_features,
     )
     tile, place = np.divmod(np.arange(n_features, dtype=np.int64), width)
-    return bins, codes, tile * n_rows * width + place, is_coarse.view(np.uint8)
+    return codes, tile * n_rows * width + place

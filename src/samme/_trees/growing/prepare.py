@@ -38,7 +38,9 @@ class BinnedTable:
         self.order = order = np.argsort(narrow, kind="stable").astype(np.int32)
         self.labels = labels = labels[order]
         n = len(order)
-        n_blocks = min(1 << (max(n // FEWEST_IN_BLOCK, 1).bit_length() - 1), MOST_BLOCKS)
+        n_blocks = min(
+            1 << (max(n // FEWEST_IN_BLOCK, 1).bit_length() - 1), MOST_BLOCKS
+        )
         bounds = [n * block // n_blocks for block in range(n_blocks + 1)]
         self.blocks = [slice(*pair) for pair in pairwise(bounds)]
         row_counts = np.ones(len(order), np.float32)

@@ -19,6 +19,14 @@ class Groups(NamedTuple):
     weights: NDArray
     counts: NDArray
 
+    @staticmethod
+    def merged(parts: list["Groups"]) -> "Groups":
+        leaves, labels, *sums = map(np.concatenate, zip(*parts, strict=True))
+        keys = (labels.astype(np.int64) << 32) + leaves
+        _, firsts, numbers = np.unique(keys, True, True)
+        sums = [np.bincount(numbers, values) for values in sums]
+        return Groups(leaves[firsts], labels[firsts], *sums)
+
     def fill(self, tree: Tree) -> Tree:
         counts = np.bincount(self.leaves, self.counts, len(tree.left))
         return refill(tree, self.leaves, self.labels, self.weights, counts)

@@ -1,0 +1,219 @@
+"""The two estimators, for Dask's collections."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from dask import delayed, is_dask_collection
+from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score
+from sklearn.utils import get_tags
+
+import samme._classifiers as local
+from samme._data.dataset import Dataset, Reading
+from samme._data.target import as_labels, read_weights
+from samme._fit.config import Config
+from samme._fit.controls.callbacks import Callbacks, with_callbacks
+from samme._fit.run import draw_seed
+from samme._fit.setup import reads_numbers
+from samme.dask._cluster import Cluster
+from samme.dask._run import SAMPLED_ROWS, run
+from samme.dask._table import Table, aligned, lengths, partitions
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClusterBooster(local.Booster):
+    _local: ClassVar[type[local.Booster]]
+
+    client: Any = None
+
+    @with_callbacks
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        **params: Any,
+    ) -> Self:
+        """Boost on the rows of a Dask array or frame, which stay on the workers.
+
+        `X_val` may be a Dask collection, of which about 100,000 rows are used.
+        """
+        config = Config.of(self._parameters(), rule=self._rule)
+        self._check_validation(X_val, y_val, sample_weight_val)
+        self._refuse_what_needs_one_machine(config, X_val, params)
+        seed = draw_seed(config.random_state)
+        with Cluster(self.client) as cluster:
+            table = Table(X, y, sample_weight, cluster)
+            sample = table.sample(
+                SAMPLED_ROWS / table.n_rows, seed, of_every_class=True
+            )
+            validation = X_val, y_val, sample_weight_val
+            if is_dask_collection(X_val):
+                rows = Table(*validation, cluster)
+                validation = rows.sample(SAMPLED_ROWS / rows.n_rows, seed)
+            reading = Reading(
+                reads_numbers(config, sample.X),
+                config.estimator is None,
+                config.categorical_features,
+            )
+            given = (
+                sample.X,
+                sample.y,
+                None if sample_weight is None else sample.weights,
+            )
+            callbacks = Callbacks.begin(self, config.n_estimators, sample.X, *given)
+            with self._refitting(sample.X):
+                data = Dataset(copy(sample.X), sample.y, sample.weights, reading)
+                if X_val is not None:
+                    X_val = self._checked(validation[0], data.schema)
+                    data.validate_on(X_val, *validation[1:])
+                model, self.stop_reason_, scores = run(
+                    config, table, sample, data, seed, self._as_estimator, callbacks
+                )
+                self.train_score_, self.validation_score_ = scores
+                self._warm_start, self._sample_weight = {}, None
+                self._adopt(model)
+        if callbacks:
+            callbacks.finish()
+        return self
+
+    def _refuse_what_needs_one_machine(
+        self, config: Config, X_val: Any, params: dict[str, Any]
+    ) -> None:
+        is_default = config.estimator is None
+        for name, is_refused in {
+            "warm_start=True": config.warm_start,
+            "subsample (sample_size has its job)": config.subsample != 1,
+            "sample_size=None": config.sample_size is None,
+            "max_bins=None with the default tree": is_default and not config.max_bins,
+            "validation_fraction (pass X_val and y_val to stop early)": (
+                config.early_stopping and X_val is None
+            ),
+            "an estimator that takes X as pairs": get_tags(self).input_tags.pairwise,
+            **{f"the fit parameter {name!r}": True for name in params},
+        }.items():
+            if is_refused:
+                raise ValueError(
+                    f"A fit on a cluster cannot have {name}. Leave that out, or fit on "
+                    "one machine."
+                )
+
+    def to_local(self) -> Any:
+        """Return the fitted model as an ordinary estimator, which needs no Dask."""
+        self._fitted()
+        model = object.__new__(self._local)
+        vars(model).update(vars(self))
+        del model.client  # type: ignore[attr-defined]
+        if self.estimator is not None:
+            model.sample_size = "auto"  # which there is for the default tree alone
+        return model
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's class, as a lazy Dask array if X is a Dask collection."""
+        return self._by_partition("predict", X, (), self.classes_.dtype)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return the probabilities of ``classes_``, lazily like `predict`."""
+        return self._by_partition("predict_proba", X, (self.n_classes_,))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Return their logarithms, lazily like `predict`."""
+        return self._by_partition("predict_log_proba", X, (self.n_classes_,))
+
+    def decision_function(self, X: Any) -> Any:
+        """Return the scores, lazily like `predict`."""
+        shape = () if self.n_classes_ == 2 else (self.n_classes_,)
+        return self._by_partition("decision_function", X, shape)
+
+    def apply(self, X: Any) -> Any:
+        """Return each row's leaf in each member, lazily like `predict`."""
+        return self._by_partition("apply", X, (self.n_estimators_,), np.intp)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        if not is_dask_collection(X):
+            return super().score(X, y, sample_weight)
+        with Cluster(self.client) as cluster:
+            predicted = self.predict(X).to_delayed()
+            y = aligned(y, X, "y", cluster)
+            weights = aligned(sample_weight, X, "sample_weight", cluster)
+            tasks = [*map(delayed(_right_and_all), predicted, y, weights)]
+            right, total = np.sum(cluster.gather(cluster.compute(tasks)), axis=0)
+        return float(right / total)
+
+    def _by_partition(
+        self, method: str, X: Any, shape: tuple, dtype: Any = float
+    ) -> Any:
+        if not is_dask_collection(X):
+            return getattr(self.to_local(), method)(X)
+        model = delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
+        empty, call = np.empty((0, *shape), dtype), delayed(_call)
+        blocks = [
+            da.from_delayed(call(model, method, part, empty), (n, *shape), meta=empty)
+            for part, n in zip(partitions(X), lengths(X), strict=True)
+        ]
+        return da.concatenate(blocks)
+
+    def _read(self, X: Any) -> Any:
+        if is_dask_collection(X):
+            raise ValueError(
+                "This needs X in memory. Pass a part of it, such as X.head(10_000)."
+            )
+        return super()._read(X)
+
+    def __sklearn_clone__(self) -> Self:
+        """A client cannot be copied."""
+        without = copy(self)
+        without.client = None
+        result = super(ClusterBooster, without).__sklearn_clone__()
+        result.client = self.client
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"client": None}
+
+
+def _call(model: Any, method: str, X: Any, empty: NDArray) -> NDArray:
+    return getattr(model, method)(X) if len(X) else empty
+
+
+def _right_and_all(predicted: NDArray, y: Any, weights: Any) -> tuple[float, float]:
+    if len(y):
+        weights = read_weights(weights, len(y), may_be_zero=True)
+    if not (len(y) and weights.any()):
+        return 0.0, 0.0
+    return accuracy_score(
+        as_labels(y), predicted, normalize=False, sample_weight=weights
+    ), weights.sum()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SAMMEClassifier(ClusterBooster, local.SAMMEClassifier):
+    """:class:`samme.SAMMEClassifier`, fitted on a Dask cluster.
+
+    Parameters
+    ----------
+    sample_size : "auto" or int, default="auto"
+        About the most rows that a member is fitted on, drawn by weight in each round.
+        "auto" is 100,000 for your own estimator, and grows with the table for the
+        default tree. Errors and weights always come from all rows.
+    client : distributed.Client, default=None
+        None is the current client.
+    """
+
+    _local = local.SAMMEClassifier
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SAMMERClassifier(ClusterBooster, local.SAMMERClassifier):
+    """:class:`samme.SAMMERClassifier`, with the same two parameters for a cluster."""
+
+    _local = local.SAMMERClassifier

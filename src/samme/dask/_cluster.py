@@ -1,0 +1,66 @@
+"""The tasks of one fit, which all end with it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+from weakref import WeakSet
+
+from distributed import Client, Future, default_client
+
+FAN_IN = 16  # results that one task combines
+
+
+class Cluster:
+    def __init__(self, client: Client | None) -> None:
+        try:
+            self.client = client or default_client()
+        except ValueError as error:
+            raise ValueError(
+                "samme.dask needs a dask.distributed Client. Start one, or pass client=."
+            ) from error
+        self.futures: WeakSet[Future] = WeakSet()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # A traceback would otherwise keep them, and all that they hold, alive.
+        for future in list(self.futures):
+            future.release()
+
+    def compute(self, tasks: Sequence[Any]) -> list[Future]:
+        return self._own(self.client.compute(list(tasks)))
+
+    def submit(self, function: Callable, *arguments: Any) -> Future:
+        return self._own([self.client.submit(function, *arguments, pure=False)])[0]
+
+    def map(self, function: Callable, items: Sequence[Any], **shared: Any) -> list:
+        return self._own(self.client.map(function, items, pure=False, **shared))
+
+    def send(self, value: Any) -> Future:
+        """Once for all tasks. Unlike a scattered value, it survives a lost worker."""
+        return self.submit(Parcel.open, Parcel(value))
+
+    def reduce(self, combine: Callable, futures: list[Future]) -> Future:
+        """In an order that does not depend on the workers."""
+        while True:
+            starts = range(0, len(futures), FAN_IN)
+            futures = [self.submit(combine, futures[i : i + FAN_IN]) for i in starts]
+            if len(futures) == 1:
+                return futures[0]
+
+    def gather(self, futures: Any) -> Any:
+        return self.client.gather(futures)
+
+    def _own(self, futures: list[Future]) -> list[Future]:
+        self.futures.update(futures)
+        return futures
+
+
+class Parcel:
+    """Keeps Dask from searching a value's lists and tuples for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def open(self) -> Any:
+        return self.value

@@ -1,0 +1,160 @@
+"""The learner whose rows are on workers."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from distributed import Future
+from numpy.typing import NDArray
+
+from samme._algorithm.rules import is_wrong, loss_factors, moves_weights
+from samme._algorithm.table import ClassTable
+from samme._data.arrays import indices
+from samme._data.dataset import Part
+from samme._fit.config import Config
+from samme._fit.default_tree import Plan
+from samme._fit.setup import learner_for
+from samme._learners.base import (
+    MAX_SEED,
+    RETRIES_IF_RANDOM,
+    LocalLearner,
+    RefusedSample,
+    RetryingLearner,
+    Task,
+)
+from samme._threads import Threads
+from samme._trees.data.binning import Bins
+from samme._trees.growing.refill import snap_to_bins
+from samme._trees.growing.tally import Groups
+from samme.dask._cluster import Cluster
+from samme.dask._partition import Behind, Partition, Request, Step
+from samme.dask._table import Block, joined
+
+
+class Grower(NamedTuple):
+    """Fits a member to a sample, with the learner that a local fit would use."""
+
+    config: Config
+    plan: Plan
+    classes: NDArray
+    native: bool
+    total_weight: float
+    bins: Bins | None
+
+    def learner(self, sample: Block, seed: int, threads: Threads) -> LocalLearner:
+        X, labels, weights = sample
+        train = Part(X, indices(len(labels)), X, labels, weights)
+        task = Task(train, np.random.RandomState(seed), len(labels), self.total_weight)
+        return learner_for(
+            self.config, task, self.plan, self.classes, self.native, threads
+        )
+
+    def grow(self, samples: list[Block], seed: int, is_first: bool) -> tuple[Any, int]:
+        X, labels, weights = (joined(list(f)) for f in zip(*samples, strict=True))
+        if not len(labels):
+            raise RefusedSample("A round drew no rows. Raise sample_size.")
+        if self.bins:
+            X = self.bins.highs.take(X + self.bins.starts[:-1], mode="clip")
+        with Threads(self.config.n_jobs) as threads:
+            try:
+                fit = self.learner(Block(X, labels, weights), seed, threads).attempt()
+            except ValueError as error:
+                if is_first:
+                    raise
+                raise RefusedSample.of(self.plan.base, error) from error
+        if self.bins:
+            snap_to_bins(fit.fitted, self.bins)
+        return fit.fitted, fit.seed
+
+
+class ClusterFit(NamedTuple):
+    """A member, with its outputs on the few rows that the controls follow."""
+
+    fitted: Any
+    seed: int
+    error: float
+    shares: ClassTable
+    rows: NDArray[np.intp]
+
+    def share_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self.rows[rows]
+
+
+class ClusterLearner(RetryingLearner):
+    def __init__(
+        self,
+        cluster: Cluster,
+        partitions: dict[int, Future],
+        grower: Grower,
+        local: LocalLearner,
+        n_rows: float,
+        random: np.random.RandomState,
+    ) -> None:
+        """`local` has the followed rows, and the ensemble."""
+        self.cluster, self.partitions, self.random = cluster, partitions, random
+        self.grower, self.sent_grower = grower, cluster.send(grower)
+        self.ensemble, self.followed, self.n_rows = local.ensemble, local.X, n_rows
+        is_sampled = grower.plan.sample_size and len(grower.classes) > 1
+        self.retries = RETRIES_IF_RANDOM if is_sampled else local.retries
+        self.steps: list[Step] = []
+        self.n_attempts = 0
+
+    def attempt(self) -> ClusterFit:
+        self.n_attempts += 1
+        cluster, seed = self.cluster, int(self.random.randint(MAX_SEED))
+
+        def grow(request: Future) -> Future:
+            size = self.grower.plan.sample_size
+            samples = self._map(Partition.sample, request, size=size, seed=seed)
+            is_first = not self.ensemble.members
+            return cluster.submit(
+                Grower.grow, self.sent_grower, samples, seed, is_first
+            )
+
+        fitted, member_seed = self._ask(grow)
+        if self.grower.bins:
+            groups = self._ask(
+                lambda r: cluster.reduce(Groups.merged, self._map(Partition.groups, r)),
+                fitted,
+            )
+            fitted = groups.fill(fitted)
+            is_counted = is_wrong(fitted.shares, groups.leaves, groups.labels)
+            wrong, total = (groups.weights * is_counted).sum(), groups.weights.sum()
+        else:
+            errors = self._ask(lambda r: self._map(Partition.error, r), fitted)
+            wrong, total = np.sum(errors, axis=0)
+        outputs = self.ensemble.shares(fitted, self.followed)
+        return ClusterFit(fitted, member_seed, float(wrong / total), *outputs)
+
+    def error(self, fit: ClusterFit) -> float:
+        return fit.error
+
+    def reweight(self, fit: ClusterFit, votes: ClassTable, alpha: float) -> None:
+        changes = np.array(
+            self._ask(lambda r: self._map(Partition.change, r, alpha=alpha), fit.fitted)
+        )
+        if moves_weights(changes[:, :2], alpha):
+            scales = loss_factors(changes[:, 1])
+            scales /= (scales * changes[:, 2]).sum()
+            by_number = dict(zip(self.partitions, scales.tolist(), strict=True))
+            self.steps.append(Step(self.n_attempts, fit.fitted, alpha, by_number))
+            self.n_idle = 0
+
+    def state(self) -> None: ...
+    def restore(self, state: None) -> None: ...
+
+    def _map(self, method: Callable, request: Future, **options: Any) -> list[Future]:
+        partitions = list(self.partitions.values())
+        return self.cluster.map(method, partitions, request=request, **options)
+
+    def _ask(self, tasks: Callable[[Future], Any], fitted: Any = None) -> Any:
+        """Run tasks with just what is new, or if a partition is behind, all steps."""
+        n = len(self.steps)
+        request = Request(n, dict(enumerate(self.steps)), self.n_attempts, fitted)
+        latest = {n - 1: self.steps[-1]} if n and fitted is None else {}
+        try:
+            return self.cluster.gather(
+                tasks(self.cluster.send(request._replace(steps=latest)))
+            )
+        except Behind:
+            return self.cluster.gather(tasks(self.cluster.send(request)))
