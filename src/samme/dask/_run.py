@@ -75,7 +75,8 @@ def run(
     )
 
     total = float(table.class_weights.sum())
-    grower = Grower(config, plan, data.classes, native, total, reader.bins)
+    for_workers = replace(config, scoring=None, random_state=None)
+    grower = Grower(for_workers, plan, data.classes, native, total, reader.bins)
     local = grower.learner(followed, seed, Threads(1))
     shared = cluster.send((reader, local.ensemble.first(0)))
     partitions = cluster.compute(

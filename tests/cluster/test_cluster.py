@@ -1,0 +1,270 @@
+"""Fits on a real cluster of two processes, on loopback."""
+
+import gc
+import pickle
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from helpers import assert_same_model, messy, tree, untied
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+import samme
+from samme.inspection import encode
+
+distributed = pytest.importorskip("distributed")
+da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
+pd, spread = pytest.importorskip("pandas"), pytest.importorskip("samme.dask")
+
+DATA = make_classification(9000, 10, n_informative=6, n_classes=3, random_state=0)
+X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:6000, 6000:] for a in DATA)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as own,
+        distributed.Client(own) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def Spread(Booster, client):
+    return getattr(spread, Booster.__name__)
+
+
+def chunked(*arrays, chunks=2000):
+    return [da.from_array(a, (chunks, *a.shape[1:])) for a in arrays]
+
+
+def loss(model, X=X_TEST, y=Y_TEST):
+    return log_loss(y, model.predict_proba(X))
+
+
+def n_tasks(client):
+    return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+
+
+def assert_released(client):
+    deadline = time.monotonic() + 30
+    while n_tasks(client) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert n_tasks(client) == 0
+
+
+@pytest.mark.parametrize("base", [tree(3, min_samples_leaf=9), GaussianNB()])
+def test_with_room_for_all_rows_it_is_the_local_fit(Booster, Spread, base):
+    X, y, weights = untied(3, 600)
+    weights[200:400] = 0
+    options = {"n_estimators": 6, "temperature": 2.0, "class_weight": "balanced"}
+    here = Booster(base, **options).fit(X, y, weights)
+    there = Spread(base, **options).fit(*chunked(X, y, weights, chunks=200))
+    assert_allclose(there.estimator_errors_, here.estimator_errors_, atol=1e-9)
+    assert_allclose(there.predict_proba(X), here.predict_proba(X), atol=1e-7)
+
+
+def test_errors_and_leaves_come_from_all_rows(client):
+    model = spread.SAMMEClassifier(n_estimators=4, sample_size=500, random_state=0)
+    holes = np.where(X > 2, np.nan, X)
+    model, weights = model.fit(*chunked(holes, y)).to_local(), np.ones(len(y))
+    for member, error, alpha in zip(
+        model.estimators_, model.estimator_errors_, model.estimator_weights_, strict=True
+    ):
+        leaves, wrong = member.apply(holes), member.predict(holes) != y
+        shares = np.bincount(leaves, weights * (y == 1))[leaves]
+        shares /= np.bincount(leaves, weights)[leaves]
+        assert_allclose(member.predict_proba(holes)[:, 1], shares, atol=1e-6)
+        assert error == pytest.approx(np.average(wrong, weights=weights))
+        weights *= np.exp(alpha * wrong)
+
+
+def test_sorted_empty_and_unequal_partitions_do_as_well(Booster, Spread):
+    order, chunks = y.argsort(), (0, 3, 1500, 0, 4000, 497)
+    model = Spread(n_estimators=25, random_state=0)
+    model.fit(*chunked(X[order], y[order], chunks=chunks))
+    here = Booster(n_estimators=25, random_state=0).fit(X, y)
+    assert loss(model) < 1.08 * loss(here)
+
+
+@pytest.mark.parametrize("base", [tree(6), GaussianNB(), KNeighborsClassifier()])
+def test_any_base_gets_a_sample_and_a_temperature(Booster, Spread, base):
+    model = Spread(base, n_estimators=5, sample_size=2500, random_state=0)
+    here = Booster(base, n_estimators=5, random_state=0).fit(X, y)
+    assert loss(model.fit(*chunked(X, y))) < 1.25 * loss(here)
+
+
+def test_parquet_with_strings_dates_and_gaps(client, tmp_path):
+    (frame, labels), (new, truth) = messy(3000), messy(1000, seed=1)
+    frame, new = (f.drop(columns=["day", "dose"]) for f in (frame, new))
+    ids = np.random.default_rng(0).integers(1500, size=4000).astype(object)
+    frame["id"], new["id"] = np.split("id" + ids.astype(str).astype(object), [3000])
+    whole = frame.assign(y=np.array(["a", "b", "c"])[labels]).sort_values("label")
+    dd.from_pandas(whole.reset_index(drop=True), 4).to_parquet(tmp_path)
+    table = dd.read_parquet(tmp_path)
+    options = {"n_estimators": 25, "random_state": 0}
+    model = spread.SAMMERClassifier(**options).fit(table.drop(columns="y"), table["y"])
+    here = samme.SAMMERClassifier(**options).fit(frame, labels)
+    assert loss(model, new, model.classes_[truth]) < 1.05 * loss(here, new, truth)
+    assert model.feature_names_in_.tolist() == list(frame)
+    lazy = model.predict_proba(dd.from_pandas(new, 3))
+    assert_array_equal(lazy.compute(), model.to_local().predict_proba(new))
+    right = model.predict(whole.drop(columns="y")) == whole["y"]
+    assert model.score(table.drop(columns="y"), table["y"]) == right.mean()
+    assert encode(model.to_local(), new).shape == new.shape
+
+
+def test_predictions_are_lazy_and_by_partition(Spread):
+    # The labels are cut otherwise than the rows.
+    model = Spread(n_estimators=3).fit(da.from_array(X, (2500, 4)), da.from_array(y, 999))
+    (rows,) = chunked(X_TEST, chunks=(1000, 0, 2000))
+    for method in "predict", "predict_proba", "decision_function", "apply":
+        lazy = getattr(model, method)(rows)
+        assert [n for n in lazy.chunks[0] if n] == [1000, 2000]
+        assert_array_equal(lazy.compute(), getattr(model.to_local(), method)(X_TEST))
+    with pytest.raises(ValueError, match="needs X in memory"):
+        next(model.staged_predict(rows))
+
+
+def test_the_local_model_needs_no_dask(Booster, Spread, client, tmp_path):
+    model = Spread(n_estimators=3, client=client)
+    assert clone(model).client is client
+    local = model.fit(*chunked(X, y)).to_local()
+    assert type(local) is Booster
+    assert not hasattr(local, "sample_weight_")
+    assert_same_model(pickle.loads(pickle.dumps(model)), local, X)
+    (tmp_path / "model").write_bytes(pickle.dumps(local))
+    code = (
+        "import pickle, sys; sys.modules['dask'] = sys.modules['distributed'] = None;"
+        "print(pickle.load(open(sys.argv[1], 'rb')).n_estimators_); import samme.dask"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "model"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.stdout == "3\n"
+    assert "samme[dask]" in result.stderr
+    with pytest.raises(ValueError, match="from a fit on a cluster"):
+        local.set_params(warm_start=True).fit(X, y)
+
+
+def test_early_stopping_and_progress(Spread, capsys):
+    model = Spread(early_stopping=True, n_iter_no_change=2, tol=0.05, verbose=1)
+    X_val, y_val = chunked(X_TEST, Y_TEST)
+    model.set_params(scoring="accuracy").fit(*chunked(X, y), X_val=X_val, y_val=y_val)
+    assert model.stop_reason_ == "early_stopping"
+    kept = model.validation_score_[model.n_estimators_]
+    assert kept == pytest.approx(model.score(X_val, y_val))
+    assert "member error" in capsys.readouterr().err
+
+
+def after_each_round(model, action):
+    """Fit, with a scorer that acts."""
+    stages = []
+
+    def scorer(stage, X, y):
+        if len(X) == 9:
+            stages.append(action(len(stages)))
+        return 0.0
+
+    model.set_params(early_stopping=True, scoring=scorer)
+    model.fit(*chunked(X, y, chunks=1000), X_val=X[:9], y_val=y[:9])
+    return stages
+
+
+@pytest.mark.parametrize("base", [None, GaussianNB()])
+def test_a_lost_worker_changes_nothing(client, base):
+    model = spread.SAMMERClassifier(base, n_estimators=8, sample_size=999, random_state=0)
+    calm = clone(model).fit(*chunked(X, y, chunks=1000))
+
+    def kill(stage):
+        if stage == 4:
+            held = client.has_what()
+            address = max(held, key=lambda worker: len(held[worker]))
+            nannies = client.cluster.workers.values()
+            next(n for n in nannies if n.worker_address == address).process.process.kill()
+
+    before = set(client.nthreads())
+    after_each_round(model, kill)
+    assert_same_model(model, calm, X_TEST)
+    client.wait_for_workers(2)
+    assert set(client.nthreads()) != before
+
+
+def test_the_number_of_workers_changes_nothing(client):
+    model = spread.SAMMEClassifier(n_estimators=5, random_state=0)
+    two = clone(model).fit(*chunked(X, y, chunks=300))
+    options = {"host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as own,
+        distributed.Client(own, set_as_default=False) as one,
+    ):
+        model.set_params(client=one).fit(*chunked(X, y, chunks=300))
+    assert_same_model(model, two, X_TEST)
+
+
+def test_the_graph_does_not_grow(client):
+    gc.collect()
+    assert_released(client)
+    sizes = after_each_round(
+        spread.SAMMEClassifier(n_estimators=18), lambda _: n_tasks(client)
+    )
+    assert min(sizes[-5:]) <= max(sizes[1:4])
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, ZeroDivisionError])
+def test_an_interrupted_fit_releases_the_cluster(client, kind):
+    def interrupt(stage):
+        if stage == 2:
+            raise kind
+
+    model = spread.SAMMEClassifier()
+    with pytest.raises(kind) as caught:
+        after_each_round(model, interrupt)
+    assert_released(client)
+    assert caught.traceback
+    assert not hasattr(model, "classes_")
+
+
+def test_conflicting_rows_in_two_partitions_do_not_take_over(client):
+    X, y = make_classification(2000, flip_y=0.2, random_state=0)
+    model = spread.SAMMERClassifier(learning_rate=1.0, min_samples_leaf=1, random_state=0)
+    model.set_params(n_estimators=40, max_leaf_nodes=None)
+    model.fit(*chunked(np.vstack([X, X[:1]]), np.append(y, 1 - y[0]), chunks=1001))
+    assert min(member.get_n_leaves() for member in model.estimators_) > 10
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"warm_start": True}, "warm_start"),
+        ({"subsample": 0.5}, "subsample"),
+        ({"sample_size": None}, "sample_size"),
+        ({"max_bins": None}, "max_bins"),
+        ({"early_stopping": True}, "validation_fraction"),
+        ({"estimator": SVC(kernel="precomputed")}, "pairs"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(options, name):
+    with pytest.raises(ValueError, match=f"cannot have .*{name}"):
+        spread.SAMMEClassifier(**options).fit(*chunked(X, y))
+
+
+def test_bad_tables_are_refused(client):
+    model, (rows, labels) = spread.SAMMEClassifier(n_estimators=1), chunked(X, y)
+    with pytest.raises(TypeError, match="fits Dask arrays and frames"):
+        model.fit(X, y)
+    with pytest.raises(ValueError, match="6,000 rows, but y has 5,999"):
+        model.fit(rows, labels[1:])
+    with pytest.raises(ValueError, match="no rows of positive weight"):
+        model.fit(rows, labels, 0 * labels)
+    with pytest.raises(ValueError, match=r"Column \d of X holds inf"):
+        model.fit(da.where(rows > 5, np.inf, rows), labels)
+    assert_released(client)
