@@ -78,7 +78,10 @@ def test_errors_and_leaves_come_from_all_rows(client):
     holes = np.where(X > 2, np.nan, X)
     model, weights = model.fit(*chunked(holes, y)).to_local(), np.ones(len(y))
     for member, error, alpha in zip(
-        model.estimators_, model.estimator_errors_, model.estimator_weights_, strict=True
+        model.estimators_,
+        model.estimator_errors_,
+        model.estimator_weights_,
+        strict=True,
     ):
         leaves, wrong = member.apply(holes), member.predict(holes) != y
         shares = np.bincount(leaves, weights * (y == 1))[leaves]
@@ -125,7 +128,9 @@ def test_parquet_with_strings_dates_and_gaps(client, tmp_path):
 
 def test_predictions_are_lazy_and_by_partition(Spread):
     # The labels are cut otherwise than the rows.
-    model = Spread(n_estimators=3).fit(da.from_array(X, (2500, 4)), da.from_array(y, 999))
+    model = Spread(n_estimators=3).fit(
+        da.from_array(X, (2500, 4)), da.from_array(y, 999)
+    )
     (rows,) = chunked(X_TEST, chunks=(1000, 0, 2000))
     for method in "predict", "predict_proba", "decision_function", "apply":
         lazy = getattr(model, method)(rows)
@@ -181,7 +186,9 @@ def after_each_round(model, action):
 
 @pytest.mark.parametrize("base", [None, GaussianNB()])
 def test_a_lost_worker_changes_nothing(client, base):
-    model = spread.SAMMERClassifier(base, n_estimators=8, sample_size=999, random_state=0)
+    model = spread.SAMMERClassifier(
+        base, n_estimators=8, sample_size=999, random_state=0
+    )
     calm = clone(model).fit(*chunked(X, y, chunks=1000))
 
     def kill(stage):
@@ -189,7 +196,9 @@ def test_a_lost_worker_changes_nothing(client, base):
             held = client.has_what()
             address = max(held, key=lambda worker: len(held[worker]))
             nannies = client.cluster.workers.values()
-            next(n for n in nannies if n.worker_address == address).process.process.kill()
+            next(
+                n for n in nannies if n.worker_address == address
+            ).process.process.kill()
 
     before = set(client.nthreads())
     after_each_round(model, kill)
@@ -235,7 +244,9 @@ def test_an_interrupted_fit_releases_the_cluster(client, kind):
 
 def test_conflicting_rows_in_two_partitions_do_not_take_over(client):
     X, y = make_classification(2000, flip_y=0.2, random_state=0)
-    model = spread.SAMMERClassifier(learning_rate=1.0, min_samples_leaf=1, random_state=0)
+    model = spread.SAMMERClassifier(
+        learning_rate=1.0, min_samples_leaf=1, random_state=0
+    )
     model.set_params(n_estimators=40, max_leaf_nodes=None)
     model.fit(*chunked(np.vstack([X, X[:1]]), np.append(y, 1 - y[0]), chunks=1001))
     assert min(member.get_n_leaves() for member in model.estimators_) > 10

@@ -22,6 +22,8 @@ from samme._data.values import (
     seconds,
 )
 
+ROW = list, tuple, np.ndarray
+
 
 class UnreadableValue(ValueError, TypeError):
     """scikit-learn's checks ask for the second kind."""
@@ -42,9 +44,9 @@ class Cells(NamedTuple):
         if self.kind is None:
             return self.distinct, self.values
         distinct, positions = np.unique(self.values, return_inverse=True)
-        values = [plain(value) for value in distinct.tolist()]
+        values: list = [plain(value) for value in distinct.tolist()]
         if self.kind != NUMBER:
-            return [v if v is None else Time(self.kind, v) for v in values], positions  # type: ignore[arg-type]
+            values = [v if v is None else Time(self.kind, v) for v in values]
         return values, positions
 
 
@@ -71,22 +73,15 @@ def as_table(X: Any) -> Any:
     if sparse.issparse(X) or column_names(X) is not None:
         return X
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(
-            np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data
-        )  # type: ignore[arg-type]
+        gap: Any = np.nan if X.dtype.kind in "biuf" else None
+        X = np.where(np.ma.getmaskarray(X), gap, X.data)
     # Unasked, numpy would turn the numbers of a list into text if it met any.
     array = np.asarray(X, object if isinstance(X, list | tuple) else None)
-    if (
-        array.ndim == 1
-        and len(array)
-        and isinstance(array[0], list | tuple | np.ndarray)
-    ):
+    if array.ndim == 1 and any(isinstance(row, ROW) for row in array[:1]):
         raise ValueError("The rows of X differ in length. Fill their gaps with None.")
     if array.dtype.kind in "OSUT":
         try:
-            if array.dtype != object or all(
-                map(_is_scalar, set(map(type, array.flat)))
-            ):
+            if array.dtype != object or not _holds_times(array):
                 array = _as_floats(array)
         except (TypeError, ValueError):
             pass  # it holds more than numbers
@@ -95,8 +90,9 @@ def as_table(X: Any) -> Any:
     return array
 
 
-def _is_scalar(kind: type) -> bool:
-    return not issubclass(kind, np.datetime64 | np.timedelta64)
+def _holds_times(array: NDArray) -> bool:
+    """numpy would turn its own into numbers."""
+    return bool({np.datetime64, np.timedelta64} & set(map(type, array.flat)))
 
 
 def _as_floats(array: NDArray) -> NDArray:
@@ -154,12 +150,8 @@ def _from_array(name: Any, values: NDArray, is_zoned: bool = False) -> Cells:
 def _from_series(series: Any) -> Cells:
     name, dtype = series.name, series.dtype
     is_wide = dtype in (nw.Int128, nw.UInt128)
-    if not is_wide and (
-        dtype.is_integer()
-        or dtype.is_float()
-        or dtype.is_temporal()
-        or dtype == nw.Boolean
-    ):
+    is_number = (dtype.is_integer() and not is_wide) or dtype.is_float()
+    if is_number or dtype.is_temporal() or dtype == nw.Boolean:
         values = series.to_numpy()
         # Gaps turn integers into floats, which lose the last digits of long ones.
         is_rounded = dtype.is_integer() and values.dtype.kind == "f"

@@ -1,8 +1,8 @@
 """Tell copies of a row, which add weight but no evidence, from chance repeats.
 
 Equal rows are copies where so many columns could hardly agree by chance. In a table of
-a few discrete columns they are separate observations. Weights are never evidence, except
-in such a table that lists each row once, with its frequency.
+a few discrete columns they are separate observations. Weights are never evidence,
+except in such a table that lists each row once, with its frequency.
 """
 
 from hashlib import blake2b
@@ -20,7 +20,7 @@ MOST_REPEATS = 100_000  # that frequencies are spread over
 
 
 class Observations(NamedTuple):
-    """The independent observations behind a table. Equal rows of a class form a group."""
+    """The independent observations in a table. Equal rows of a class form a group."""
 
     rows: NDArray[np.intp]  # a row of the table for each observation
     weights: NDArray
@@ -32,11 +32,8 @@ class Observations(NamedTuple):
         if self.groups is None:
             return values
         totals = np.bincount(self.groups[self.rows], values)
-        return (
-            weights
-            / np.bincount(self.groups, weights)[self.groups]
-            * totals[self.groups]
-        )
+        shares = weights / np.bincount(self.groups, weights)[self.groups]
+        return shares * totals[self.groups]
 
     def gather(self, values: NDArray, chosen: NDArray[np.intp]) -> NDArray:
         """The part of amounts by row that falls to each of these observations."""
@@ -59,9 +56,8 @@ def observations(X: Any, labels: NDArray, weights: NDArray) -> Observations:
     counts = np.bincount(groups) if len(firsts) < n else _frequencies(weights)
     if counts.max() > 1 and _repeats_by_chance(X, firsts, keys[firsts]):
         counts = _without_common_factor(counts, labels[firsts])
-        counts = np.ceil(counts * min(1, max(n, MOST_REPEATS) / counts.sum())).astype(
-            np.intp
-        )
+        scale = min(1, max(n, MOST_REPEATS) / counts.sum())
+        counts = np.ceil(counts * scale).astype(np.intp)
     elif len(firsts) < n:
         counts = np.ones(len(firsts), np.intp)
     else:
@@ -112,13 +108,13 @@ def _repeats_by_chance(X: Any, firsts: NDArray, keys: NDArray) -> bool:
     pairs = n_zeros * (n_zeros - 1) + np.bincount(
         cells >> 32, sizes * (sizes - 1), len(n_zeros)
     )
-    # The chance that two rows agree in a column, and then in all, were they independent.
+    # The chance that two rows agree in a column, and then in all, if independent.
     agreement = 1 / n + (1 - 1 / n) * pairs / max(len(chosen) * (len(chosen) - 1), 1)
     return bool(np.log(n) + np.log(agreement).sum() > np.log(0.5))
 
 
 def _as_matrix(X: Any) -> Any:
-    """Numbers that are equal where the values are, for whatever a base estimator takes."""
+    """Numbers that are equal where the values are, for whatever a base may take."""
     if sparse.issparse(X):
         return X
     if isinstance(X, list | tuple):

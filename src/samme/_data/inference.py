@@ -21,7 +21,8 @@ DISGUISES = {
         r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?"
     ),
     "numbers": re.compile(
-        r"-?([$€£] ?-?[\d,.]+|[\d,.]+ ?[$€£%]|[\d,.]+ [a-zA-Z]+|\d+(,\d+)+(\.\d+)?|\d+(\.\d{3})+,\d+)"
+        r"-?([$€£] ?-?[\d,.]+|[\d,.]+ ?[$€£%]|[\d,.]+ [a-zA-Z]+"
+        r"|\d+(,\d+)+(\.\d+)?|\d+(\.\d{3})+,\d+)"
     ),
 }
 
@@ -33,11 +34,8 @@ def infer(
     column = Numbers(cells.kind or NUMBER)
     if cells.kind is None or is_category:
         distinct, positions = cells.factorised()
-        numbers = (
-            None
-            if is_category
-            else _as_numbers(cells.name, _count(distinct, positions))
-        )
+        counts = _count(distinct, positions)
+        numbers = None if is_category else _as_numbers(cells.name, counts)
         if numbers is None:
             return categories_of(_count(distinct, positions[rows]), cells.order)
         column = numbers
@@ -53,8 +51,8 @@ def infer(
         else:
             warn(
                 f"Trees work in float32, which cannot tell {as_text(pair[0])} from "
-                f"{as_text(pair[1])} in column {cells.name!r}. Subtract a typical value "
-                "from that column, or give it as dates if it holds dates."
+                f"{as_text(pair[1])} in column {cells.name!r}. Subtract a typical "
+                "value from that column, or give it as dates if it holds dates."
             )
     return column
 
@@ -141,7 +139,7 @@ def spread_over(rows: NDArray) -> NDArray:
 
 
 def _merges(ordered: NDArray) -> tuple[NDArray, NDArray]:
-    """Which neighbours differ by more than rounding, and which of those float32 merges."""
+    """Which neighbours differ by more than rounding, and which float32 merges."""
     with np.errstate(over="ignore", invalid="ignore"):
         differ = np.diff(ordered, axis=0) > 1e-15 * abs(ordered[1:])
         return differ, differ & (np.diff(ordered.astype(np.float32), axis=0) == 0)

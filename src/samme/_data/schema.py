@@ -29,7 +29,7 @@ PLAIN_NUMBERS = Numbers()
 @dataclass(eq=False)
 class Schema:
     names: list[str | int] | None
-    # By position, those that are more than plain numbers; None if X is the base's to read.
+    # By position, those that are more than plain numbers; None if the base reads X.
     columns: dict[int, Numbers | Categories] | None
 
     @classmethod
@@ -211,6 +211,7 @@ def _declared(categorical: Any, names: list | None, n_columns: int) -> set[int] 
     if given.dtype == bool or unknown:
         raise ValueError(
             f"categorical_features must hold names of X's columns, positions from 0 to "
-            f"{n_columns - 1}, or one boolean for each column. Got {unknown or given!r}."
+            f"{n_columns - 1}, or one boolean for each column. Got "
+            f"{unknown or given!r}."
         )
     return {known.index(item) for item in given.tolist()}

@@ -90,9 +90,8 @@ def run(
     else:
         observations = data.train_observations
         if observations.groups is not None:
-            sample = at_most(
-                n_sampled, len(observations.rows), np.random.default_rng(seed)
-            )
+            n_observed = len(observations.rows)
+            sample = at_most(n_sampled, n_observed, np.random.default_rng(seed))
         temperature = LeaveOneOutTemperature(learner, observations, sample)
     training = Training(
         config, data, learner, divergence, temperature, shift, rng, as_estimator

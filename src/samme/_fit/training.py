@@ -73,7 +73,7 @@ class Training:
         learner = callbacks.watch(learner, self.model_at) if callbacks else learner
         n_rounds = self.config.n_estimators
         with progress_bar(self.config, ensemble, self.divergence) as bar:
-            controls = [*self.controls, *filter(None, (bar, stopping, callbacks))]
+            controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
             reason = stopping and stopping.reason_to_stop()  # a warm start may be over
             reason = reason or boost(
                 ensemble.members, ensemble.rule, learner, n_rounds, controls

@@ -60,8 +60,8 @@ def fit_parameters(
     is_routed = base is not None and get_config()["enable_metadata_routing"]
     if unknown := [name for name in given if not (is_routed or _takes(base, name))]:
         raise UnknownArgument(
-            f"fit takes no argument {unknown[0]!r}, and nor does the base estimator. To "
-            "stop early on rows of your own, such as those of other groups, set "
+            f"fit takes no argument {unknown[0]!r}, and nor does the base estimator. "
+            "To stop early on rows of your own, such as those of other groups, set "
             "early_stopping=True and pass X_val and y_val."
         )
     if not (given and get_config()["enable_metadata_routing"]):

@@ -45,19 +45,15 @@ def _class_weights(tree: Tree) -> NDArray[np.float32]:
 def _follows_from(tree: Tree, class_weights: NDArray[np.float32]) -> bool:
     """True of trees grown on a sample, which are the large ones."""
     rebuilt = _refilled(tree, class_weights)
-    pairs = [*zip(tree[:-1], rebuilt[:-1], strict=True)]
-    pairs += [
-        (tree.shares.values, rebuilt.shares.values),
-        (tree.count % 1, 0 * tree.count),
-    ]
-    return all(np.array_equal(*pair) for pair in pairs)
+    pairs: list = [*zip(tree[:-1], rebuilt[:-1], strict=True)]
+    pairs += [(tree.shares.values, rebuilt.shares.values)]
+    return not (tree.count % 1).any() and all(np.array_equal(*pair) for pair in pairs)
 
 
 def _refilled(tree: Tree, class_weights: NDArray) -> Tree:
     order = tree.shares.labels.argsort(kind="stable")
-    entries = tree.shares.entry_rows(), tree.shares.labels, class_weights.astype(float)
-    leaves, labels, weights = (array[order] for array in entries)
-    return refill(tree, leaves, labels, weights, tree.count)
+    leaves, labels = tree.shares.entry_rows()[order], tree.shares.labels[order]
+    return refill(tree, leaves, labels, class_weights[order].astype(float), tree.count)
 
 
 def _narrowed(array: NDArray) -> NDArray:

@@ -95,10 +95,10 @@ class AdaBoostClassifier(BoostedClassifier):
                 "The 'algorithm' parameter of AdaBoostClassifier must be \"SAMME\" or "
                 f'"SAMME.R". Got {self.algorithm!r} instead.'
             )
-        is_real, stump = (
-            self.algorithm == "SAMME.R",
-            DecisionTreeClassifier(max_depth=1),
-        )
+        is_real = self.algorithm == "SAMME.R"
+        stump = DecisionTreeClassifier(max_depth=1)
+        # Our random thresholds are not the ones that scikit-learn would draw.
+        is_random = getattr(self.estimator, "splitter", "") == "random"
         return Config.of(
             parameters,
             estimator=stump if self.estimator is None else self.estimator,
@@ -106,10 +106,7 @@ class AdaBoostClassifier(BoostedClassifier):
             smoothing=0.0 if is_real else None,
             retries=self.n_estimators if is_real else 0,
             total_weight=1.0,
-            # Our random thresholds are not the ones that scikit-learn would draw.
-            engine="sklearn"
-            if getattr(self.estimator, "splitter", "") == "random"
-            else "auto",
+            engine="sklearn" if is_random else "auto",
         )
 
     def _scores(self, totals: NDArray, stage: int) -> NDArray:
@@ -118,11 +115,8 @@ class AdaBoostClassifier(BoostedClassifier):
 
     def _read(self, X: Any) -> Any:
         X = super()._read(X)
-        return (
-            np.asarray(X)
-            if self._members_take_arrays and as_frame(X) is not None
-            else X
-        )
+        is_frame = as_frame(X) is not None
+        return np.asarray(X) if self._members_take_arrays and is_frame else X
 
     @property
     def estimator_weights_(self) -> NDArray:

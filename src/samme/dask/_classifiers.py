@@ -109,9 +109,9 @@ class ClusterBooster(local.Booster):
     def to_local(self) -> Any:
         """Return the fitted model as an ordinary estimator, which needs no Dask."""
         self._fitted()
-        model = object.__new__(self._local)
+        model: Any = object.__new__(self._local)
         vars(model).update(vars(self))
-        del model.client  # type: ignore[attr-defined]
+        del model.client
         if self.estimator is not None:
             model.sample_size = "auto"  # which there is for the default tree alone
         return model
@@ -146,7 +146,7 @@ class ClusterBooster(local.Booster):
             y = aligned(y, X, "y", cluster)
             weights = aligned(sample_weight, X, "sample_weight", cluster)
             tasks = [*map(delayed(_right_and_all), predicted, y, weights)]
-            right, total = np.sum(cluster.gather(cluster.compute(tasks)), axis=0)
+            right, total = np.sum(cluster.run(tasks), axis=0)
         return float(right / total)
 
     def _by_partition(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any, Self
-from weakref import WeakSet
 
 from distributed import Client, Future, default_client
 
@@ -15,17 +14,32 @@ class Cluster:
             self.client = client or default_client()
         except ValueError as error:
             raise ValueError(
-                "samme.dask needs a dask.distributed Client. Start one, or pass client=."
+                "samme.dask needs a distributed.Client. Start one, or pass client=."
             ) from error
-        self.futures: WeakSet[Future] = WeakSet()
+        self.futures: list[Future] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # A traceback would otherwise keep them, and all that they hold, alive.
-        for future in list(self.futures):
-            future.release()
+        self.release(0)
+
+    def release(self, n_kept: int) -> None:
+        """Left to Python, they would live until a traceback or a cycle is collected."""
+        while len(self.futures) > n_kept:
+            self.futures.pop().release()
+
+    def results(self, make_tasks: Callable[[], Any]) -> Any:
+        """Gather the futures that a call makes, and release all its tasks."""
+        n_kept = len(self.futures)
+        try:
+            return self.client.gather(make_tasks())
+        finally:
+            self.release(n_kept)
+
+    def run(self, tasks: Sequence[Any]) -> list:
+        """The results of delayed tasks."""
+        return self.results(lambda: self.compute(tasks))
 
     def compute(self, tasks: Sequence[Any]) -> list[Future]:
         return self._own(self.client.compute(list(tasks)))
@@ -48,11 +62,8 @@ class Cluster:
             if len(futures) == 1:
                 return futures[0]
 
-    def gather(self, futures: Any) -> Any:
-        return self.client.gather(futures)
-
     def _own(self, futures: list[Future]) -> list[Future]:
-        self.futures.update(futures)
+        self.futures += futures
         return futures
 
 

@@ -152,9 +152,8 @@ class ClusterLearner(RetryingLearner):
         n = len(self.steps)
         request = Request(n, dict(enumerate(self.steps)), self.n_attempts, fitted)
         latest = {n - 1: self.steps[-1]} if n and fitted is None else {}
+        results, send = self.cluster.results, self.cluster.send
         try:
-            return self.cluster.gather(
-                tasks(self.cluster.send(request._replace(steps=latest)))
-            )
+            return results(lambda: tasks(send(request._replace(steps=latest))))
         except Behind:
-            return self.cluster.gather(tasks(self.cluster.send(request)))
+            return results(lambda: tasks(send(request)))

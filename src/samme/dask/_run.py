@@ -87,7 +87,7 @@ def run(
             for i, block in enumerate(table.blocks)
         ]
     )
-    has_rows = cluster.gather(cluster.map(bool, partitions))
+    has_rows = cluster.results(lambda: cluster.map(bool, partitions))
     kept = {i: partitions[i] for i in np.flatnonzero(has_rows).tolist()}
     random = members_random(config.random_state)
     learner = ClusterLearner(cluster, kept, grower, local, table.n_rows, random)
@@ -127,8 +127,10 @@ def _reader(table: Table, data: Dataset) -> Reader:
     if data.is_automatic and (columns := data.placement.columns):
         reader.axes = {j: axis for j, (axis, *_) in columns.items()}
         count, sent = delayed(Reader.category_totals), cluster.send(copy(reader))
-        parts = cluster.compute([count(sent, block) for block in table.blocks])
-        reader.totals = cluster.gather(cluster.reduce(summed, parts))
+        parts = [count(sent, block) for block in table.blocks]
+        reader.totals = cluster.results(
+            lambda: cluster.reduce(summed, cluster.compute(parts))
+        )
         places = {j: axis.places(reader.totals[j]) for j, axis in reader.axes.items()}
         reader.schema = reader.schema.with_places(places)
     return reader

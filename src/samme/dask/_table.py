@@ -52,29 +52,23 @@ def aligned(values: Any, X: Any, name: str, cluster: Cluster) -> list:
     if not isinstance(values, da.Array | dd.Series | dd.DataFrame):
         values = da.from_array(as_labels(values, name), name=False, chunks=-1)
     parts, sizes = list(np.ravel(_delayed(values))), lengths(X)
-    if (
-        len(parts) == len(sizes)
-        and not (np.subtract(sizes, lengths(values)) ** 2 > 0).any()
-    ):
-        return parts
-    sizes, own = (
-        np.cumsum([0, *cluster.gather(cluster.compute([*map(delayed(len), items)]))])
+    if len(parts) == len(sizes):
+        differences = np.nan_to_num(np.subtract(sizes, lengths(values)))
+        if not differences.any():
+            return parts
+    bounds, own = (
+        np.cumsum([0, *cluster.run([*map(delayed(len), items)])])
         for items in (partitions(X), parts)
     )
-    if sizes[-1] != own[-1]:
-        raise ValueError(f"X has {sizes[-1]:,} rows, but {name} has {own[-1]:,}.")
-    return [
-        delayed(_joined)(
-            [
-                part[max(start - first, 0) : stop - first]
-                for part, first, last in zip(
-                    map(delayed(np.asarray), parts), own, own[1:], strict=False
-                )
-                if first < stop and start < last
-            ]
-        )
-        for start, stop in pairwise(sizes)
-    ]
+    if bounds[-1] != own[-1]:
+        raise ValueError(f"X has {bounds[-1]:,} rows, but {name} has {own[-1]:,}.")
+    arrays = [*map(delayed(np.asarray), parts)]
+
+    def pieces(start: int, stop: int) -> list:
+        overlapping = np.flatnonzero((own[:-1] < stop) & (start < own[1:]))
+        return [arrays[i][max(start - own[i], 0) : stop - own[i]] for i in overlapping]
+
+    return [delayed(_joined)(pieces(*pair)) for pair in pairwise(bounds)]
 
 
 def _delayed(values: Any) -> NDArray:
@@ -89,15 +83,15 @@ def _joined(parts: list[NDArray]) -> NDArray:
 def _block(X: Any, y: Any, weights: Any) -> Block:
     if len(X) != len(y):
         raise ValueError(
-            f"A partition of X has {len(X):,} rows, and that of y {len(y):,}. Take both "
-            "from one frame, or give them the same chunks."
+            f"A partition of X has {len(X):,} rows, and that of y {len(y):,}. Take "
+            "both from one frame, or give them the same chunks."
         )
     if not len(X):
         return Block(X, np.empty(0), np.empty(0))
     return Block(X, read_target(y), read_weights(weights, len(X), may_be_zero=True))
 
 
-def _census(block: Block) -> tuple[NDArray, NDArray, int]:
+def _census(block: Block) -> tuple[NDArray, NDArray, Any]:
     classes, labels = np.unique(block.y, return_inverse=True)
     return classes, np.bincount(labels, block.weights), np.count_nonzero(block.weights)
 
@@ -140,7 +134,7 @@ class Table:
         blocks = list(
             map(delayed(_block), *fields, aligned(weights, X, "sample_weight", cluster))
         )
-        counts = cluster.gather(cluster.compute([*map(delayed(_census), blocks)]))
+        counts = cluster.run([*map(delayed(_census), blocks)])
         self.blocks = [b for b, own in zip(blocks, counts, strict=True) if len(own[0])]
         if not any(n for *_, n in counts):
             raise ValueError("X has no rows of positive weight. Give it some.")
@@ -166,5 +160,5 @@ class Table:
             )
             for i, block in enumerate(self.blocks)
         ]
-        parts = self.cluster.gather(self.cluster.compute(tasks))
+        parts = self.cluster.run(tasks)
         return Block(*(joined(list(field)) for field in zip(*parts, strict=True)))

@@ -47,7 +47,8 @@ def shap_explainer(model: Any, scale: str = "score") -> Any:
         depth = len(tree.levels())
         if min(depth, len(np.unique(tree.feature))) > MOST_ON_A_PATH:
             raise ValueError(
-                f"SHAP values of a tree {depth} deep would be lost in rounding. {REMEDY}"
+                f"SHAP values of a tree {depth} deep would be lost in rounding. "
+                f"{REMEDY}"
             )
         right = np.where(tree.left < 0, -1, tree.left + 1)
         trees.append(

@@ -131,8 +131,8 @@ class EarlyStopping:
                     raise ValueError(
                         f"scoring={scoring!r} failed on rows that lack the classes "
                         f"{absent[:10]}, which are too rare to hold out. Use "
-                        'scoring="loss", pass X_val and y_val with every class, or merge '
-                        f"those classes. The error was: {error}"
+                        'scoring="loss", pass X_val and y_val with every class, or '
+                        f"merge those classes. The error was: {error}"
                     ) from error
                 raise
         return float(np.average(merit, weights=rows.weights))

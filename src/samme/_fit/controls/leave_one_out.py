@@ -62,10 +62,8 @@ class LeaveOneOutTemperature(FittedTemperature):
         return scores.best_temperature(self.softening, self.at(stage))
 
     def _scores(self, totals: NDArray, chosen: NDArray) -> Scores:
-        rows, weights = (
-            self.observations.rows[chosen],
-            self.observations.weights[chosen],
-        )
+        rows = self.observations.rows[chosen]
+        weights = self.observations.weights[chosen]
         return Scores(totals, self.learner.labels[rows], weights)
 
     def _optimism(self, first: Fit) -> float:
