@@ -88,6 +88,18 @@ def clusters(n_train, n_features, n_classes, seed=0, n_test=5000, **options):
     return cut(X.astype(np.float32), y, n_train, seed)
 
 
+def large(n_train, n_classes, n_features=40, n_test=20_000):
+    X, y = datasets.make_classification(
+        n_train + n_test,
+        n_features,
+        n_informative=20,
+        n_classes=n_classes,
+        flip_y=0.05,
+        random_state=5,
+    )
+    return Split(X[:n_train], X[n_train:], y[:n_train], y[n_train:])
+
+
 def sparse_rows(n_train=20_000, n_features=50_000, per_row=100, n_test=2000):
     """Ten classes, each with a tenth of its values in 50 columns of its own."""
     rng, n = np.random.default_rng(0), n_train + n_test
@@ -100,6 +112,15 @@ def sparse_rows(n_train=20_000, n_features=50_000, per_row=100, n_test=2000):
     X = sparse.csr_array((values, columns.ravel(), starts), shape=(n, n_features))
     X.sum_duplicates()
     return Split(X[:n_train], X[n_train:], y[:n_train], y[n_train:])
+
+
+def one_hot(n_rows):
+    """One column for every four rows, which decides among three classes."""
+    rng = np.random.default_rng(0)
+    levels = rng.integers(n_rows // 4, size=n_rows)
+    X = sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), levels)))
+    y = rng.integers(3, size=n_rows // 4)[levels]
+    return Split(X, X, y, y)
 
 
 def fashion_mnist(folder):

@@ -13,8 +13,7 @@ from samme import SAMMEClassifier, SAMMERClassifier
 
 STUMP = DecisionTreeClassifier(max_depth=1)
 MODELS = {
-    "default tree, rate 0.1": SAMMERClassifier(learning_rate=0.1),
-    "default tree, rate 1": SAMMERClassifier(),
+    "the defaults": SAMMERClassifier(),
     "stumps, rate 0.1": SAMMERClassifier(STUMP, learning_rate=0.1),
     "stumps, rate 1": SAMMERClassifier(STUMP),
     "stumps, no smoothing": SAMMERClassifier(STUMP, smoothing=0),

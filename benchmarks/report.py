@@ -1,7 +1,6 @@
-"""What the benchmarks share: their arguments, the clock, and the results page."""
+"""What the benchmarks share: their arguments, the clock, and the pages of results."""
 
 import argparse
-import re
 import time
 from pathlib import Path
 
@@ -10,6 +9,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def arguments(description, *folders):
     helps = {
+        "folder": "the folder with data/ and tables/",
         "data": "the folder with letter.npz and the other UCI tables",
         "fashion": "the folder with Fashion-MNIST's four .gz files",
     }
@@ -40,19 +40,14 @@ def test_error(model, split):
 
 
 def publish(name, header, rows):
-    """Print a table, and put it between its two markers in docs/results.md."""
+    """Print a table, and put it between its two markers in the pages that have them."""
     rule = ["---"] + ["--:"] * (len(header) - 1)
     lines = [f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows)]
     table = "\n".join(lines)
     print(table, end="\n\n", flush=True)
-    page = DOCS / "results.md"
     start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
-    page.write_text(
-        re.sub(
-            f"{start}.*{end}",
-            lambda _: f"{start}\n\n{table}\n\n{end}",
-            page.read_text("utf-8"),
-            flags=re.DOTALL,
-        ),
-        "utf-8",
-    )
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        before, found, rest = page.read_text("utf-8").partition(start)
+        if found:
+            after = rest.partition(end)[2]
+            page.write_text(f"{before}{start}\n\n{table}\n\n{end}{after}", "utf-8")

@@ -1,13 +1,11 @@
 """How time and memory grow with rows, columns, rounds and classes. Linux only."""
 
 import ctypes
-import pickle
 import re
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from datasets import clusters
+from datasets import clusters, one_hot
 from report import arguments, best_times, fitting, publish
 from sklearn.tree import DecisionTreeClassifier as Tree
 
@@ -27,7 +25,7 @@ STEPS = {
 }
 # Rows, columns and classes.
 SHAPES = (
-    (1_000_000, 40, 10),
+    (5_000_000, 40, 10),
     (1_000_000, 16, 10),
     (100_000, 400, 10),
     (100_000, 40, 1000),
@@ -47,7 +45,7 @@ def growth(*sizes):
             fitting(SAMMEClassifier(n_estimators=size[2], random_state=0, **options), s)
             for size, s in zip(sizes, splits, strict=True)
         ]
-        before, after = best_times(calls, 3)
+        before, after = best_times(calls, 2)
         yield f"{after / before:.1f}"
 
 
@@ -57,15 +55,15 @@ def resident(field):
 
 
 def extra_memory(split, options):
-    """The rise of the process's peak during a fit, less the model, in sizes of X."""
-    model = SAMMEClassifier(n_estimators=5, random_state=0, **options)
+    """The rise of the process's peak during a fit, in sizes of X."""
+    model = SAMMEClassifier(
+        n_estimators=5 if options else 100, random_state=0, **options
+    )
     ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be reused unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = resident("VmRSS")
     fitting(model, split)()
-    return (
-        resident("VmHWM") - before - len(pickle.dumps(model))
-    ) / split.X_train.nbytes
+    return (resident("VmHWM") - before) / split.X_train.nbytes
 
 
 def main():
@@ -76,12 +74,12 @@ def main():
         split = data(*shape)
         rows.append(["{:,} x {}, {:,} classes".format(*shape)])
         for options in MODES.values():
-            with ProcessPoolExecutor(1) as fresh:
-                rows[-1].append(
-                    f"{fresh.submit(extra_memory, split, options).result():.2f}"
-                )
+            rows[-1].append(f"{extra_memory(split, options):.2f}")
     publish("memory", ["Data", *MODES], rows)
     rows = [[name, *growth(*sizes)] for name, sizes in STEPS.items()]
+    model = SAMMEClassifier(n_estimators=20, random_state=0)
+    before, after = best_times([fitting(model, one_hot(n)) for n in (2000, 20_000)], 2)
+    rows.append(["2,000 to 20,000 one-hot rows", f"{after / before:.1f}", "", ""])
     publish("scaling", ["Ten times", *MODES], rows)
 
 

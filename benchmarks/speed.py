@@ -1,19 +1,20 @@
-"""Time fits and predictions beside scikit-learn's AdaBoost and LightGBM."""
+"""Time fits and predictions beside scikit-learn's AdaBoost with the same trees."""
 
-import pickle
 import warnings
 from functools import partial
 from itertools import islice
 from timeit import timeit
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 from datasets import clusters, fashion_mnist, sparse_rows, table
-from lightgbm import LGBMClassifier
 from report import DOCS, arguments, best_times, fitting, publish, test_error
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier as Tree
+from sklearn.tree import ExtraTreeClassifier
 
-from samme import SAMMEClassifier, SAMMERClassifier
+from samme import SAMMEClassifier
 
 BIG = "100,000 x 40"
 Ours = partial(SAMMEClassifier, temperature=1.0, random_state=0)
@@ -30,12 +31,6 @@ def against_sklearn(split, tree, peer_rounds=100, repeats=3, **options):
     return own, theirs * 100 / peer_rounds, peer_rounds, error, test_error(peer, split)
 
 
-def against_lightgbm(split):
-    models = SAMMEClassifier(random_state=0), LGBMClassifier(n_jobs=1, verbose=-1)
-    times = best_times([fitting(model, split) for model in models], 3)
-    return *times, 100, *(test_error(model, split) for model in models)
-
-
 def predicting(letter, n_rows, in_a_row=1):
     tree = Tree(max_depth=6)
     models = Ours(tree), AdaBoostClassifier(tree, n_estimators=100, random_state=0)
@@ -49,14 +44,11 @@ def predicting(letter, n_rows, in_a_row=1):
 def draw(results):
     ratios = {name: peer / ours for name, (ours, peer, *_) in results.items()}
     _, ax = plt.subplots(figsize=(7.5, 3.9), layout="constrained")
-    for peer, color in (("scikit-learn", "C0"), ("LightGBM", "C1")):
-        own = {k: v for k, v in ratios.items() if ("LightGBM" in k) == (color == "C1")}
-        bars = ax.barh(list(own), list(own.values()), color=color, label=peer, log=True)
-        ax.bar_label(bars, [f"{ratio:.1f}x" for ratio in own.values()], padding=3)
+    bars = ax.barh(list(ratios), list(ratios.values()), log=True)
+    ax.bar_label(bars, [f"{ratio:.0f}x" for ratio in ratios.values()], padding=3)
     ax.invert_yaxis()
-    ax.set(xlabel="Times faster, on one thread", xlim=(1, 3 * max(ratios.values())))
+    ax.set(xlabel="Times faster than scikit-learn", xlim=(1, 3 * max(ratios.values())))
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.legend(title="Against", loc="lower right")
     ax.spines[["top", "right"]].set_visible(False)
     plt.savefig(DOCS / "images/speed.png", dpi=110)
 
@@ -66,17 +58,21 @@ def peers(letter, big, fashion):
         "Letter, stumps": against_sklearn(letter, Tree(max_depth=1), repeats=15),
         "Letter, depth 6": against_sklearn(letter, Tree(max_depth=6), repeats=7),
         "Letter, 800 leaves": against_sklearn(letter, Tree(max_leaf_nodes=800)),
-        f"{BIG}, depth 4, exact": against_sklearn(big, Tree(max_depth=4), 4),
+        "Letter, ExtraTree, depth 12": against_sklearn(
+            letter, ExtraTreeClassifier(max_depth=12)
+        ),
+        "Letter, random splitter, depth 12": against_sklearn(
+            letter, Tree(max_depth=12, splitter="random")
+        ),
+        f"{BIG}, depth 4, exact": against_sklearn(big, Tree(max_depth=4), 4, 2),
         f"{BIG}, depth 4, 255 bins": against_sklearn(
-            big, Tree(max_depth=4), 4, max_bins=255
+            big, Tree(max_depth=4), 4, 2, max_bins=255
         ),
         "Fashion-MNIST, depth 6": against_sklearn(fashion, Tree(max_depth=6), 2, 2),
-        "Sparse, depth 3": against_sklearn(sparse_rows(), Tree(max_depth=3), 10),
+        "Sparse, depth 3": against_sklearn(sparse_rows(), Tree(max_depth=3), 10, 2),
         "predict_proba, 4,000 rows": predicting(letter, 4000),
         "predict_proba, one row, repeated": predicting(letter, 1, in_a_row=20),
         "predict_proba, one row, once": predicting(letter, 1),
-        "Letter, defaults, against LightGBM": against_lightgbm(letter),
-        f"{BIG}, defaults, against LightGBM": against_lightgbm(big),
     }
     rows = [
         [name, f"{a:.3g}", f"{b:.3g}", f"**{b / a:.1f}**", n, f"{e:.2f}", f"{f:.2f}"]
@@ -95,37 +91,25 @@ def peers(letter, big, fashion):
     draw(results)
 
 
-def options(letter, big):
-    """What each option does to our own time."""
-    small = letter._replace(X_train=letter.X_train[:300], y_train=letter.y_train[:300])
-    works = {
-        "300 rows of Letter, default tree": (small, None, {}, 30),
-        "Letter, depth 6": (letter, Tree(max_depth=6), {}, 15),
-        "Letter, default tree": (letter, None, {}, 15),
-        f"{BIG}, depth 4, 255 bins": (big, Tree(max_depth=4), {"max_bins": 255}, 5),
-        f"{BIG}, default tree": (big, None, {}, 3),
-    }
-    rows = []
-    for name, (split, tree, more, repeats) in works.items():
-        one, two = (Ours(tree, n_jobs=n_jobs, **more) for n_jobs in (1, 2))
-        real = SAMMERClassifier(tree, temperature=1.0, random_state=0, **more)
-        models = one, real, Ours(tree, temperature="auto", **more), two
-        base, *others = best_times([fitting(m, split) for m in models], repeats)
-        calls = [partial(model.predict_proba, split.X_train) for model in (one, two)]
-        alone, together = best_times(calls, 10)
-        ratios = [*(time / base for time in others), together / alone]
-        rows.append([name, *(f"{ratio:.2f}" for ratio in ratios)])
-    header = "SAMME.R", "Fitted temperature", "Two threads", "Two threads, predicting"
-    publish("options", ["Work", *header], rows)
-
-
-def file_size(letter):
-    ours = fitting(SAMMEClassifier(random_state=0), letter)()
-    peer = AdaBoostClassifier(ours.estimator_, n_estimators=100, random_state=0)
-    peer.estimators_ = list(ours.estimators_)
-    own, theirs = (len(pickle.dumps(model)) / 1e6 for model in (ours, peer))
-    row = "Letter, defaults", f"{own:.1f}", f"{theirs:.1f}", f"{theirs / own:.1f}"
-    publish("size", ["Model", "Ours, MB", "scikit-learn, MB", "Ratio"], [row])
+def one_row(n_columns, n_categories):
+    """The time to predict one row of strings, over that of the same row as numbers."""
+    rng, n_rows = np.random.default_rng(0), max(n_categories, 1000)
+    codes = rng.permuted(
+        np.tile(np.arange(n_rows) % n_categories, (n_columns, 1)), axis=1
+    )
+    numbers = pd.DataFrame(codes.T).add_prefix("x")
+    calls = []
+    for X in "c" + numbers.astype(str), numbers:
+        model = Ours(n_estimators=10).fit(X, codes[0] % 2)
+        calls.append(partial(model.predict_proba, X[:1]))
+    strings, plain = best_times(calls, 100)
+    name = f"{n_columns} of {n_categories:,} categories"
+    return (
+        name,
+        f"{1000 * strings:.2f}",
+        f"{1000 * plain:.2f}",
+        f"{strings / plain:.1f}",
+    )
 
 
 def main():
@@ -133,8 +117,8 @@ def main():
     warnings.simplefilter("ignore", UserWarning)  # shallow trees that boost poorly
     letter, big = table(folders.data, "letter"), clusters(100_000, 40, 10)
     peers(letter, big, fashion_mnist(folders.fashion))
-    options(letter, big)
-    file_size(letter)
+    rows = [one_row(*shape) for shape in ((10, 50), (200, 50), (1, 200_000))]
+    publish("one row", ["Columns", "Strings, ms", "Numbers, ms", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,77 @@
+"""Try each rung of the default tree alone, without a look at any table's test rows."""
+
+import warnings
+from collections import defaultdict
+from unittest.mock import patch
+
+import numpy as np
+from datasets import cut, hard_cases
+from joblib import Parallel, delayed
+from report import arguments, publish, test_error
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import log_loss
+from suites import SUITES, load
+
+from samme import SAMMEClassifier, SAMMERClassifier
+from samme._fit.default_tree import LADDERS
+
+OURS = {"SAMME": SAMMEClassifier, "SAMME.R": SAMMERClassifier}
+
+
+def validate(table, folder):
+    """Error and loss on a quarter of the training rows, by rule and rung."""
+    warnings.simplefilter("ignore")
+    whole = load(table, folder)
+    split, results = cut(whole.X_train, whole.y_train, 0.75, 0), []
+    for name, Booster in OURS.items():
+        for ladder in [*([rung] for rung in LADDERS[name]), LADDERS[name]]:
+            with patch.dict(LADDERS, {name: ladder}):
+                model = Booster(random_state=0).fit(split.X_train, split.y_train)
+            p = model.predict_proba(split.X_test)
+            loss = log_loss(split.y_test, p, labels=model.classes_)
+            results.append((test_error(model, split), loss))
+    return results
+
+
+def hard_errors(Model, seed):
+    warnings.simplefilter("ignore")
+    errors = defaultdict(list)
+    for (kind, _), split in hard_cases(seed).items():
+        model = Model(random_state=seed).fit(split.X_train, split.y_train)
+        errors[kind].append(test_error(model, split))
+    return {kind: np.mean(values) for kind, values in errors.items()}
+
+
+def main():
+    folder, parallel = arguments(__doc__, "folder").folder, Parallel(n_jobs=-1)
+    means = [
+        np.mean(parallel(delayed(validate)(t, folder) for t in tables), axis=0)
+        for tables in SUITES.values()
+    ]
+    settings = [
+        (name, *row)
+        for name, ladder in LADDERS.items()
+        for row in [
+            *(
+                (r.rate, r.splitter, r.min_samples_leaf, r.max_leaf_nodes or "any")
+                for r in ladder
+            ),
+            ("**the pilot's choice**", "", "", ""),
+        ]
+    ]
+    rows = [
+        [*row, *(f"{error:.1f} / {loss:.3f}" for error, loss in results)]
+        for row, *results in zip(settings, *means, strict=True)
+    ]
+    header = "Rule", "Rate", "Thresholds", "Least leaf", "Most leaves"
+    publish("ladder", [*header, *SUITES], rows)
+
+    rows = []
+    for name, Model in (OURS | {"random forest": RandomForestClassifier}).items():
+        runs = parallel(delayed(hard_errors)(Model, seed) for seed in range(5))
+        rows.append([name, *(f"{np.mean([r[k] for r in runs]):.1f}" for k in runs[0])])
+    publish("hard cases", ["Model", *runs[0]], rows)
+
+
+if __name__ == "__main__":
+    main()
