@@ -210,6 +210,17 @@ def test_early_stopping_keeps_the_ranking_of_a_minority(model, class_weight, see
     assert auc(True) > auc(False) - 0.02
 
 
+@pytest.mark.parametrize(
+    ("share", "scoring", "wait"), [(0.5, None, 4), (0.95, None, 12), (0.95, "loss", 4)]
+)
+def test_only_the_default_score_waits_longer_for_a_rare_class(
+    model, share, scoring, wait
+):
+    X, y = make_classification(1000, weights=[share], random_state=0)
+    model.set_params(early_stopping=True, n_iter_no_change=4, tol=9, scoring=scoring)
+    assert len(model.fit(X, y).validation_score_) == 1 + wait
+
+
 @pytest.mark.parametrize("base", [None, tree(2)])
 def test_a_class_of_weight_0_is_never_predicted(Booster, wine, base):
     model = Booster(base, class_weight={1: 0}, temperature=1.0, n_estimators=400)

@@ -82,21 +82,22 @@ class Oracle:
         return min((self.cost(*pair) for pair in allowed), default=np.inf)
 
     def check_totals(self, member):
-        """Each node must describe the rows that reach it."""
+        """Each node must describe the rows that reach it, as well as float32 can."""
         waiting, tree = [(0, np.arange(len(self.y)))], member.tree_
         for node, rows in waiting:
-            self.check_node(member, node, rows)
+            self.check_node(member, node, rows, 2 * np.finfo(np.float32).eps)
             if tree.children_left[node] >= 0:
                 left = self.goes_left(tree, node, rows)
                 waiting.append((tree.children_left[node], rows[left]))
                 waiting.append((tree.children_right[node], rows[~left]))
 
-    def check_node(self, member, node, rows):
+    def check_node(self, member, node, rows, rtol=1e-9):
         tree, weight = member.tree_, self.weights[rows].sum()
         shares = np.bincount(self.y[rows], self.weights[rows], member.n_classes_)
         assert tree.n_node_samples[node] == len(rows)
-        np.testing.assert_allclose(tree.value[node, 0], shares / weight, rtol=1e-9)
-        np.testing.assert_allclose(tree.impurity[node], self.cost(rows) / weight, 1e-7)
+        np.testing.assert_allclose(tree.value[node, 0], shares / weight, rtol)
+        expected = self.cost(rows) / weight
+        np.testing.assert_allclose(tree.impurity[node], expected, max(rtol, 1e-7))
 
     def goes_left(self, tree, node, rows):
         values = self.X[rows, tree.feature[node]].astype(float)

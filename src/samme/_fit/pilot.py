@@ -144,7 +144,8 @@ class Trial:
         earlier = [
             _best_temperature(self._scores(totals)) for totals in self.totals[:-1]
         ]
-        stages = np.append(1, self.haste * np.array(STAGES[1:]))
+        # Haste counts only by degrees: one tree is the same tree at any rate.
+        stages = np.array(STAGES) * self.haste ** (np.log(STAGES) / np.log(STAGES[-1]))
         return [stages, np.append(earlier, self.temperature) / spreads]
 
     def _staged(self, parts: Sequence[Part]) -> NDArray:

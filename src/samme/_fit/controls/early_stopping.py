@@ -34,6 +34,10 @@ class EvaluationSet:
         log_p = model.log_probabilities(totals)
         return log_p[np.arange(len(log_p)), self.labels].clip(np.log(EPSILON))
 
+    def has_rare_class(self) -> bool:
+        counts = np.unique(self.labels, return_counts=True)[1]
+        return bool(counts.min() < min(100, counts.mean() / 4))
+
     def standard_error(self, values: NDArray) -> float:
         shares = np.ones(len(values)) if self.weights is None else self.weights
         shares = shares / shares.sum()
@@ -63,6 +67,9 @@ class EarlyStopping:
         self.sets = [EvaluationSet(p, model) for p in (train, data.validation) if p]
         for rows in self.sets:
             rows.history.append(self._score(model, rows))
+        self.patience = config.n_iter_no_change
+        if self.allows_for_noise and self.sets[-1].has_rare_class():
+            self.patience *= 3  # its few rows can hide real gains for that long
 
     def state(self) -> list[NDArray]:
         return [*(np.array(rows.history) for rows in self.sets), np.empty(0)][:2]
@@ -89,8 +96,8 @@ class EarlyStopping:
         best = 1 + int(np.argmax(scores[1:]))
         if best == done.number:
             self.at_best = None
-        shortfall = scores[best] - scores[-1]
-        if shortfall <= self.config.tol or shortfall <= self._noise(model, best):
+        is_near = scores[-1] >= scores[best] - self.config.tol
+        if is_near or scores[-1] >= scores[best] - self._noise(model, best):
             self.keep()
         return self.reason_to_stop()
 
@@ -107,9 +114,8 @@ class EarlyStopping:
         return rows.standard_error(latest - self.at_best)
 
     def reason_to_stop(self) -> str | None:
-        patience = self.config.n_iter_no_change
-        recent = self.sets[-1].history[-patience - 1 :]
-        if len(recent) > patience and max(recent) <= recent[0] + self.config.tol:
+        recent = self.sets[-1].history[-self.patience - 1 :]
+        if len(recent) > self.patience and max(recent) <= recent[0] + self.config.tol:
             return "early_stopping"
         return None
 
