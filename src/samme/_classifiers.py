@@ -258,8 +258,8 @@ class SAMMEClassifier(Booster):
     scoring : str or callable, default=None
         The score for early stopping: "loss" for negative log loss, or any
         scikit-learn scorer. None is accuracy for your own estimator. For the default
-        tree it is "loss", with an allowance for noise: a round within one standard
-        error of the best is kept, and a rare class triples the wait for a gain.
+        tree it is "loss", with an allowance for noise: a round within two standard
+        errors of the best is kept, and a rare class triples the wait for a gain.
     warm_start : bool, default=False
         Whether ``fit`` on the same data adds members to those already fitted.
     n_jobs : int, default=None

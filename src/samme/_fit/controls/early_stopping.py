@@ -111,7 +111,7 @@ class EarlyStopping:
             totals = rows.totals - sum(model.ensemble.votes(m, rows.X) for m in later)
             self.at_best = rows.log_likelihoods(self.model_at(best), totals)
         latest = rows.log_likelihoods(model, rows.totals)
-        return rows.standard_error(latest - self.at_best)
+        return 2 * rows.standard_error(latest - self.at_best)
 
     def reason_to_stop(self) -> str | None:
         recent = self.sets[-1].history[-self.patience - 1 :]

@@ -10,6 +10,7 @@ from samme._trees.data.codes import write_codes
 # Columns whose codes lie together: a small node then touches few cache lines, and a
 # large one reads little that it does not need.
 TILE = 16
+NARROW_TILE = 8  # for exact splits, which also make passes over single columns
 CACHE_LINE = 64  # a row of no more codes than this stays whole
 
 
@@ -24,7 +25,8 @@ def bin_dense(
     bins = dense_bins(X, counts, max_bins or MAX_BINS, threads)
     is_coarse = np.logical_or.reduceat(bins.lows < bins.highs, bins.starts[:-1])
     is_coarse &= max_bins is None
-    return bins, *dense_codes(X, order, bins, threads), is_coarse.view(np.uint8)
+    width = min(NARROW_TILE, X.shape[1]) if is_coarse.any() else None
+    return bins, *dense_codes(X, order, bins, threads, width), is_coarse.view(np.uint8)
 
 
 def dense_bins(
@@ -39,10 +41,14 @@ def dense_bins(
 
 
 def dense_codes(
-    X: NDArray, order: NDArray[np.int32], bins: Bins, threads: Threads
+    X: NDArray,
+    order: NDArray[np.int32],
+    bins: Bins,
+    threads: Threads,
+    width: int | None = None,
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     n_rows, n_features = X.shape
-    width = n_features if n_features <= CACHE_LINE else TILE
+    width = width or (n_features if n_features <= CACHE_LINE else TILE)
     codes = np.empty((-(-n_features // width), n_rows, width), np.uint8)
     threads.map_ranges(
         lambda start, stop: write_codes(X, order, bins, codes, start, stop),

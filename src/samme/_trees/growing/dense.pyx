@@ -21,6 +21,7 @@ from samme._trees.growing.splitter cimport Splitter
 
 cdef enum:
     N_CODES = 256
+    FAR_AHEAD = 2 * AHEAD  # in loops that do little with each row
     N_WORDS = 32  # of 64 bits, to hold a byte for each code
 
 
@@ -82,10 +83,16 @@ cdef class DenseSplitter(Splitter):
     cdef inline const uint8_t* column(self, int32_t feature) noexcept nogil:
         return &self.codes[0, 0, 0] + self.code_offsets[feature]
 
-    cdef inline float value(self, Row* row, int32_t feature) noexcept nogil:
+    cdef inline const void* place(self, Row* row, int32_t feature) noexcept nogil:
         if self.is_double:
-            return <float> self.X64[self.order[row.index], feature]
-        return self.X32[self.order[row.index], feature]
+            return &self.X64[self.order[row.index], feature]
+        return &self.X32[self.order[row.index], feature]
+
+    cdef inline float value(self, Row* row, int32_t feature) noexcept nogil:
+        cdef const void* place = self.place(row, feature)
+        if self.is_double:
+            return <float> (<const double*> place)[0]
+        return (<const float*> place)[0]
 
     cdef inline uint32_t key(self, Row* row, int32_t feature) noexcept nogil:
         if self.is_coarse[feature]:
@@ -302,11 +309,14 @@ cdef class DenseSplitter(Splitter):
         cdef Py_ssize_t n_stretches = n, n_rows = search.node.end - search.node.start
         cdef Item* items = self.scan.room_for(n + n_rows + 1)
         cdef Row* rows = self.rows
+        cdef Py_ssize_t last = search.node.end - 1
         for k in range(search.n_classes):
             for i in range(search.bounds[k], search.bounds[k + 1]):
+                prefetch(codes + rows[min(i + FAR_AHEAD, last)].index * stride)
                 items[n].key, items[n].label = i, k
                 n += opened[codes[rows[i].index * stride]]
         for i in range(n_stretches, n):  # apart, so that the reads of X overlap
+            prefetch(self.place(self.rows + items[min(i + AHEAD, n - 1)].key, feature))
             rows = self.rows + items[i].key
             items[i] = Item(
                 rows.weight, rows.count, self.key(rows, feature), items[i].label
@@ -377,6 +387,7 @@ cdef class DenseSplitter(Splitter):
         cdef Py_ssize_t i, code, stride = self.codes.shape[2]
         cdef bint is_left
         for i in range(node.start, node.end):
+            prefetch(codes + self.rows[min(i + FAR_AHEAD, node.end - 1)].index * stride)
             code = codes[self.rows[i].index * stride]
             is_left = highs[code] <= below
             if code == MISSING:

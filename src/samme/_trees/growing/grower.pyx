@@ -276,7 +276,7 @@ cdef class Grower:
         # With a budget of leaves, subtrees compete, so none can be handed out.
         self.most_handed_out, self.fewest_handed_out = 0, n
         if self.n_threads > 1 and not limits.max_leaves:
-            if n * limits.max_features * min(limits.max_depth, 8) >= 2 * WORTH_SHARING:
+            if n * limits.max_features * min(limits.max_depth, 8) >= WORTH_SHARING // 2:
                 self.most_handed_out = 3 * n // (2 * self.n_threads)
                 self.fewest_handed_out = n // (12 * self.n_threads)
         with nogil:

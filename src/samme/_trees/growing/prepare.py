@@ -2,6 +2,7 @@
 
 from functools import cached_property, partial
 from itertools import pairwise
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from samme._trees.growing.sparse import SparseSplitter
 from samme._trees.predicting.predictor import Rows
 
 # Sums over rows are made by block, so blocks depend on the rows and never on threads.
-FEWEST_IN_BLOCK, MOST_BLOCKS = 8000, 32
+# Joining their sums is serial work, so k blocks need k * k times this many rows.
+BLOCK_UNIT, MOST_BLOCKS = 1500, 32
 
 
 class BinnedTable:
@@ -38,9 +40,7 @@ class BinnedTable:
         self.order = order = np.argsort(narrow, kind="stable").astype(np.int32)
         self.labels = labels = labels[order]
         n = len(order)
-        n_blocks = min(
-            1 << (max(n // FEWEST_IN_BLOCK, 1).bit_length() - 1), MOST_BLOCKS
-        )
+        n_blocks = min(1 << (isqrt(n // BLOCK_UNIT) // 2).bit_length(), MOST_BLOCKS)
         bounds = [n * block // n_blocks for block in range(n_blocks + 1)]
         self.blocks = [slice(*pair) for pair in pairwise(bounds)]
         row_counts = np.ones(len(order), np.float32)
