@@ -14,6 +14,7 @@ from datasets import large
 from distributed import Client, LocalCluster
 from lightgbm import DaskLGBMClassifier
 from report import publish, test_error
+from sklearn.callback import FitCallback
 
 import samme
 import samme.dask
@@ -65,7 +66,7 @@ def bytes_moved():
     return int(re.search(r"lo:\s*(\d+)", Path("/proc/net/dev").read_text())[1])
 
 
-class Meter:
+class Meter(FitCallback):
     """A callback that reads the clock and the network after each round."""
 
     def __init__(self):

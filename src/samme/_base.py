@@ -178,7 +178,9 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
                 # scikit-learn words it best, but 1.6 misses the names of some frames.
                 if is_table(X):
                     with warnings.catch_warnings(action="ignore"):
-                        validate_data(self, X, reset=False, skip_check_array=True)
+                        validate_data(
+                            self, X, reset=False, skip_check_array=True, ensure_2d=False
+                        )
                 Schema(expected, None).check_names(X)
             return X
         schema.check_names(X)

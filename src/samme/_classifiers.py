@@ -125,7 +125,9 @@ class Booster(CallbackSupport, BoostedClassifier):
             )
         given, X = X, as_table(X) if reading.as_numbers else as_rows(X)
         n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
-        callbacks = Callbacks.begin(self, n_rounds, X, given, y, sample_weight)
+        metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
+        metadata["sample_weight_val"] = sample_weight_val
+        callbacks = Callbacks.begin(self, n_rounds, X, given, y, **metadata)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
             data = Dataset(X, y, sample_weight, reading)
             if X_val is not None:

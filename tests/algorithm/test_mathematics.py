@@ -133,7 +133,8 @@ def test_relabelling_permutes_the_output(Booster, problem, random):
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 def test_samme_equals_scikit_learns(engine, n_classes, rate, criterion):
     X, y, weights = untied(n_classes, 1500)
-    base = tree(3, criterion=criterion, min_samples_leaf=30)
+    # In smaller nodes, two columns can make the very same split.
+    base = tree(3, criterion=criterion, min_samples_leaf=60)
     options = {"n_estimators": 30, "learning_rate": rate, "random_state": 0}
     ours = SAMMEClassifier(base, engine=engine, **options).fit(X, y, weights)
     theirs = AdaBoostClassifier(base, **options).fit(X, y, weights)

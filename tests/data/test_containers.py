@@ -131,7 +131,7 @@ def test_a_masked_value_is_missing():
     assert_array_equal(encode(fitted(X), X)[:, 0], [1, 2, np.nan, 4])
 
 
-@pytest.mark.parametrize("dtype", ["U", "S", getattr(np.dtypes, "StringDType", str)])
+@pytest.mark.parametrize("dtype", ["U", "S", getattr(np.dtypes, "StringDType", "O")])
 def test_an_array_of_text(dtype):
     X = [[k / 4, "abc"[k % 3]] for k in range(12)]
     text = np.array(X).astype(dtype() if callable(dtype) else dtype)

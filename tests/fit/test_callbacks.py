@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_model, tree, untied
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
@@ -13,9 +14,14 @@ from sklearn.model_selection import GridSearchCV
 callback = pytest.importorskip("sklearn.callback")
 
 X, y, WEIGHTS = untied(3, 300)
+ROUTES = hasattr(callback.FitCallback, "get_metadata_routing")  # from 1.10
 
 
-class Recorder:
+def by_round(rows):
+    return [row["neg_log_loss"] for row in rows if row["task_name"] == "round"]
+
+
+class Recorder(callback.FitCallback):
     def __init__(self, stop_after=None):
         self.events, self.stages, self.stop_after = [], [], stop_after
 
@@ -52,12 +58,24 @@ def test_a_stop_gives_the_model_of_that_many_rounds(Booster, base):
 
 
 def test_the_monitor_scores_every_round(Booster):
-    monitor = callback.ScoringMonitor(scoring="neg_log_loss")
+    keyword = "scoring_train" if ROUTES else "scoring"
+    monitor = callback.ScoringMonitor(**{keyword: ["neg_log_loss"]})
     model = Booster(n_estimators=5, temperature=3.0).set_callbacks(monitor)
     stages = model.fit(X, y, WEIGHTS).staged_predict_proba(X)
-    rows = [row for row in monitor.get_logs().data if row["task_name"] == "round"]
     expected = [-log_loss(y, p, sample_weight=WEIGHTS) for p in stages]
-    assert_allclose([row["neg_log_loss"] for row in rows], expected)
+    logs = monitor.get_logs()
+    assert_allclose(by_round(logs.train_scores if ROUTES else logs.data), expected)
+
+
+@pytest.mark.skipif(not ROUTES, reason="callbacks take no part in routing")
+def test_routing_brings_the_monitor_the_validation_rows(Booster):
+    with config_context(enable_metadata_routing=True):
+        monitor = callback.ScoringMonitor(scoring_val=["neg_log_loss"])
+        model = Booster(n_estimators=5, early_stopping=True).set_callbacks(monitor)
+        model.fit(X[:200], y[:200], WEIGHTS[:200], X_val=X[200:], y_val=y[200:])
+    assert_allclose(
+        by_round(monitor.get_logs().val_scores), model.validation_score_[1:]
+    )
 
 
 def test_callbacks_reach_each_fit_of_a_search(Booster, capsys):

@@ -17,7 +17,7 @@ from samme._model.saving import FORMAT
 STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 @pytest.mark.parametrize("suffix", ["pickle", "joblib"])
 @pytest.mark.filterwarnings("error")
 def test_models_of_every_format_predict_as_they_did(version, suffix):
@@ -39,6 +39,18 @@ def test_models_of_every_format_predict_as_they_did(version, suffix):
             assert repr(model) == repr(unfitted)
             assert model.estimators_[-1].get_depth() > 0
             assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_a_stored_model_of_format_2_can_be_resumed():
+    pytest.importorskip("pandas")
+    from stored.make_saved_models import cases
+
+    _, X, y = cases()["table"]
+    model = joblib.load(STORED / "format_2/table.joblib")
+    before = model.predict_proba(X)
+    stages = list(model.set_params(n_estimators=8).fit(X, y).staged_predict(X))
+    assert len(stages) == 8
+    assert_array_equal(stages[4], model.classes_[before.argmax(axis=1)])
 
 
 def through_joblib(model, path):

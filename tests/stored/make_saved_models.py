@@ -28,6 +28,9 @@ def cases():
     frame = pd.DataFrame({"width": holes[:, 1], "petal": words})
     names = np.array(["setosa", "versicolor", "virginica"], object)[y]
     tree = DecisionTreeClassifier(max_depth=2, criterion="entropy")
+    shops = [f"shop {i % 7 + 7 * k}" for i, k in enumerate(y)]
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(X[:, 0] * 10, "D")
+    table = pd.DataFrame({"shop": shops, "day": days, "id": 20240100 + X[:, 1] * 10})
     few = {"n_estimators": 5, "random_state": 0}
     return {
         "samme": (SAMMEClassifier(**few), holes, y),
@@ -36,6 +39,7 @@ def cases():
         "stopped": (SAMMEClassifier(tree, early_stopping=True, **few), X, y == 1),
         "compat": (AdaBoostClassifier(**few), X, y),
         "compat_r": (AdaBoostClassifier(tree, algorithm="SAMME.R", **few), X, y),
+        "table": (SAMMERClassifier(warm_start=True, **few), table, names),  # since 2
     }
 
 

@@ -83,13 +83,18 @@ class Oracle:
 
     def check_totals(self, member):
         """Each node must describe the rows that reach it, as well as float32 can."""
-        waiting, tree = [(0, np.arange(len(self.y)))], member.tree_
-        for node, rows in waiting:
+        for node, rows in self.reached(member.tree_).items():
             self.check_node(member, node, rows, 2 * np.finfo(np.float32).eps)
+
+    def reached(self, tree):
+        """Each node's rows. In scikit-learn 1.6, `decision_path` misroutes NaN."""
+        waiting = [(0, np.arange(len(self.y)))]
+        for node, rows in waiting:
             if tree.children_left[node] >= 0:
                 left = self.goes_left(tree, node, rows)
                 waiting.append((tree.children_left[node], rows[left]))
                 waiting.append((tree.children_right[node], rows[~left]))
+        return dict(waiting)
 
     def check_node(self, member, node, rows, rtol=1e-9):
         tree, weight = member.tree_, self.weights[rows].sum()
@@ -117,10 +122,10 @@ class Oracle:
             np.column_stack([bins(x, max_bins) for x in self.X.T]),
         )
         binned = Oracle(self.base, codes, self.y, self.weights)
-        reached = member.decision_path(self.X).toarray().astype(bool).T
+        reached = self.reached(tree)
         for node in np.flatnonzero(tree.children_left >= 0):
             rows, left, right = (
-                np.flatnonzero(reached[n])
+                reached[n]
                 for n in (node, tree.children_left[node], tree.children_right[node])
             )
             costs = [binned.best_cost(rows, [j]) for j in range(codes.shape[1])]

@@ -5,7 +5,6 @@ import gzip
 import inspect
 import io
 import lzma
-import re
 import warnings
 import zlib
 from collections import UserList
@@ -21,7 +20,13 @@ from sklearn.exceptions import InconsistentVersionWarning
 from samme._trees.sklearn_bridge import is_convertible
 from samme.compat._adaboost import AdaBoostClassifier
 from samme.compat._convert import convert, score_votes_as_shares
-from samme.compat._old_steps import check_step, renew_scorer, upgrade
+from samme.compat._old_steps import (
+    check_step,
+    keep_calibration,
+    release_of,
+    renew_scorer,
+    upgrade,
+)
 
 DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x78": zlib.decompress,
@@ -125,7 +130,7 @@ def load(path: str | PathLike[str]) -> Any:
             "that this function converts. Open it with joblib.load."
         )
     version = getattr(boosters[0], "_sklearn_version", "0")
-    release = tuple(map(int, re.findall(r"\d+", version)[:3]))
+    release = release_of(version)
     if release < (1, 0):
         raise ValueError(
             f"{path.name} is from scikit-learn {version}, and only 1.0 and later can "
@@ -144,6 +149,7 @@ def load(path: str | PathLike[str]) -> Any:
         booster.__dict__, booster.__class__ = dict(vars(new)), AdaBoostClassifier
     for estimator in estimators:
         renew_scorer(estimator)
+        keep_calibration(estimator, version)
     for estimator in estimators:
         check_step(estimator, version)
     return loaded

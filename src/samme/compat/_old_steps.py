@@ -1,6 +1,7 @@
 """Bring the other estimators in an old file, such as a Pipeline's steps, up to date."""
 
 import inspect
+import re
 import warnings
 from collections import UserList
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.metrics import check_scoring
@@ -80,6 +83,32 @@ def upgrade(estimator: Any) -> None:
             )
             for name, step, columns in estimator.transformers_
         ]
+
+
+class OnlyScores(ClassifierMixin, BaseEstimator):
+    """Gives an old calibrator the outputs that it was fitted on.
+
+    From 1.10, scikit-learn would give it the logits of the probabilities.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.classes_ = estimator, estimator.classes_
+
+    def decision_function(self, X: Any) -> NDArray:
+        if hasattr(self.estimator, "decision_function"):
+            return self.estimator.decision_function(X)
+        probabilities = self.estimator.predict_proba(X)
+        return probabilities[:, 1] if len(self.classes_) == 2 else probabilities
+
+
+def release_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
+
+
+def keep_calibration(estimator: Any, version: str) -> None:
+    if release_of(version) < (1, 10) <= release_of(sklearn.__version__):
+        for fold in vars(estimator).get("calibrated_classifiers_", ()):
+            fold.estimator = OnlyScores(fold.estimator)
 
 
 def renew_scorer(search: Any) -> None:

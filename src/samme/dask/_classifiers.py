@@ -64,12 +64,15 @@ class ClusterBooster(local.Booster):
                 config.estimator is None,
                 config.categorical_features,
             )
-            given = (
+            weights = None if sample_weight is None else sample.weights
+            callbacks = Callbacks.begin(
+                self,
+                config.n_estimators,
+                sample.X,
                 sample.X,
                 sample.y,
-                None if sample_weight is None else sample.weights,
+                sample_weight=weights,
             )
-            callbacks = Callbacks.begin(self, config.n_estimators, sample.X, *given)
             with self._refitting(sample.X):
                 data = Dataset(copy(sample.X), sample.y, sample.weights, reading)
                 if X_val is not None:

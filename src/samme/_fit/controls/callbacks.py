@@ -8,36 +8,50 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 
 from samme._algorithm.loop import Learner, Round
 from samme._model.model import Model
 
 SUPPORT: Any = find_spec("sklearn.callback") and import_module("sklearn.callback")
-CallbackSupport: Any = SUPPORT.CallbackSupportMixin if SUPPORT else object
+CallbackSupport: Any = SUPPORT.CallbackSupportMixin if SUPPORT else type("No", (), {})
 with_callbacks: Any = SUPPORT.with_callbacks if SUPPORT else lambda fit: fit
+
+
+def _requested(estimator: Any, hook: str, metadata: dict[str, Any]) -> dict | None:
+    """Routing, which callbacks have from 1.10, refuses what none of them asks for."""
+    callbacks: Any = getattr(estimator, "_skl_callbacks", [])
+    names = ["sample_weight"] if callbacks else []
+    is_routed = get_config()["enable_metadata_routing"]
+    if is_routed and hasattr(callbacks, "get_metadata_routing"):
+        names = callbacks.get_metadata_routing().consumes(hook, metadata)
+    return {n: metadata[n] for n in names if metadata[n] is not None} or None
 
 
 class Callbacks:
     """The task of one fit. It stands in for the learner, to see each round begin.
 
-    `given` is what every hook gets: the estimator, X, y and metadata.
+    `given` is what every hook gets: the estimator, X and y.
     """
 
-    def __init__(self, context: Any, table: Any, **given: Any) -> None:
-        self.context, self.table, self.given = context, table, given
+    def __init__(self, context: Any, table: Any, metadata: dict, **given: Any) -> None:
+        self.context, self.table = context, table
+        self.at_begin, self.at_end = (
+            given | {"metadata": _requested(given["estimator"], hook, metadata)}
+            for hook in ("on_fit_task_begin", "on_fit_task_end")
+        )
         self.round: Any = None
         self.n_summed, self.totals = 0, np.zeros(1)
-        context.call_on_fit_task_begin(**given)
+        context.call_on_fit_task_begin(**self.at_begin)
 
     @classmethod
     def begin(
-        cls, estimator: Any, n_rounds: int, table: Any, X: Any, y: Any, weights: Any
+        cls, estimator: Any, n_rounds: int, table: Any, X: Any, y: Any, **metadata: Any
     ) -> "Callbacks | None":
         if not SUPPORT:
             return None
         context = estimator._init_callback_context(max_subtasks=n_rounds)
-        metadata = None if weights is None else {"sample_weight": weights}
-        return cls(context, table, estimator=estimator, X=X, y=y, metadata=metadata)
+        return cls(context, table, metadata, estimator=estimator, X=X, y=y)
 
     def watch(self, learner: Learner, model_at: Callable[[int], Model]) -> Any:
         self.learner, self.model_at = learner, model_at
@@ -46,7 +60,7 @@ class Callbacks:
     def fit(self) -> Any:
         if self.round is None:  # or else the last member was dropped
             self.round = self.context.subcontext(task_name="round")
-            self.round.call_on_fit_task_begin(**self.given)
+            self.round.call_on_fit_task_begin(**self.at_begin)
         return self.learner.fit()
 
     def __getattr__(self, name: str) -> Any:
@@ -55,14 +69,14 @@ class Callbacks:
     def __call__(self, done: Round) -> str | None:
         task, self.round = self.round, None
         stops = task.call_on_fit_task_end(
-            **self.given, reconstruction_attributes=lambda: self._stage(done.number)
+            **self.at_end, reconstruction_attributes=lambda: self._stage(done.number)
         )
         return "callback" if stops else None
 
     def finish(self) -> None:
         if self.round is not None:
-            self.round.call_on_fit_task_end(**self.given)
-        self.context.call_on_fit_task_end(**self.given, reconstruction_attributes={})
+            self.round.call_on_fit_task_end(**self.at_end)
+        self.context.call_on_fit_task_end(**self.at_end, reconstruction_attributes={})
 
     def _stage(self, n_members: int) -> dict[str, Any]:
         """The attributes of a fitted estimator that knows its totals on X."""
@@ -70,7 +84,7 @@ class Callbacks:
         model.ensemble = ensemble = model.ensemble.first(n_members)
         for member in ensemble.members[self.n_summed :]:
             self.totals = self.totals + ensemble.votes(member, self._rows)
-        self.n_summed, known = n_members, (self.given["X"], self.totals)
+        self.n_summed, known = n_members, (self.at_end["X"], self.totals)
         return {"_model": model, "_known_totals": known, "_sample_weight": None}
 
     @cached_property
