@@ -36,8 +36,8 @@ def peer_reaches(error, split):
         time.perf_counter(),
     )
     try:
-        tested = [(split.X_test, split.y_test)]
-        model.fit(split.X_train, split.y_train, eval_set=tested, callbacks=[check])
+        tested = {"eval_X": split.X_test, "eval_y": split.y_test}
+        model.fit(split.X_train, split.y_train, callbacks=[check], **tested)
     except Reached as rounds:
         return f"{time.perf_counter() - start:.1f} ({rounds})"
     return f"not in {time.perf_counter() - start:.0f} ({MOST_ROUNDS})"

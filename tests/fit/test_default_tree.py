@@ -101,6 +101,13 @@ def test_survey_weights_cost_little(model):
     assert loss(clone(model).fit(X, y, weights)) < 1.1 * loss(model.fit(X, y))
 
 
+def test_a_few_copies_are_expected_to_recur_at_little_cost(model):
+    rows = np.r_[:2000, :400]
+    copied, plain = clone(model).fit(X[rows], y[rows]), model.fit(X, y)
+    assert copied.score(X, y) > 0.99 > plain.score(X, y)
+    assert loss(copied) < 1.1 * loss(plain)
+
+
 def test_copies_are_no_evidence(model):
     thrice = clone(model).fit(np.tile(X, (3, 1)), np.tile(y, 3))
     assert_same_model(thrice, model.fit(X, y), X_TEST)

@@ -29,6 +29,7 @@ FAVOUR = 0.03  # for the first rung, whose random trees gain most from more roun
 # The next rung is tried if this one's loss is within this factor of the lowest.
 SLACKS = inf, inf, 1.03, 1.0, 1.0
 CLEAN = 0.15  # of the base rate's loss: if no more is left, labels are clean
+MOST_RECALLED = 0.1  # which is what it can cost to be wrong about copies
 
 
 class Fold(NamedTuple):
@@ -64,6 +65,8 @@ def choose(
             )
         except NoBetterThanChance:
             continue
+        if rung.min_samples_leaf <= 2:  # it recalls single rows
+            trials[-1].loss *= 1 - _share_seen_again(data)
         losses = [trial.loss for trial in trials]
         # Searched thresholds, unlike random ones, cost more the more classes there are.
         is_costly = number or n_used * n_classes > MOST_SCORES / 10
@@ -77,6 +80,15 @@ def choose(
     first.loss -= favour * min(first.loss, max(base_loss - first.loss, 0))
     best = min(trials, key=lambda trial: trial.loss)
     return best.plan, best.calibration()
+
+
+def _share_seen_again(data: Dataset) -> float:
+    """Of new rows, those expected to repeat a training row, as no held-out row does.
+
+    A few copies may well recur. Many come from resampling or a join, and will not.
+    """
+    share = 1 - len(data.train.labels) / len(data.given.labels)
+    return min(share, MOST_RECALLED) if 0 < share < 0.25 else 0.0
 
 
 def _folds(
