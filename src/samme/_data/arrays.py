@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-# Either takes about half of 24 GB of memory. The engine counts in 32 bits.
+# A machine with 24 GB of memory can reach either. The engine counts in 32 bits.
 MAX_ROWS, MAX_COLUMNS = 100_000_000, 20_000_000
 
 

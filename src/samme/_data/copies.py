@@ -94,7 +94,8 @@ def _without_common_factor(counts: NDArray, labels: NDArray) -> NDArray:
 
 def _repeats_by_chance(X: Any, firsts: NDArray, keys: NDArray) -> bool:
     n = len(firsts)
-    if len(np.unique(keys)) < 0.95 * n:  # copies would agree on their class
+    n_distinct = 1 + np.count_nonzero(np.diff(np.sort(keys)))  # np.unique is far slower
+    if n_distinct < 0.95 * n:  # copies would agree on their class
         return True
     chosen = np.sort(firsts[keys.argsort(kind="stable")[:SAMPLED_ROWS]])
     sample = sparse.csc_array(take_rows(X, chosen), dtype=np.float32)
