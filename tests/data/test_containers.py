@@ -126,6 +126,12 @@ def test_every_mark_of_a_missing_value(mark, kind):
         assert np.isnan(encode(fitted(table), table)[:, 0]).nonzero()[0].tolist() == [9]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_accent_matches_however_it_is_encoded(step):
+    X, other = ([[town], ["Graz"]] * 4 for town in ("S\u00e3o", "Sa\u0303o")[::step])
+    assert_array_equal(encode(fitted(X), other), encode(fitted(X), X))
+
+
 def test_a_masked_value_is_missing():
     X = np.ma.masked_equal([[1], [2], [-999], [4]], -999)
     assert_array_equal(encode(fitted(X), X)[:, 0], [1, 2, np.nan, 4])

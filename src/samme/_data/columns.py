@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
-from typing import Any
+from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ from samme._warnings import warn
 
 UNSEEN = -1  # the code of a category that training did not see
 AMBIGUOUS = -2  # of a value that cannot be matched safely
+FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
 
 
 class Mismatch(ValueError):
@@ -103,8 +105,13 @@ class Categories:
         return np.where(is_known, known, 0 * codes)  # NaN stays NaN
 
     @cached_property
-    def _by_value(self) -> dict[Plain, int]:
-        return {value: code for code, value in enumerate(self.values)}
+    def by_value(self) -> dict[Plain, int]:
+        """An accent may come as part of its letter, or as a character of its own."""
+        codes = {value: code for code, value in enumerate(self.values)}
+        words = [v for v in codes if isinstance(v, str) and not v.isascii()]
+        return {
+            normalize(form, word): codes[word] for word in words for form in FORMS
+        } | codes
 
     @cached_property
     def _by_number(self) -> dict[Any, int]:
@@ -134,9 +141,9 @@ class Categories:
             is_alike = isinstance(value, Time) and str(first).startswith(
                 f"{value.kind} "
             )
-            code = self._by_value.get(str(value), UNSEEN if is_alike else AMBIGUOUS)
+            code = self.by_value.get(str(value), UNSEEN if is_alike else AMBIGUOUS)
         elif isinstance(value, str) == isinstance(first, str):
-            code = self._by_value.get(value, UNSEEN)  # "01" and "1" may be two codes
+            code = self.by_value.get(value, UNSEEN)  # "01" and "1" may be two codes
         elif self._by_number:
             code = self._by_number.get(as_number(value), UNSEEN)
         else:

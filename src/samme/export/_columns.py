@@ -30,7 +30,7 @@ def add_column(graph: Graph, source: str, column: Numbers | Categories) -> str:
     if input_type(column) == DOUBLE:
         return _add_numbered(graph, source, column, numbers, unseen)
     table = dict.fromkeys(MISSING_TEXT, np.nan)
-    table.update(zip(map(as_text, column.values), numbers, strict=True))
+    table |= {as_text(v): numbers[code] for v, code in column.by_value.items()}
     return graph.add(
         "LabelEncoder",
         source,
