@@ -85,6 +85,8 @@ def costs(model, folder, limit):
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     with cluster(memory_limit=limit) as workers, Client(workers) as client:
         table, start = dd.read_parquet(folder), time.perf_counter()
+        if isinstance(model, DaskLGBMClassifier):  # or X and y get other partitions
+            table = table.persist()
         model.fit(table.drop(columns="y"), table["y"])
         seconds = time.perf_counter() - start
         peaks = " / ".join(f"{p:.1f}" for p in (peak(), *client.run(peak).values()))
@@ -105,6 +107,7 @@ def scale(n_rows):
         seconds, moved = np.median(np.diff(meter.readings, axis=0), axis=0)
         rows = [["SAMME.R", 100, f"{limit / 2**30:.1f}", *own]]
         rows[0] += [f"{seconds:.2f}", f"{moved / 1e6:.0f}"]
+        print(*rows[0], flush=True)  # in case the peer fails
         peer = DaskLGBMClassifier(n_estimators=PEER_ROUNDS, verbose=-1)
         rows.append(["LightGBM", PEER_ROUNDS, "none", *costs(peer, folder, 0), "", ""])
     header = "Model", "Rounds", "Worker's limit, GiB", "Fit, s", "Error, %"

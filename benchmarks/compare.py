@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from report import DOCS, publish
+from report import DOCS, figures, publish
 from rivals import MODELS, OURS
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
@@ -92,7 +92,7 @@ def publish_suite(suite, results):
     rows = [
         [table, f"{results.base[table].iloc[0]:.3f}"]
         + [
-            f"{m.error:.1f} / {m.loss:.3f} / {m.auc:.3f} / {m.seconds:.2g}"
+            f"{m.error:.1f} / {m.loss:.3f} / {m.auc:.3f} / {figures(m.seconds, 2)}"
             for m in results.loc[table].itertuples()
         ]
         for table in SUITES[suite]

@@ -39,6 +39,11 @@ def test_error(model, split):
     return 100 * (1 - model.score(split.X_test, split.y_test))
 
 
+def figures(value, n):
+    """To n significant figures, with no exponent."""
+    return f"{float(f'{value:.{n}g}'):g}"
+
+
 def publish(name, header, rows):
     """Print a table, and put it between its two markers in the pages that have them."""
     rule = ["---"] + ["--:"] * (len(header) - 1)

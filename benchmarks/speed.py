@@ -9,12 +9,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from datasets import clusters, fashion_mnist, sparse_rows, table
-from report import DOCS, arguments, best_times, fitting, publish, test_error
+from report import DOCS, arguments, best_times, figures, fitting, publish, test_error
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier as Tree
 from sklearn.tree import ExtraTreeClassifier
 
-from samme import SAMMEClassifier
+from samme import SAMMEClassifier, SAMMERClassifier
 
 BIG = "100,000 x 40"
 Ours = partial(SAMMEClassifier, temperature=1.0, random_state=0)
@@ -75,7 +75,15 @@ def peers(letter, big, fashion):
         "predict_proba, one row, once": predicting(letter, 1),
     }
     rows = [
-        [name, f"{a:.3g}", f"{b:.3g}", f"**{b / a:.1f}**", n, f"{e:.2f}", f"{f:.2f}"]
+        [
+            name,
+            figures(a, 3),
+            figures(b, 3),
+            f"**{b / a:.1f}**",
+            n,
+            f"{e:.2f}",
+            f"{f:.2f}",
+        ]
         for name, (a, b, n, e, f) in results.items()
     ]
     header = (
@@ -100,7 +108,7 @@ def one_row(n_columns, n_categories):
     numbers = pd.DataFrame(codes.T).add_prefix("x")
     calls = []
     for X in "c" + numbers.astype(str), numbers:
-        model = Ours(n_estimators=10).fit(X, codes[0] % 2)
+        model = SAMMERClassifier(n_estimators=10, random_state=0).fit(X, codes[0] % 2)
         calls.append(partial(model.predict_proba, X[:1]))
     strings, plain = best_times(calls, 100)
     name = f"{n_columns} of {n_categories:,} categories"

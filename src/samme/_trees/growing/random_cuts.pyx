@@ -78,7 +78,8 @@ cdef vectorised add_sides(
 ) noexcept nogil:
     cdef Totals left, right
     cdef Py_ssize_t i = 0, k
-    cdef double weight, count, part
+    cdef double weight, count, share
+    cdef Keys is_left
     cdef uint32_t key
     cdef int lane
     memset(&left, 0, sizeof(Totals))
@@ -88,10 +89,12 @@ cdef vectorised add_sides(
             weight, count = rows[i].weight, rows[i].count
             for lane in range(LANES):
                 key = keys[i].of[lane] - lowest.of[lane]
-                part = weight if key <= span.of[lane] else 0
-                left.held.of[lane] += part
-                right.held.of[lane] += weight - part
-                left.count.of[lane] += count if key <= span.of[lane] else 0
+                is_left.of[lane] = key <= span.of[lane]
+            for lane in range(LANES):  # apart, as these lanes are twice as wide
+                share = <int> is_left.of[lane]
+                left.held.of[lane] += share * weight
+                right.held.of[lane] += weight - share * weight
+                left.count.of[lane] += share * count
             i += 1
         add_class(&left, search.limits.entropy)
         add_class(&right, search.limits.entropy)
