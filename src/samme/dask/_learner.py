@@ -151,7 +151,8 @@ class ClusterLearner(RetryingLearner):
         """Run tasks with just what is new, or if a partition is behind, all steps."""
         n = len(self.steps)
         request = Request(n, dict(enumerate(self.steps)), self.n_attempts, fitted)
-        latest = {n - 1: self.steps[-1]} if n and fitted is None else {}
+        # With every request: Dask may have given the last one to a partition's copy.
+        latest = {n - 1: self.steps[-1]} if n else {}
         results, send = self.cluster.results, self.cluster.send
         try:
             return results(lambda: tasks(send(request._replace(steps=latest))))
