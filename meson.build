@@ -46,6 +46,7 @@ extensions = [
   '_trees/growing/sorted_scan',
   '_trees/growing/sparse',
   '_trees/growing/splitter',
+  '_trees/growing/subtraction',
   '_trees/predicting/leave_one_out',
   '_trees/predicting/predictor',
 ]

@@ -1,5 +1,7 @@
 """Drive the compiled engine over random problems, against independent answers."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import sklearn
@@ -13,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._model.saving import CHECKED, FORMAT, checksum
+from samme._trees.growing import prepare
 from samme._trees.predicting import leave_one_out
 from samme._trees.sklearn_bridge import from_sklearn
 
@@ -82,6 +85,21 @@ def test_splits_stay_exact_with_more_values_than_bins(problem, base, seed):
     X, y, weights = problem
     member = first_tree(base.set_params(max_depth=1), X, y, weights, seed)
     Oracle(base, X, y, floored(weights)).check(member)
+
+
+@given(problems((100, 900), max_features=6), TREES, SEEDS, st.sampled_from([3, 9]))
+def test_subtraction_changes_no_tree(problem, base, seed, max_bins):
+    """It needs more than eight features, and more rows than bins times classes."""
+    X, y, weights = problem
+    rng = np.random.default_rng(seed)
+    X = np.hstack([X, rng.integers(3, size=(len(y), 12)) + (y[:, None] > 1)])
+    weights *= np.where(X[:, -1] > 0, rng.choice([1, 1e-8, 1e-15]), 1)
+    base.set_params(max_features=None)
+    subtracted = first_tree(base, X, y, weights, seed, max_bins=max_bins)
+    with patch.object(prepare, "spare_bytes", return_value=0):
+        summed = first_tree(base, X, y, weights, seed, max_bins=max_bins)
+    assert_array_equal(subtracted.tree_.feature, summed.tree_.feature)
+    assert_array_equal(subtracted.tree_.threshold, summed.tree_.threshold)
 
 
 @given(problems((1, 300)), TREES, SEEDS, st.sampled_from([None, 2, 5, 255]))

@@ -31,9 +31,10 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's own 
         (None, X),
         (tree(5), with_holes(X)),
         (tree(None, max_leaf_nodes=40), np.tile(X.round(), 2)),
+        (tree(9), X.round(1)),
         (tree(6, criterion="entropy"), sparse.csr_array(X * (X > 0))),
     ],
-    ids=["default", "exact", "tied columns", "sparse"],
+    ids=["default", "exact", "tied columns", "subtracted", "sparse"],
 )
 def test_any_number_of_threads_gives_the_same_model(Booster, base, data):
     one, *more = (

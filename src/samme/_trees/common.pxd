@@ -51,6 +51,7 @@ cdef struct Split:
     int32_t missing  # a Side
 
 cdef struct Node:
+    Node* parent
     Node* children  # a pair, or NULL
     int32_t start  # its rows are rows[start:end], still sorted by class
     int32_t end

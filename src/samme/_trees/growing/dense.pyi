@@ -9,8 +9,10 @@ class DenseSplitter(Splitter):
         self,
         X: NDArray,
         order: NDArray[np.int32],
+        labels: NDArray[np.int32],
+        n_spare_bytes: int,
         bins: Bins,
         codes: NDArray[np.uint8],
-        code_offsets: NDArray[np.int64],
+        offsets: NDArray[np.int64],
         is_coarse: NDArray[np.uint8],
     ) -> None: ...

@@ -5,6 +5,8 @@ must be exact, the histogram shows which few bins could hide a better cut, and o
 their rows are sorted. So exact splits need no sorted copy of the data.
 """
 
+import numpy as np
+
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -14,10 +16,11 @@ from samme._trees.common cimport (
     AHEAD, LEFT, MISSING, Node, Row, Search, Split, comes_before, key_of, margin,
     prefetch,
 )
-from samme._trees.growing.histogram cimport LANES, Columns, Histogram
+from samme._trees.growing.histogram cimport LANES, Codes, Columns, Histogram, columns_of
 from samme._trees.growing.random_cuts cimport Keys, RandomCuts
 from samme._trees.growing.sorted_scan cimport Item
 from samme._trees.growing.splitter cimport Splitter
+from samme._trees.growing.subtraction cimport Subtraction
 
 cdef enum:
     N_CODES = 256
@@ -52,26 +55,42 @@ cdef inline Py_ssize_t rank_codes(
 
 @cython.final
 cdef class DenseSplitter(Splitter):
-    cdef const uint8_t[:, :, ::1] codes
-    cdef const int64_t[::1] code_offsets
+    cdef Codes codes
+    cdef object owned
     cdef const int32_t[::1] order
-    # Whether a feature's bins hide cuts that count; its keys then come from X.
-    cdef const uint8_t[::1] is_coarse
+    cdef int32_t[::1] hopeful
     cdef const float[:, :] X32
     cdef const double[:, :] X64
     cdef bint is_double
     cdef Histogram histogram
     cdef RandomCuts cuts
+    cdef Subtraction subtraction
     # A node with fewer rows than bins, with the empty bins taken out.
     cdef Row few_rows[N_CODES]
     cdef uint8_t ranks[LANES][N_CODES]
 
-    def __init__(self, X, order, bins, codes, code_offsets, is_coarse):
+    def __init__(
+        self,
+        X,
+        order,
+        labels,
+        n_spare_bytes,
+        bins,
+        const uint8_t[:, :, ::1] codes,
+        const int64_t[::1] offsets,
+        const uint8_t[::1] is_coarse,
+    ):
         super().__init__(bins)
-        self.codes = codes
-        self.code_offsets = code_offsets
+        self.owned = codes, offsets, is_coarse
+        self.codes = Codes(
+            &codes[0, 0, 0],
+            &offsets[0],
+            codes.shape[2],
+            &self.bin_starts[0],
+            &is_coarse[0],
+        )
         self.order = order
-        self.is_coarse = is_coarse
+        self.hopeful = np.empty(X.shape[1], np.int32)
         self.is_double = X.itemsize == 8
         if self.is_double:
             self.X64 = X
@@ -79,9 +98,13 @@ cdef class DenseSplitter(Splitter):
             self.X32 = X
         self.histogram = Histogram()
         self.cuts = RandomCuts()
+        # Bounds on cuts inside bins cost more than subtraction saves.
+        n_bytes = 0 if np.any(is_coarse) else n_spare_bytes
+        self.subtraction = Subtraction(labels, np.diff(bins.starts), n_bytes)
+        self.subtraction.codes, self.subtraction.histogram = self.codes, self.histogram
 
     cdef inline const uint8_t* column(self, int32_t feature) noexcept nogil:
-        return &self.codes[0, 0, 0] + self.code_offsets[feature]
+        return self.codes.first + self.codes.offsets[feature]
 
     cdef inline const void* place(self, Row* row, int32_t feature) noexcept nogil:
         if self.is_double:
@@ -95,9 +118,9 @@ cdef class DenseSplitter(Splitter):
         return (<const float*> place)[0]
 
     cdef inline uint32_t key(self, Row* row, int32_t feature) noexcept nogil:
-        if self.is_coarse[feature]:
+        if self.codes.is_coarse[feature]:
             return key_of(self.value(row, feature))
-        return self.column(feature)[row.index * self.codes.shape[2]]
+        return self.column(feature)[row.index * self.codes.stride]
 
     cdef inline Py_ssize_t n_codes(self, int32_t feature) noexcept nogil:
         return self.bin_starts[feature + 1] - self.bin_starts[feature]
@@ -105,22 +128,48 @@ cdef class DenseSplitter(Splitter):
     cdef int64_t effort(self, Search* search) noexcept nogil:
         return <int64_t> (search.node.end - search.node.start) * search.n_features
 
+    cdef void forget_nodes(self) noexcept nogil:
+        self.subtraction.forget()
+
     cdef int search(self, Search* search, int part, int n_parts) except -1 nogil:
+        cdef int64_t n_drawn = search.n_features, first = n_drawn * part // n_parts
+        cdef Py_ssize_t n = n_drawn * (part + 1) // n_parts - first
+        cdef int32_t* features = search.features + first
+        if search.limits.random:
+            while n > 0:
+                self.search_random(search, features, min(n, LANES))
+                features, n = features + LANES, n - LANES
+            return 0
+        if self.subtraction.bound(search, self.rows, features, n):
+            return self.search_hopeful(search, features, n)
+        return self.search_each(search, features, n)
+
+    cdef int search_hopeful(
+        self, Search* search, int32_t* features, Py_ssize_t n
+    ) except -1 nogil:
+        """Search the feature of the lowest bound, and then those that may beat it."""
+        cdef double* bounds = &self.subtraction.bounds[0]
+        cdef Py_ssize_t i, best = 0, n_hopeful = 0
+        for i in range(n):
+            if bounds[i] < bounds[best]:
+                best = i
+        self.search_each(search, features + best, 1)
+        for i in range(n):
+            self.hopeful[n_hopeful] = features[i]
+            n_hopeful += i != best and bounds[i] <= self.to_beat
+        return self.search_each(search, &self.hopeful[0], n_hopeful)
+
+    cdef int search_each(
+        self, Search* search, int32_t* features, Py_ssize_t n
+    ) except -1 nogil:
         cdef int32_t waiting[LANES]
         cdef int n_waiting = 0
         cdef int32_t feature
         cdef Py_ssize_t i, n_bins, n_rows = search.node.end - search.node.start
-        cdef int64_t n_drawn = search.n_features
-        cdef Py_ssize_t first = n_drawn * part // n_parts
-        cdef Py_ssize_t last = n_drawn * (part + 1) // n_parts
-        while search.limits.random and first < last:
-            i = min(last - first, LANES)
-            self.search_random(search, search.features + first, i)
-            first += LANES
-        for i in range(first, last):
-            feature = search.features[i]
+        for i in range(n):
+            feature = features[i]
             n_bins = self.n_codes(feature)
-            if not self.is_coarse[feature]:
+            if not self.codes.is_coarse[feature]:
                 n_bins = min(n_bins, n_rows)
             # Measured: a bin costs about (classes + 4) units, a sorted row about 24.
             if n_bins * (search.n_classes + 4) > 24 * n_rows:
@@ -139,14 +188,13 @@ cdef class DenseSplitter(Splitter):
         self, Search* search, int32_t* features, int n
     ) except -1 nogil:
         cdef Py_ssize_t i, n_rows = search.node.end - search.node.start
-        cdef Py_ssize_t stride = self.codes.shape[2], offset
+        cdef Py_ssize_t stride = self.codes.stride, offset
         cdef Row* rows = self.rows + search.node.start
         cdef Keys* keys = self.cuts.room_for(n_rows)
-        cdef const uint8_t* codes[LANES]
+        cdef Columns columns = columns_of(&self.codes, features, n)
+        cdef const uint8_t** codes = columns.codes
         cdef Split splits[LANES]
         cdef int lane
-        for lane in range(LANES):  # spare lanes repeat a column, and are ignored
-            codes[lane] = self.column(features[min(lane, n - 1)])
         for i in range(n_rows):
             prefetch(codes[0] + rows[min(i + AHEAD, n_rows - 1)].index * stride)
             offset = rows[i].index * stride
@@ -156,7 +204,7 @@ cdef class DenseSplitter(Splitter):
                 keys[i].of[lane + 2] = codes[lane + 2][offset]
                 keys[i].of[lane + 3] = codes[lane + 3][offset]
         for lane in range(n):
-            if self.is_coarse[features[lane]]:
+            if self.codes.is_coarse[features[lane]]:
                 for i in range(n_rows):
                     keys[i].of[lane] = key_of(self.value(rows + i, features[lane]))
         self.cuts.find_ranges(n_rows)
@@ -168,7 +216,7 @@ cdef class DenseSplitter(Splitter):
                 self.cuts.lows.of[lane],
                 self.cuts.highs.of[lane],
                 self.cuts.least.of[lane] == MISSING,
-                self.is_coarse[features[lane]],
+                self.codes.is_coarse[features[lane]],
             )
         self.cuts.cost(search, rows, splits, n)
         for lane in range(n):
@@ -191,7 +239,7 @@ cdef class DenseSplitter(Splitter):
     ) except -1 nogil:
         cdef Split split
         split.feature = feature
-        self.scan.sort(n, 0xFFFFFFFFU if self.is_coarse[feature] else 0xFF)
+        self.scan.sort(n, 0xFFFFFFFFU if self.codes.is_coarse[feature] else 0xFF)
         self.scan.best(search, n, self.to_beat, &split)
         self.offer(search, &split)
         return 0
@@ -199,19 +247,11 @@ cdef class DenseSplitter(Splitter):
     cdef int search_bins(
         self, Search* search, int32_t* features, int n
     ) except -1 nogil:
-        cdef Columns columns
+        cdef Columns columns = columns_of(&self.codes, features, n)
         cdef Split splits[LANES]
-        cdef bint any_coarse = False
+        cdef bint any_coarse = columns.any_coarse
         cdef int32_t feature
         cdef int lane
-        columns.n = n
-        columns.stride = self.codes.shape[2]
-        columns.n_codes = 0
-        for lane in range(LANES):  # spare lanes repeat a column, and are ignored
-            feature = features[min(lane, n - 1)]
-            columns.codes[lane] = self.column(feature)
-            columns.n_codes = max(columns.n_codes, self.n_codes(feature))
-            any_coarse |= self.is_coarse[feature]
         if not any_coarse and search.node.end - search.node.start < columns.n_codes:
             return self.search_ranks(search, features, &columns)
         self.histogram.fill(search, self.rows + search.node.start, &columns)
@@ -222,7 +262,7 @@ cdef class DenseSplitter(Splitter):
             ceiling = min(ceiling, splits[lane].cost)
         for lane in range(n):
             feature = splits[lane].feature = features[lane]
-            if self.is_coarse[feature]:
+            if self.codes.is_coarse[feature]:
                 self.refine(search, &splits[lane], lane, ceiling + margin(search))
             else:
                 self.offer(search, &splits[lane])
@@ -305,7 +345,7 @@ cdef class DenseSplitter(Splitter):
                 first = code + 1
 
         cdef const uint8_t* codes = self.column(feature)
-        cdef Py_ssize_t stride = self.codes.shape[2]
+        cdef Py_ssize_t stride = self.codes.stride
         cdef Py_ssize_t n_stretches = n, n_rows = search.node.end - search.node.start
         cdef Item* items = self.scan.room_for(n + n_rows + 1)
         cdef Row* rows = self.rows
@@ -352,7 +392,7 @@ cdef class DenseSplitter(Splitter):
         cdef int32_t feature, first = -1
         cdef Py_ssize_t i, j
         cdef uint32_t key
-        for j in range(search.n_features if drawn_only else self.is_coarse.shape[0]):
+        for j in range(search.n_features if drawn_only else self.hopeful.shape[0]):
             feature = search.features[j] if drawn_only else j
             if comes_before(search.node, feature, first):
                 key = self.key(self.rows + search.node.start, feature)
@@ -364,11 +404,11 @@ cdef class DenseSplitter(Splitter):
 
     cdef void route(self, Node* node) noexcept nogil:
         cdef Split split = node.split
-        if self.is_coarse[split.feature]:
+        if self.codes.is_coarse[split.feature]:
             self.route_by_value(node)
             return
         cdef const uint8_t* codes = self.column(split.feature)
-        cdef Py_ssize_t i, stride = self.codes.shape[2]
+        cdef Py_ssize_t i, stride = self.codes.stride
         cdef uint8_t* goes_left = self.goes_left
         cdef Row* rows = self.rows
         # Counting from 1 wraps the code of NaN round to the right.
@@ -384,7 +424,7 @@ cdef class DenseSplitter(Splitter):
         cdef const float* lows = &self.bin_lows[self.bin_starts[split.feature]]
         cdef const float* highs = &self.bin_highs[self.bin_starts[split.feature]]
         cdef float below = -INFINITY, above = INFINITY, value
-        cdef Py_ssize_t i, code, stride = self.codes.shape[2]
+        cdef Py_ssize_t i, code, stride = self.codes.stride
         cdef bint is_left
         for i in range(node.start, node.end):
             prefetch(codes + self.rows[min(i + FAR_AHEAD, node.end - 1)].index * stride)

@@ -75,13 +75,14 @@ cdef class Worker:
     def __dealloc__(self):
         free(self.heap.allocation)
 
-    cdef Node* new_pair(self) except NULL nogil:
+    cdef Node* new_pair(self, Node* parent) except NULL nogil:
         if self.n_nodes % BLOCK == 0:
             with gil:
                 if self.n_nodes // BLOCK == len(self.blocks):
                     self.blocks.append(bytearray(BLOCK * sizeof(Node)))
                 self.block = <Node*> <char*> self.blocks[self.n_nodes // BLOCK]
         cdef Node* pair = self.block + self.n_nodes % BLOCK
+        pair[0].parent = pair[1].parent = parent
         pair[0].children = pair[1].children = NULL
         self.n_nodes += 2
         return pair
@@ -265,7 +266,8 @@ cdef class Grower:
             raise ValueError("A tree needs at least one row of positive weight.")
         for worker in self.workers:
             worker.n_nodes = worker.heap_size = 0
-        cdef Node* top = self.leader.new_pair()
+            worker.splitter.forget_nodes()
+        cdef Node* top = self.leader.new_pair(NULL)
         top.start, top.end, top.depth, top.seed = 0, n, 0, seed
         self.leader.describe(top)
         cdef Limits limits = to_limits(settings, top.weight)
@@ -323,22 +325,26 @@ cdef class Grower:
             self.pending.put(0)  # which wakes the next thread, to leave too
 
     cdef int hand_out(self, Node* node) except -1 with gil:
+        node.parent = NULL  # its sibling's rows will be another thread's to move
         self.n_unfinished += 1
         self.pending.put(<size_t> node)
         return 0
 
     cdef int grow_from(self, Worker worker, Node* node, bint leading) except -1 nogil:
-        cdef Py_ssize_t side, size, n_leaves = 1
+        cdef Py_ssize_t _, side, size, n_leaves = 1
         cdef Node* child
         self.consider(worker, node, leading)
         while worker.heap_size and not worker.cancelled:
             node = worker.pop()
-            node.children = worker.new_pair()
+            node.children = worker.new_pair(node)
             worker.splitter.partition(node)
             n_leaves += 1
             if n_leaves == worker.limits.max_leaves:
                 break
-            for side in range(2):
+            # The larger child goes first, as its search may read its sibling's rows.
+            side = node.children[0].end - node.start >= node.end - node.children[0].end
+            for _ in range(2):
+                side = not side
                 child = node.children + side
                 child.depth = node.depth + 1
                 child.seed = scramble(node.seed, side)

@@ -1,6 +1,6 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from samme._trees.common cimport Buffer, Row, Search, Side, Split
+from samme._trees.common cimport AHEAD, Buffer, Row, Search, Side, Split, prefetch
 
 cdef enum:
     LANES = 8  # features handled side by side
@@ -9,11 +9,20 @@ cdef enum:
 cdef struct Lanes:
     double of[LANES]
 
+cdef struct Codes:
+    const uint8_t* first
+    const int64_t* offsets  # of each feature's column
+    Py_ssize_t stride  # from one row's code to the next
+    const int64_t* bin_starts
+    # Whether a feature's bins hide cuts that count; its keys then come from X.
+    const uint8_t* is_coarse
+
 cdef struct Columns:
     int n
     const uint8_t* codes[LANES]
-    Py_ssize_t stride  # from one row's code to the next
+    Py_ssize_t stride
     Py_ssize_t n_codes  # of the column that has most
+    bint any_coarse
 
 cdef struct Sweep:
     # Totals of all slots from one end up to each slot.
@@ -35,6 +44,11 @@ cdef class Histogram:
     cdef Slots* slots
     cdef Py_ssize_t n_codes, class_stride
 
+    cdef int shape(self, Search* search, Py_ssize_t n_codes) except -1 nogil
+    cdef int load(
+        self, Search* search, Lanes* by_label, Py_ssize_t stride, Py_ssize_t n_codes
+    ) except -1 nogil
+    cdef Lanes lowest(self, Search* search) noexcept nogil
     cdef int fill(self, Search* search, Row* rows, Columns* columns) except -1 nogil
     cdef void best(
         self, Search* search, double to_beat, bint with_floors, Split* splits
@@ -44,3 +58,53 @@ cdef class Histogram:
     cdef void choose(
         self, Search* search, Side side, double to_beat, Lanes* lowest, Split* splits
     ) noexcept nogil
+
+
+cdef inline Columns columns_of(
+    Codes* codes, int32_t* features, Py_ssize_t n
+) noexcept nogil:
+    """The first of these n features, as many as there are lanes."""
+    cdef Columns columns
+    cdef const int64_t* bins
+    cdef int32_t feature
+    cdef int lane
+    columns.n, columns.stride = min(n, LANES), codes.stride
+    columns.n_codes, columns.any_coarse = 0, False
+    for lane in range(LANES):  # spare lanes repeat a column, and are ignored
+        feature = features[min(lane, n - 1)]
+        bins = codes.bin_starts + feature
+        columns.codes[lane] = codes.first + codes.offsets[feature]
+        columns.n_codes = max(columns.n_codes, bins[1] - bins[0])
+        columns.any_coarse |= codes.is_coarse[feature]
+    return columns
+
+
+cdef inline void add_rows(
+    Lanes* cells, Row* row, Row* end, Row* last, Columns* columns, double sign
+) noexcept nogil:
+    """Add the rows' weights times `sign`, or if that is 0 their counts."""
+    cdef Columns own = columns[0]  # a copy can stay in registers
+    cdef Py_ssize_t offset
+    cdef double amount
+    while row < end:
+        prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
+        offset = row.index * own.stride
+        amount = sign * row.weight if sign else row.count
+        cells[own.codes[0][offset]].of[0] += amount
+        if own.n > 1:
+            cells[own.codes[1][offset]].of[1] += amount
+            add_pair(cells, &own, 2, offset, amount)
+            if own.n > 4:
+                add_pair(cells, &own, 4, offset, amount)
+                if own.n > 6:
+                    add_pair(cells, &own, 6, offset, amount)
+        row += 1
+
+
+cdef inline void add_pair(
+    Lanes* cells, Columns* columns, int lane, Py_ssize_t offset, double amount
+) noexcept nogil:
+    cdef double* first = &cells[columns.codes[lane][offset]].of[lane]
+    cdef double* second = &cells[columns.codes[lane + 1][offset]].of[lane + 1]
+    # Both loads before either store, which is faster where rows repeat a bin.
+    first[0], second[0] = first[0] + amount, second[0] + amount

@@ -11,8 +11,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport (
-    AHEAD, LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, prefetch, reserve,
-    vectorised, xlogx,
+    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, vectorised, xlogx
 )
 
 
@@ -27,33 +26,63 @@ cdef class Histogram:
         free(self.cell_buffer.allocation)
         free(self.sum_buffer.allocation)
 
+    cdef int shape(self, Search* search, Py_ssize_t n_codes) except -1 nogil:
+        # With the NaN at both ends, each of their two sides is a window on the slots.
+        self.n_codes, self.class_stride = n_codes, n_codes + 1
+        self.sums = <Lanes*> reserve(&self.sum_buffer, search.n_classes * sizeof(Lanes))
+        self.cells = <Lanes*> reserve(
+            &self.cell_buffer, search.n_classes * self.class_stride * sizeof(Lanes)
+        )
+        return 0
+
     cdef int fill(self, Search* search, Row* rows, Columns* columns) except -1 nogil:
         """`rows` are the node's own."""
         cdef Py_ssize_t k, n
         cdef Row* row = rows
         cdef Row* last = rows + (search.node.end - search.node.start - 1)
         cdef Lanes* cells
-        self.n_codes = columns.n_codes
-        self.class_stride = columns.n_codes + 1
-        self.sums = <Lanes*> reserve(&self.sum_buffer, search.n_classes * sizeof(Lanes))
-        self.cells = <Lanes*> reserve(
-            &self.cell_buffer, search.n_classes * self.class_stride * sizeof(Lanes)
-        )
-        # With the NaN at both ends, each of their two sides is a window on the slots.
+        self.shape(search, columns.n_codes)
         for k in range(search.n_classes):
             cells = self.cells + k * self.class_stride
             memset(cells, 0, self.n_codes * sizeof(Lanes))
             n = search.bounds[k + 1] - search.bounds[k]
-            add_rows(cells, row, row + n, last, columns, False)
+            add_rows(cells, row, row + n, last, columns, 1)
             row += n
             cells[self.n_codes] = cells[MISSING]
         # Without a limit to check, the counts stay 0.
         if search.limits.min_leaf_count > 0:
             cells = self.slots.counts
             memset(cells, 0, self.n_codes * sizeof(Lanes))
-            add_rows(cells, rows, row, last, columns, True)
+            add_rows(cells, rows, row, last, columns, 0)
             cells[self.n_codes] = cells[MISSING]
         return 0
+
+    cdef int load(
+        self, Search* search, Lanes* by_label, Py_ssize_t stride, Py_ssize_t n_codes
+    ) except -1 nogil:
+        """Fill from weights that were summed elsewhere, with no counts."""
+        cdef Py_ssize_t k
+        cdef Lanes* cells
+        self.shape(search, n_codes)
+        for k in range(search.n_classes):
+            cells = self.cells + k * self.class_stride
+            copy_positive(cells.of, by_label[search.labels[k] * stride].of, n_codes)
+            cells[n_codes] = cells[MISSING]
+        return 0
+
+    cdef Lanes lowest(self, Search* search) noexcept nogil:
+        """Each lane's lowest cost between bins, whatever the limits on a leaf."""
+        cdef Search unlimited = search[0]
+        cdef Limits limits = search.limits[0]
+        cdef Split splits[LANES]
+        cdef Lanes lowest
+        cdef int lane
+        limits.min_leaf_weight, limits.min_leaf_count = 0, -INFINITY
+        unlimited.limits = &limits
+        self.best(&unlimited, -INFINITY, False, splits)
+        for lane in range(LANES):
+            lowest.of[lane] = splits[lane].cost
+        return lowest
 
     cdef double cell(self, Py_ssize_t k, Py_ssize_t code, int lane) noexcept nogil:
         return self.cells[k * self.class_stride + code].of[lane]
@@ -114,6 +143,12 @@ cdef class Histogram:
                 splits[lane].above = code if code < self.n_codes else MISSING
                 splits[lane].missing = side
             splits[lane].cost = cost
+
+
+cdef vectorised copy_positive(double* to, double* cells, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n * LANES):
+        to[i] = max(cells[i], 0.0)
 
 
 cdef vectorised cost_cuts(
@@ -239,31 +274,3 @@ cdef vectorised lower_floors(
             for lane in range(LANES):
                 floor.of[lane] = min(floor.of[lane], slots.floors[i].of[lane])
         slots.floors[first + i] = floor
-
-
-cdef inline void add_rows(
-    Lanes* cells, Row* row, Row* end, Row* last, Columns* columns, bint counts
-) noexcept nogil:
-    cdef Columns own = columns[0]  # a copy can stay in registers
-    cdef Py_ssize_t offset
-    cdef double amount
-    while row < end:
-        prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
-        offset = row.index * own.stride
-        amount = row.count if counts else row.weight
-        add_pair(cells, &own, 0, offset, amount)
-        add_pair(cells, &own, 2, offset, amount)
-        if own.n > 4:
-            add_pair(cells, &own, 4, offset, amount)
-            if own.n > 6:
-                add_pair(cells, &own, 6, offset, amount)
-        row += 1
-
-
-cdef inline void add_pair(
-    Lanes* cells, Columns* columns, int lane, Py_ssize_t offset, double amount
-) noexcept nogil:
-    cdef double* first = &cells[columns.codes[lane][offset]].of[lane]
-    cdef double* second = &cells[columns.codes[lane + 1][offset]].of[lane + 1]
-    # Both loads before either store, which is faster where rows repeat a bin.
-    first[0], second[0] = first[0] + amount, second[0] + amount

@@ -22,6 +22,11 @@ from samme._trees.predicting.predictor import Rows
 BLOCK_UNIT, MOST_BLOCKS = 1500, 32
 
 
+def spare_bytes(codes: NDArray) -> int:
+    """The room for histograms that are kept to subtract from."""
+    return max(codes.nbytes, 2**25)
+
+
 class BinnedTable:
     """Each row stands for `counts` rows. Without `max_bins`, splits are exact."""
 
@@ -54,7 +59,8 @@ class BinnedTable:
             self.bins, self.codes, offsets, _ = binned
             if not self.is_exact:
                 self.coded_rows = Rows.of_codes(self.codes, offsets)
-            splitter: Any = partial(DenseSplitter, X, order, *binned)
+            spare = spare_bytes(self.codes) // threads.count
+            splitter: Any = partial(DenseSplitter, X, order, labels, spare, *binned)
         else:
             self.bins, entries, zero_codes = bin_sparse(X[order], row_counts, max_bins)
             places = entries["row"], entries["feature"]

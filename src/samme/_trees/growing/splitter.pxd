@@ -30,6 +30,7 @@ cdef class Splitter:
     cdef int partition(self, Node* node) except -1 nogil
 
     # What each layout of the data provides.
+    cdef void forget_nodes(self) noexcept nogil
     cdef void start_tree(self, Node* root) noexcept nogil
     cdef int64_t effort(self, Search* search) noexcept nogil
     cdef int search(self, Search* search, int part, int n_parts) except -1 nogil

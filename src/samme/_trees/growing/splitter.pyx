@@ -115,8 +115,11 @@ cdef class Splitter:
         node.children[1].end = node.end
         return 0
 
+    cdef void forget_nodes(self) noexcept nogil:
+        """Drop what this thread kept of the last tree."""
+
     cdef void start_tree(self, Node* root) noexcept nogil:
-        """Get ready for a new tree."""
+        """Get what the threads share ready for a new tree."""
 
     cdef int64_t effort(self, Search* search) noexcept nogil:
         """How many values the search will read."""
