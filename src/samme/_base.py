@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
@@ -17,7 +16,7 @@ from sklearn.utils.validation import validate_data
 from samme._data.arrays import is_table
 from samme._data.containers import as_table, column_names
 from samme._data.schema import Schema
-from samme._data.target import as_labels
+from samme._data.target import accuracy, as_labels
 from samme._fit.parameters import check_parameters
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
@@ -78,7 +77,7 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the accuracy."""
-        return super().score(X, as_labels(y), sample_weight)
+        return accuracy(as_labels(y), self.predict(X), sample_weight)
 
     def staged_score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -86,7 +85,7 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         """Yield the accuracy after each round."""
         y = as_labels(y)
         for predicted in self.staged_predict(X):
-            yield accuracy_score(y, predicted, sample_weight=sample_weight)
+            yield accuracy(y, predicted, sample_weight)
 
     @property
     def classes_(self) -> NDArray:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_model, tree
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.naive_bayes import GaussianNB
 
 from samme import SAMMERClassifier
@@ -228,3 +229,96 @@ def test_an_unsound_schema_is_refused_on_load(index, field, value):
     state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
     with pytest.raises(ValueError, match="saved model is damaged"):
         SAMMERClassifier().__setstate__(state)
+
+
+K = np.arange(300) % 3
+
+
+@pytest.mark.parametrize(
+    "words", [["Nan", "Bob", "Al"], ["18_24", "25_34", "65+"], ["01", "1", "001"]]
+)
+@pytest.mark.parametrize("container", [list, np.array])
+def test_text_in_rows_is_read_by_column_whatever_the_batch(words, container):
+    rows = container([[words[k]] for k in K])
+    model = fitted(rows, y=K)
+    assert [model.predict(rows[k : k + 1])[0] for k in range(3)] == [0, 1, 2]
+    assert_array_equal(
+        model.predict_proba(rows),
+        fitted(pd.DataFrame(rows), y=K).predict_proba(pd.DataFrame(rows)),
+    )
+
+
+def test_an_array_of_nothing_but_numerals_is_read_as_numbers():
+    X = np.array([["2"], ["10"], ["1"]])[K]
+    assert_array_equal(encode(fitted(X, tree(2), K), X[:3])[:, 0], [2, 10, 1])
+
+
+def test_two_spellings_of_a_number_are_two_codes():
+    X = column(np.array(["1.1", "1.10", "1.2"])[K])
+    assert fitted(X, y=K).score(X, K) == 1
+
+
+@pytest.mark.parametrize(("first", "later"), [("f8", "f4"), ("f4", "f8")])
+def test_a_fraction_is_one_category_in_either_precision(first, later):
+    X = column(np.array([0.1, 0.2, 1.0])[K])
+    model = fitted(X.astype(first), y=K, categorical_features=["odd"])
+    assert model.score(X.astype(later), K) == 1
+
+
+def test_values_that_float32_has_merged_are_reported():
+    X = column(20240103 + K)
+    with pytest.warns(UserWarning, match="'odd' is now float32"):
+        fitted(X, y=K).predict(X.astype("f4"))
+    with pytest.warns(UserWarning, match="20240103 from 20240104 in column 1"):
+        fitted(sparse.csr_array(np.column_stack([K, X])), y=K)
+
+
+def test_periods_are_ordered_by_time():
+    X = column(pd.period_range("2000-01", periods=80, freq="M"))
+    y = np.arange(80) >= 40
+    assert fitted(X[::2], y=y[::2]).score(X[1::2], y[1::2]) > 0.95
+
+
+def test_an_ordered_category_that_training_lacks_keeps_its_rank():
+    X = column(pd.Categorical(list("bcd") * 9 + ["a", "e"], list("abcde"), True))
+    assert_array_equal(encode(fitted(X[:-2]), X[-3:])[:, 0], [3, 0, 4])
+
+
+def test_one_row_keeps_a_long_code_beside_a_float():
+    X = column(pd.Categorical(2**60 + K)).assign(other=0.5)
+    assert fitted(X, y=K).predict(X[1:2]) == 1
+
+
+@pytest.mark.parametrize("fill", [np.nan, 1.0, 0.0])
+def test_a_sparse_column_may_leave_out_any_value(fill):
+    values = np.array([np.nan, 1, 0])[K]
+    X = column(pd.arrays.SparseArray(values, fill_value=fill))
+    assert_same_model(fitted(X, y=K), fitted(column(values), y=K), X, column(values))
+
+
+def test_categorical_features_among_names_that_are_integers():
+    X = pd.DataFrame({2021: 10 * K, 2022: 10 * K})
+    model = fitted(X, tree(), categorical_features=[2022])
+    assert_array_equal(encode(model, X)[2], [20, 2])
+    with pytest.raises(ValueError, match="names or positions"):
+        fitted(X.set_axis([1, 2], axis=1), categorical_features=[1])
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["a", "b", np.nan],
+        np.ma.masked_equal([0, 1, -999], -999),
+        np.array(["2024", "2025", "NaT"], "M8[D]"),
+    ],
+)
+def test_a_missing_label_never_becomes_a_class(y):
+    with pytest.raises(ValueError, match="missing labels"):
+        fitted(K[:3, None], y=y)
+
+
+def test_odd_labels_are_scored_or_refused_with_a_remedy():
+    X, y = K[:, None], np.array([b"a", b"\xff", b"c"])[K]
+    assert fitted(X, y=y).score(X, y) == 1
+    with pytest.raises(ValueError, match=r"Interval.*to strings"):
+        fitted(X, y=pd.cut(K, 3))

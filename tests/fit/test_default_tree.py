@@ -154,6 +154,32 @@ def test_in_a_discrete_table_repeats_are_evidence(model, form):
     assert len(set(model.predict(X))) == 5
 
 
+def test_whole_survey_weights_are_not_frequencies(model):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(3, size=(4000, 6))
+    labels = rng.logistic(size=4000) < (cells[:, 0] - cells[:, 1]) / 2
+    rows = np.unique(np.column_stack([cells, labels])[:1000], axis=0)
+    model.fit(rows[:, :6], rows[:, 6], rng.integers(50, 500, len(rows)))
+    assert loss(model, cells[1000:], labels[1000:]) < base_loss(labels.astype(int))
+    both = np.vstack([X, X[:150]]), np.append(y, 1 - y[:150])
+    assert loss(clone(model).fit(*both, rng.integers(1, 6, 2150))) < 1.1 * loss(
+        model.fit(*both)
+    )
+
+
+def test_columns_that_agree_do_not_make_rows_copies(model):
+    labels = np.arange(600) % 3
+    places = np.array([["Austria", "AT"], ["Norway", "NO"], ["Peru", "PE"]])[labels]
+    assert loss(model.fit(places, labels), places, labels) < 0.05
+
+
+@pytest.mark.parametrize("n_classes", [3, 4, 10])
+def test_words_that_decide_classes_of_one_size_stay_apart(model, n_classes):
+    labels = np.arange(60 * n_classes) % n_classes
+    words = np.array(list("abcdefghij"))[labels, None]
+    assert model.fit(words, labels).score(words, labels) == 1
+
+
 def labelled_by_a_word(n_classes, seed):
     pd, rng = pytest.importorskip("pandas"), np.random.default_rng(seed)
     words = rng.integers(1000, size=16_000)

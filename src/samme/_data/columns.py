@@ -1,7 +1,7 @@
 """The kinds of column in a schema, and how each reads a later input."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from samme._data.containers import Cells
 from samme._data.values import (
     CATEGORY,
-    EXACT_IN_FLOAT64,
     NUMBER,
     TIMES,
     Plain,
     Time,
     as_number,
     as_text,
+    is_rounded,
 )
 from samme._warnings import warn
 
@@ -54,6 +54,12 @@ class Numbers:
             values = values[positions]
         if self.knots is None or self.ranks is None:
             return values
+        if values.dtype.kind == "f" and values.itemsize < 8:
+            warn(
+                f"Column {cells.name!r} is now {values.dtype}, which cannot tell apart "
+                f"its training values, such as {as_text(float(self.knots[0]))}. Read "
+                "it as float64 or int64."
+            )
         values = values.astype(float)
         beyond = values - values.clip(self.knots[0], self.knots[-1])
         return np.interp(values, self.knots, self.ranks) + self.mean_slope * beyond
@@ -116,11 +122,14 @@ class Categories:
     @cached_property
     def _by_number(self) -> dict[Any, int]:
         """A reader of text files may turn "01" into 1, or 1 into "1.0"."""
-        codes: dict[Any, int] = {}
-        for code, number in enumerate(map(as_number, self.values)):
-            if number is not None and number == number:
-                codes[number] = AMBIGUOUS if number in codes else code
-        return codes
+        numbers = enumerate(map(as_number, self.values))
+        return _codes_of((n, code) for code, n in numbers if n is not None and n == n)
+
+    @cached_property
+    def _by_float32(self) -> dict[Any, int]:
+        """0.1 is another number in each precision."""
+        numbers = self._by_number.items()
+        return _codes_of((np.float32(n), code) for n, code in numbers if n % 1 > 0)
 
     @cached_property
     def _by_spelling(self) -> dict[str, Any]:
@@ -134,8 +143,7 @@ class Categories:
 
     def _code(self, name: Any, value: Any) -> int:
         first = self.values[0]
-        is_float = isinstance(value, float) and not isinstance(first, float)
-        if is_float and abs(value) >= EXACT_IN_FLOAT64:  # its last digits are lost
+        if is_rounded(value) and not isinstance(first, float):
             code = AMBIGUOUS
         elif isinstance(value, Time) or self.are_times:
             is_alike = isinstance(value, Time) and str(first).startswith(
@@ -148,6 +156,8 @@ class Categories:
             code = self._by_number.get(as_number(value), UNSEEN)
         else:
             code = AMBIGUOUS
+        if code == UNSEEN and isinstance(value, float) and value % 1 > 0:
+            code = self._by_float32.get(np.float32(value), UNSEEN)
         if code == AMBIGUOUS:
             raise _mismatch(name, f"categories such as {first!r}", value)
         return code
@@ -172,6 +182,13 @@ class Categories:
                 f"{known!r}. Check their letter case and spaces, or fit again "
                 "with them."
             )
+
+
+def _codes_of(pairs: Iterable[tuple[Any, int]]) -> dict[Any, int]:
+    codes: dict[Any, int] = {}
+    for key, code in pairs:
+        codes[key] = AMBIGUOUS if key in codes else code
+    return codes
 
 
 def _folded(value: Plain) -> str:

@@ -79,25 +79,30 @@ def as_table(X: Any) -> Any:
     array = np.asarray(X, object if isinstance(X, list | tuple) else None)
     if array.ndim == 1 and any(isinstance(row, ROW) for row in array[:1]):
         raise ValueError("The rows of X differ in length. Fill their gaps with None.")
-    if array.dtype.kind in "OSUT":
-        try:
-            if array.dtype != object or not _holds_times(array):
-                array = _as_floats(array)
-        except (TypeError, ValueError):
-            pass  # it holds more than numbers
+    if array.dtype == object:  # text is for the schema to read
+        array = as_floats(array, unless=(str, bytes))
     if array.ndim != 2 or not array.size or array.dtype.kind == "c":
         check_array(np.zeros_like(array, complex if array.dtype.kind == "c" else float))
     return array
 
 
-def _holds_times(array: NDArray) -> bool:
-    """numpy would turn its own into numbers."""
-    return bool({np.datetime64, np.timedelta64} & set(map(type, array.flat)))
-
-
-def _as_floats(array: NDArray) -> NDArray:
-    floats = array.astype(float)
+def as_floats(array: NDArray, unless: tuple[type, ...] = ()) -> NDArray:
+    """Objects or text, if they are all exact numbers and none is of these types."""
+    kept = (np.datetime64, np.timedelta64, *unless)  # numpy would make numbers of them
+    if any(issubclass(kind, kept) for kind in set(map(type, array.flat))):
+        return array
+    try:
+        floats = array.astype(float)
+    except (TypeError, ValueError):
+        return array
     return array if (abs(floats) >= EXACT_IN_FLOAT64).any() else floats
+
+
+def is_sparse(X: Any) -> bool:
+    """A sparse matrix, or a pandas frame that leaves out zeros as one does."""
+    if sparse.issparse(X) or not hasattr(X, "sparse"):
+        return sparse.issparse(X)
+    return all(plain(getattr(t, "fill_value", None)) == 0 for t in X.dtypes)
 
 
 def is_numeric(X: Any) -> bool:
@@ -105,7 +110,7 @@ def is_numeric(X: Any) -> bool:
     if (frame := as_frame(X)) is None:
         return X.dtype.kind in "biufc"
     dtypes = frame.schema.values()
-    return all(t.is_integer() or t.is_float() for t in dtypes) or hasattr(X, "sparse")
+    return all(t.is_integer() or t.is_float() for t in dtypes) or is_sparse(X)
 
 
 def columns_of(X: Any) -> Iterator[Cells]:

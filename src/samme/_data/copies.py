@@ -16,6 +16,7 @@ from samme._data.arrays import indices, take_rows
 from samme._data.hashing import hash_rows, scramble
 
 SAMPLED_ROWS = 500  # that the chance of equal rows is estimated from
+MANY_REPEATS = 10  # of the median row: more than a join or resampling usually makes
 MOST_REPEATS = 100_000  # that frequencies are spread over
 
 
@@ -53,8 +54,9 @@ def observations(X: Any, labels: NDArray, weights: NDArray) -> Observations:
         _, firsts, groups = np.unique(keys + scramble(labels), True, True)
         order = firsts.argsort()  # back to that of the table
         firsts, groups = firsts[order], order.argsort()[groups]
-    counts = np.bincount(groups) if len(firsts) < n else _frequencies(weights)
-    if counts.max() > 1 and _repeats_by_chance(X, firsts, keys[firsts]):
+    counts = np.bincount(groups) if len(firsts) < n else _frequencies(weights, keys)
+    is_crowded = len(firsts) < n and bool(np.median(counts) >= MANY_REPEATS)
+    if counts.max() > 1 and _repeats_by_chance(X, firsts, keys[firsts], is_crowded):
         counts = _without_common_factor(counts, labels[firsts])
         scale = min(1, max(n, MOST_REPEATS) / counts.sum())
         counts = np.ceil(counts * scale).astype(np.intp)
@@ -70,15 +72,24 @@ def observations(X: Any, labels: NDArray, weights: NDArray) -> Observations:
     return Observations(rows, (shares / shares.max()).repeat(counts), keys, groups)
 
 
-def _frequencies(weights: NDArray) -> NDArray[np.intp]:
+def _frequencies(weights: NDArray, keys: NDArray) -> NDArray[np.intp]:
     """The least whole numbers in proportion to the weights, or else ones."""
     if 1e-9 < weights.min() < 1:
         ratios = weights / weights.min()
         factors = np.arange(1, 1001)
         for factor in factors[_is_whole(np.outer(factors, ratios[:100]))][:3]:
-            if _is_whole(factor * ratios):
-                return np.rint(factor * ratios).astype(np.intp)
+            counts = np.rint(factor * ratios).astype(np.intp)
+            if _is_whole(factor * ratios) and _may_be_counts(counts, keys):
+                return counts
     return np.ones(len(weights), np.intp)
+
+
+def _may_be_counts(counts: NDArray, keys: NDArray) -> bool:
+    """Among noisy labels, true counts are often 1 if they are often 0."""
+    n_classes = np.unique(keys, return_counts=True)[1]  # of each distinct row
+    n_pure, n_ones = (int((sizes == 1).sum()) for sizes in (n_classes, counts))
+    is_noisy = n_pure < 0.95 * len(n_classes)
+    return not is_noisy or n_pure <= 10 * (1 + n_ones)
 
 
 def _is_whole(values: NDArray) -> Any:
@@ -92,14 +103,15 @@ def _without_common_factor(counts: NDArray, labels: NDArray) -> NDArray:
     return counts // np.where(np.bincount(labels) >= 8, factors, 1)[labels]
 
 
-def _repeats_by_chance(X: Any, firsts: NDArray, keys: NDArray) -> bool:
+def _repeats_by_chance(
+    X: Any, firsts: NDArray, keys: NDArray, is_crowded: bool
+) -> bool:
     n = len(firsts)
-    n_distinct = 1 + np.count_nonzero(np.diff(np.sort(keys)))  # np.unique is far slower
-    if n_distinct < 0.95 * n:  # copies would agree on their class
-        return True
     chosen = np.sort(firsts[keys.argsort(kind="stable")[:SAMPLED_ROWS]])
     sample = sparse.csc_array(take_rows(X, chosen), dtype=np.float32)
     sample.eliminate_zeros()
+    if is_crowded and not (sample.data % 1).any():  # codes, which may go together
+        return True
     n_stored = np.diff(sample.indptr)
     columns = indices(len(n_stored)).repeat(n_stored)
     cells, sizes = np.unique(
@@ -111,6 +123,10 @@ def _repeats_by_chance(X: Any, firsts: NDArray, keys: NDArray) -> bool:
     )
     # The chance that two rows agree in a column, and then in all, if independent.
     agreement = 1 / n + (1 - 1 / n) * pairs / max(len(chosen) * (len(chosen) - 1), 1)
+    n_distinct = 1 + np.count_nonzero(np.diff(np.sort(keys)))  # np.unique is far slower
+    # Copies would agree on their class, but no two measurements agree by chance.
+    if n_distinct < 0.95 * n and np.count_nonzero(agreement < 0.01) < 2:
+        return True
     return bool(np.log(n) + np.log(agreement).sum() > np.log(0.5))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells
@@ -37,7 +38,12 @@ def infer(
         counts = _count(distinct, positions)
         numbers = None if is_category else _as_numbers(cells.name, counts)
         if numbers is None:
-            return categories_of(_count(distinct, positions[rows]), cells.order)
+            counts = _count(distinct, positions[rows])
+            if (
+                counts and may_rank and cells.order is not None
+            ):  # absent ones have a rank
+                counts.update(dict.fromkeys(map(plain, cells.order), 0))
+            return categories_of(counts, cells.order)
         column = numbers
     values = column.read(cells)[rows].astype(float)
     values = values[~np.isnan(values)]
@@ -49,12 +55,26 @@ def infer(
         if column.kind != NUMBER or may_rank:
             column.knots, column.ranks = _knots(np.unique(values))
         else:
-            warn(
-                f"Trees work in float32, which cannot tell {as_text(pair[0])} from "
-                f"{as_text(pair[1])} in column {cells.name!r}. Subtract a typical "
-                "value from that column, or give it as dates if it holds dates."
-            )
+            _warn_of_merging(cells.name, pair)
     return column
+
+
+def warn_if_sparse_values_merge(X: Any, names: list | None) -> None:
+    """Ranks would fill in the zeros, so large values can only be reported."""
+    stored = sparse.coo_array(X if sparse.issparse(X) else X.sparse.to_coo())
+    is_large = abs(stored.data) > np.float64(EXACT_IN_FLOAT32)
+    columns, values = stored.col[is_large], stored.data[is_large].astype(float)
+    for j in np.unique(columns)[:MANY].tolist():
+        if pair := _merged_pair(values[columns == j]):
+            _warn_of_merging(names[j] if names else j, pair)
+
+
+def _warn_of_merging(name: Any, pair: list[Plain]) -> None:
+    warn(
+        f"Trees work in float32, which cannot tell {as_text(pair[0])} from "
+        f"{as_text(pair[1])} in column {name!r}. Subtract a typical value from that "
+        "column, or give it as dates if it holds dates."
+    )
 
 
 def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter:
@@ -106,7 +126,8 @@ def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
     n_odd_rows, n_rows = sum(counts[value] for value in odd), sum(counts.values())
     if not odd:  # whole numbers may be codes, unless nearly every row has its own
         is_amount = any(n % 1 for n in amounts) or len(amounts) > max(MANY, n_rows / 2)
-        return Numbers() if is_amount else None
+        are_codes = len(set(amounts)) < len(amounts) <= MANY  # such as 1.1 and 1.10
+        return Numbers() if is_amount and not are_codes else None
     are_marks = len(odd) <= 3 and not re.search(r"\d", "".join(odd))
     are_few = len(odd) <= len(amounts) / 10
     if are_few or (are_marks and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
@@ -125,6 +146,12 @@ def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
                 f"it to {meaning}, or make it a category to say that you mean this."
             )
     return None
+
+
+def holds_codes(array: NDArray) -> bool:
+    """Whether some text in it is no plain numeral, though Python would read it so."""
+    words = {as_text(plain(v)) for v in array.flat if isinstance(v, str | bytes)}
+    return any(re.search(r"^0\d|_", word) for word in words)
 
 
 def needs_a_look(sample: NDArray[np.float64]) -> bool:

@@ -7,21 +7,28 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.utils import check_array
 
 from samme._data.arrays import read_numbers, take_rows, without_duplicates
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import (
     Cells,
+    as_floats,
     as_frame,
     column_names,
     columns_of,
     from_objects,
     is_numeric,
+    is_sparse,
 )
-from samme._data.inference import infer, needs_a_look, spread_over
-from samme._data.values import CATEGORY, NUMBER, TIMES
+from samme._data.inference import (
+    holds_codes,
+    infer,
+    needs_a_look,
+    spread_over,
+    warn_if_sparse_values_merge,
+)
+from samme._data.values import CATEGORY, NUMBER, TIMES, is_rounded
 
 PLAIN_NUMBERS = Numbers()
 
@@ -44,13 +51,17 @@ class Schema:
         names = _plain_names(X)
         n_columns = len(names) if names else X.shape[1]
         declared = _declared(categorical, names, n_columns)
-        if sparse.issparse(X) or hasattr(X, "sparse"):
+        if is_sparse(X):
             if declared:
                 raise ValueError(
                     "categorical_features needs a dense X. Leave it out for one-hot "
                     "columns, which need no declaring."
                 )
-            return cls(names, {}), read_numbers(X, names)
+            numbers = read_numbers(X, names)
+            warn_if_sparse_values_merge(X, names)
+            return cls(names, {}), numbers
+        if not (names or declared or is_numeric(X) or holds_codes(X)):
+            X = as_floats(X)  # as scikit-learn does
         if not (names or declared) and is_numeric(X):
             numbers = read_numbers(X)
             sample = take_rows(X, spread_over(rows))
@@ -107,8 +118,9 @@ class Schema:
             return read_numbers(X, self.names)
         frame, table = as_frame(X), columns_of(X)
         if frame is not None and len(frame) == 1 and self.categories:
-            # Much quicker than by column.
-            table = map(from_objects, frame.columns, zip(frame.row(0)))
+            row = frame.row(0)  # much quicker than by column
+            if not any(map(is_rounded, row)):  # pandas may have made it all floats
+                table = map(from_objects, frame.columns, zip(row))
         return self._stack(
             X, (self.column(j).read(cells) for j, cells in enumerate(table))
         )
@@ -206,7 +218,16 @@ def _declared(categorical: Any, names: list | None, n_columns: int) -> set[int] 
     given = np.asarray([] if categorical is None else list(categorical))
     if given.dtype == bool and given.shape == (n_columns,):
         return set(np.flatnonzero(given).tolist())
-    known = range(n_columns) if given.dtype.kind in "iu" else names or ()
+    known: Any = names or ()
+    if given.dtype.kind in "iu":
+        are_names = all(item in known for item in given.tolist())
+        if not are_names:
+            known = range(n_columns)
+        elif {*given} <= {*range(n_columns)} and {known[i] for i in given} != {*given}:
+            raise ValueError(
+                f"categorical_features={given.tolist()} could be names or positions of "
+                "X's columns. Give one boolean for each column."
+            )
     unknown = [item for item in given.tolist() if item not in known]
     if given.dtype == bool or unknown:
         raise ValueError(

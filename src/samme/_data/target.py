@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,23 +18,41 @@ def as_labels(y: Any, name: str = "y") -> NDArray:
     """In a dtype that scikit-learn takes, with the same values."""
     if getattr(getattr(y, "type", None), "index_type", None):
         y = y.to_pylist()  # numpy would fill the gaps of an Arrow dictionary
-    y = np.asarray(y)  # first, or scikit-learn turns nullable types into floats
+    given, y = y, np.asarray(y)  # or scikit-learn turns nullable types into floats
     y = column_or_1d(y.astype(object) if y.dtype.kind == "T" else y, warn=True)
+    kinds = {isinstance(v, str | bytes) for v in y} if y.dtype == object else set()
+    if len(kinds) > 1 or _has_gaps(given, y):
+        raise ValueError(
+            f"{name} has missing labels or labels of mixed types. Drop the rows "
+            "without a label, and give the others one type."
+        )
+    return np.array(y.tolist()) if False in kinds else y
+
+
+def _has_gaps(given: Any, y: NDArray) -> bool:
+    """Other than NaN among floats, for which scikit-learn has its own words."""
+    if y.dtype.kind in "SU" and isinstance(given, list | tuple):
+        y = np.array(given, object).ravel()  # NaN has become "nan"
     if y.dtype == object:
-        kinds = {isinstance(label, str | bytes) for label in y}
-        if len(kinds) > 1 or any(plain(label) is None for label in set(y)):
-            raise ValueError(
-                f"{name} has missing labels or labels of mixed types. Drop the rows "
-                "without a label, and give the others one type."
-            )
-        y = y if True in kinds else np.array(y.tolist())
-    return y
+        return any(plain(label) is None for label in set(y))
+    return np.ma.is_masked(given) or (y.dtype.kind in "mM" and bool(np.isnat(y).any()))
+
+
+def accuracy(y: NDArray, predicted: NDArray, weights: Any) -> float:
+    if isinstance(predicted[0], bytes):  # which scikit-learn's metrics refuse
+        y, predicted = (np.array([*map(plain, labels)]) for labels in (y, predicted))
+    return accuracy_score(y, predicted, sample_weight=weights)
 
 
 def read_target(y: Any, name: str = "y") -> NDArray:
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target y is None.")
     y = check_array(as_labels(y, name), ensure_2d=False, dtype=None, input_name=name)
+    if y.dtype == object and not isinstance(y[0], str | bytes):
+        raise ValueError(
+            f"Unknown label type: {name} holds objects such as {y[0]!r}. Convert them "
+            "to strings or whole numbers."
+        )
     if (n_classes := len(set(y) if y.dtype == object else np.unique(y))) > MAX_CLASSES:
         raise ValueError(
             f"{name} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "

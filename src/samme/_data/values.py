@@ -61,6 +61,8 @@ def plain(value: Any) -> Plain:
         return value.decode(errors="backslashreplace")
     if isinstance(value, dt.date | dt.time | dt.timedelta):
         return _time(value)
+    if hasattr(value, "start_time"):  # a pandas Period
+        return plain(value.start_time)
     return str(value)
 
 
@@ -74,6 +76,11 @@ def _time(value: Any) -> Time:
     elif isinstance(value, dt.date):
         kind, value = DATETIME, value - dt.date(1970, 1, 1)
     return Time(kind, value // dt.timedelta(microseconds=1) / 1e6)
+
+
+def is_rounded(value: Any) -> bool:
+    """Whether it is a float so large that it may have lost an integer's last digits."""
+    return isinstance(value, float) and abs(value) >= EXACT_IN_FLOAT64
 
 
 def as_number(value: Plain) -> int | float | None:
