@@ -10,6 +10,9 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+
+from samme import SAMMEClassifier
 
 callback = pytest.importorskip("sklearn.callback")
 
@@ -92,6 +95,13 @@ def test_every_task_that_begins_ends(Booster):
     labels, recorder = np.arange(300) > 99, Recorder()
     Booster(tree(1)).set_callbacks(recorder).fit(np.arange(300.0)[:, None], labels)
     assert recorder.events.count("begin round") == recorder.events.count("end round")
+
+
+def test_a_round_that_keeps_no_member_ends_with_the_model_so_far():
+    model = SAMMEClassifier(GaussianNB(), n_estimators=500)
+    model.set_callbacks(recorder := Recorder()).fit(X, y)
+    assert recorder.events.count("end round") == model.n_estimators_ + 1
+    assert_same_model(recorder.stages[-2], model, X)
 
 
 def test_an_error_in_a_callback_leaves_no_model(Booster):

@@ -74,9 +74,10 @@ class Callbacks:
         return "callback" if stops else None
 
     def finish(self) -> None:
-        if self.round is not None:
-            self.round.call_on_fit_task_end(**self.at_end)
-        self.context.call_on_fit_task_end(**self.at_end, reconstruction_attributes={})
+        """The estimator is fitted by now. A round is open if it kept no member."""
+        for task in self.round, self.context:
+            if task is not None:
+                task.call_on_fit_task_end(**self.at_end, reconstruction_attributes={})
 
     def _stage(self, n_members: int) -> dict[str, Any]:
         """The attributes of a fitted estimator that knows its totals on X."""
