@@ -126,6 +126,109 @@ def test_parquet_with_strings_dates_and_gaps(client, tmp_path):
     assert encode(model.to_local(), new).shape == new.shape
 
 
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """Parquet files with tied keys, and a column that Dask need not read."""
+    frame = pd.DataFrame(X[:600, :3], columns=list("abc")).assign(k=np.arange(600) % 7)
+    path = tmp_path_factory.mktemp("stored")
+    dd.from_pandas(frame.assign(y=frame["a"] > 0), 4).to_parquet(path)
+    return dd.read_parquet(path)
+
+
+def merged(table, **options):
+    keys = dd.from_pandas(pd.DataFrame({"k": range(7)}), 2)
+    return table.merge(keys, on="k", **options)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.set_index("k"),
+        lambda table: table.sort_values("k", shuffle_method="tasks"),
+        lambda table: merged(table, broadcast=True),
+        lambda table: table.fillna(0),  # whose reads Dask joins into fewer partitions
+    ],
+)
+def test_rows_keep_their_labels_and_their_order(client, stored, change):
+    table, model = change(stored), spread.SAMMEClassifier(tree(1), n_estimators=1)
+    rows, labels = table[["a", "b"]], table["y"]
+    model.set_params(temperature=1.0).fit(rows, labels, 1 + labels)
+    assert model.estimator_errors_[0] == 0
+    assert model.score(rows, labels) == 1
+    assert_array_equal(model.predict(rows).compute(), rows.compute()["a"] > 0)
+
+
+def test_a_source_that_draws_at_random_is_run_once_for_x_and_y(client, stored):
+    table = stored.map_partitions(lambda part: part.sample(frac=1))
+    model = spread.SAMMEClassifier(tree(1), n_estimators=1, temperature=1.0)
+    assert model.fit(table[["a", "b"]], table["y"]).estimator_errors_[0] == 0
+
+
+def test_rows_in_no_sure_order_must_be_persisted(client, stored):
+    model = spread.SAMMEClassifier(tree(1), n_estimators=1, temperature=1.0)
+    on_disk = stored.shuffle("k", shuffle_method="disk")
+    kept = on_disk.persist()
+    model.fit(kept[["a"]], kept["y"].compute())
+    assert model.score(stored[["a"]].fillna(0), stored.persist()["y"]) == 1
+    with pytest.raises(ValueError, match=r"another order each time.*persist"):
+        model.predict(on_disk[["a"]])
+    with pytest.raises(ValueError, match=r"sorted lazily.*persist"):
+        model.predict(stored[["a"]].sort_values("a"))
+    for table in (
+        on_disk,
+        stored.shuffle("k"),
+        stored.shuffle("k", shuffle_method="tasks"),
+        merged(stored, broadcast=False),
+    ):
+        for rows, labels in (table[["a"]], y[:600]), (table.values, table["y"].values):
+            with pytest.raises(ValueError, match="persist"):
+                model.fit(rows, labels)
+
+
+def test_errors_name_what_does_not_fit_the_partitions(client):
+    frame = pd.DataFrame({"a": X[:90, 0], "y": y[:90]})
+    even, model = dd.from_pandas(frame, 2), spread.SAMMEClassifier(tree(1))
+    rows, uneven = even[["a"]], even.repartition(divisions=[0, 9, 89])["y"]
+    model.set_params(n_estimators=1, temperature=1.0).fit(rows, even["y"])
+    for method in model.fit, model.score:
+        with pytest.raises(ValueError, match=r"partition of X .* that of y"):
+            method(rows, uneven)
+        with pytest.raises(ValueError, match=r"partition of X .* of sample_weight"):
+            method(rows, even["y"], uneven)
+    with pytest.raises(ValueError, match="to_frame"):
+        model.fit(even["a"], even["y"])
+    model.set_params(early_stopping=True)
+    with pytest.raises(ValueError, match="90 rows, but y_val has 5"):
+        model.fit(rows, even["y"], X_val=rows, y_val=y[:5])
+
+
+@pytest.mark.parametrize("n_common", [0, 20])
+def test_marks_outside_the_sample_are_missing(client, monkeypatch, n_common):
+    monkeypatch.setattr("samme.dask._classifiers.SAMPLED_ROWS", 300)
+    frame = pd.DataFrame({"a": X[:, 0].round(2).astype(str), "y": X[:, 0] > 0})
+    frame.loc[[5, 4001], "a"] = "?", "n/a"
+    frame.loc[range(99, 99 + 10 * n_common), "a"] = "-"
+    table = dd.from_pandas(frame, 2)
+    model = spread.SAMMEClassifier(tree(1), n_estimators=1, random_state=0)
+    with pytest.warns(UserWarning, match="Column 'a' .* taken as missing") as caught:
+        model.fit(table[["a"]], table["y"])
+    assert len(caught) == 1
+    assert np.isnan(encode(model, frame.loc[[5, 4001], ["a"]])).all()
+
+
+def test_ordered_categories_keep_the_order_of_every_partition(client):
+    def column(*orders):
+        parts = [pd.Categorical(o * 9, o, ordered=True) for o in map(list, orders)]
+        parts = [pd.DataFrame({"grade": part}) for part in parts]
+        rows = dd.from_map(lambda i: parts[i], range(len(parts)), meta=parts[0][:0])
+        model = spread.SAMMEClassifier(tree(2), n_estimators=1, temperature=1.0)
+        return model.fit(rows, rows["grade"] == "x")._model.schema.columns[0]
+
+    assert column("bx", "za", "zabx").values == list("zabx")
+    with pytest.warns(UserWarning, match="disagree on the order .* 'grade'"):
+        assert not column("abx", "xa").is_ordered
+
+
 def test_predictions_are_lazy_and_by_partition(Spread):
     # The labels are cut otherwise than the rows.
     model = Spread(n_estimators=3).fit(

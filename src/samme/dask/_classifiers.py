@@ -9,19 +9,20 @@ import dask.array as da
 import numpy as np
 from dask import delayed, is_dask_collection
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 
 import samme._classifiers as local
 from samme._data.dataset import Dataset, Reading
-from samme._data.target import as_labels, read_weights
+from samme._data.target import read_weights
 from samme._fit.config import Config
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
 from samme._fit.run import draw_seed
 from samme._fit.setup import reads_numbers
 from samme.dask._cluster import Cluster
+from samme.dask._pairing import as_computed, paired
+from samme.dask._reading import with_all_marks
 from samme.dask._run import SAMPLED_ROWS, run
-from samme.dask._table import Table, aligned, lengths, partitions
+from samme.dask._table import Table
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,13 +58,15 @@ class ClusterBooster(local.Booster):
             )
             validation = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
-                rows = Table(*validation, cluster)
+                rows = Table(*validation, cluster, "_val")
                 validation = rows.sample(SAMPLED_ROWS / rows.n_rows, seed)
             reading = Reading(
                 reads_numbers(config, sample.X),
                 config.estimator is None,
                 config.categorical_features,
             )
+            if reading.as_numbers and sample.X.ndim == 1:
+                raise ValueError("X is a Series, and not a table. Pass X.to_frame().")
             weights = None if sample_weight is None else sample.weights
             callbacks = Callbacks.begin(
                 self,
@@ -75,6 +78,7 @@ class ClusterBooster(local.Booster):
             )
             with self._refitting(sample.X):
                 data = Dataset(copy(sample.X), sample.y, sample.weights, reading)
+                data.schema = with_all_marks(data.schema, sample, table)
                 if X_val is not None:
                     X_val = self._checked(validation[0], data.schema)
                     data.validate_on(X_val, *validation[1:])
@@ -145,10 +149,9 @@ class ClusterBooster(local.Booster):
         if not is_dask_collection(X):
             return super().score(X, y, sample_weight)
         with Cluster(self.client) as cluster:
-            predicted = self.predict(X).to_delayed()
-            y = aligned(y, X, "y", cluster)
-            weights = aligned(sample_weight, X, "sample_weight", cluster)
-            tasks = [*map(delayed(_right_and_all), predicted, y, weights)]
+            parts = paired(X, cluster, y=y, sample_weight=sample_weight)
+            model, count = self._delayed(), delayed(_right_and_all)
+            tasks = [count(model, part) for part in parts]
             right, total = np.sum(cluster.run(tasks), axis=0)
         return float(right / total)
 
@@ -157,13 +160,16 @@ class ClusterBooster(local.Booster):
     ) -> Any:
         if not is_dask_collection(X):
             return getattr(self.to_local(), method)(X)
-        model = delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
-        empty, call = np.empty((0, *shape), dtype), delayed(_call)
+        model, call = self._delayed(), delayed(_call)
+        empty = np.empty((0, *shape), dtype)
         blocks = [
             da.from_delayed(call(model, method, part, empty), (n, *shape), meta=empty)
-            for part, n in zip(partitions(X), lengths(X), strict=True)
+            for part, n in as_computed(X)
         ]
         return da.concatenate(blocks)
+
+    def _delayed(self) -> Any:
+        return delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
 
     def _read(self, X: Any) -> Any:
         if is_dask_collection(X):
@@ -188,14 +194,13 @@ def _call(model: Any, method: str, X: Any, empty: NDArray) -> NDArray:
     return getattr(model, method)(X) if len(X) else empty
 
 
-def _right_and_all(predicted: NDArray, y: Any, weights: Any) -> tuple[float, float]:
+def _right_and_all(model: Any, parts: list) -> tuple[float, float]:
+    X, y, weights = parts
     if len(y):
         weights = read_weights(weights, len(y), may_be_zero=True)
     if not (len(y) and weights.any()):
         return 0.0, 0.0
-    return accuracy_score(
-        as_labels(y), predicted, normalize=False, sample_weight=weights
-    ), weights.sum()
+    return model.score(X, y, weights) * weights.sum(), weights.sum()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

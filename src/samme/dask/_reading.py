@@ -1,17 +1,21 @@
 """How every partition turns its rows into what members see."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from dask import delayed
 from numpy.typing import NDArray
 
-from samme._data.containers import as_table
+from samme._data.columns import Numbers
+from samme._data.containers import as_table, columns_of
 from samme._data.hashing import hash_rows
 from samme._data.placement import Axis
 from samme._data.schema import Schema
+from samme._data.values import NUMBER, as_number
 from samme._trees.data.binning import Bins
-from samme.dask._table import Block
+from samme._warnings import warn
+from samme.dask._table import Block, Table
 
 
 @dataclass
@@ -50,6 +54,40 @@ class Reader:
             rows = codes[j] >= 0
             X[rows, j] = axis.out_of_fold(self.totals[j], codes[j][rows], keys[rows])
         return X
+
+
+def with_all_marks(schema: Schema, sample: Block, table: Table) -> Schema:
+    """Text among numbers marks a gap, and a rare mark may not be in the sample."""
+    if schema.columns is None:
+        return schema
+    names = {
+        j: cells.name
+        for j, cells in enumerate(columns_of(sample.X))
+        if cells.kind is None and schema.column(j).kind == NUMBER
+    }
+    if not names:
+        return schema
+    found = table.cluster.run([delayed(_marks)(b, list(names)) for b in table.blocks])
+    columns: dict[int, Any] = dict(schema.columns)
+    for j, name in names.items():
+        if marks := sorted(set().union(*(own[j] for own in found))):
+            column = columns.get(j, Numbers())
+            if not column.missing:  # or else the sample has given its warning
+                warn(
+                    f"Column {name!r} holds numbers, and in a few rows text such as "
+                    f"{marks[0]!r}, which is taken as missing. Correct those values, "
+                    "or make the column a category if it holds codes."
+                )
+            columns[j] = replace(column, missing=marks)
+    return Schema(schema.names, columns)
+
+
+def _marks(block: Block, positions: list[int]) -> dict[int, set[str]]:
+    return {
+        j: {v for v in cells.distinct if isinstance(v, str) and as_number(v) is None}
+        for j, cells in enumerate(columns_of(block.X))
+        if j in positions
+    }
 
 
 def summed(parts: list[dict[int, NDArray]]) -> dict[int, Any]:

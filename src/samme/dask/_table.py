@@ -1,18 +1,19 @@
-"""A table in Dask's collections: its partitions, a census and a fair sample."""
+"""A table in Dask's collections: its blocks, a census and a fair sample."""
 
+from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask import delayed
 from numpy.typing import NDArray
 
 from samme._data.arrays import take_rows
-from samme._data.target import as_labels, read_target, read_weights
+from samme._data.target import read_target, read_weights
+from samme._warnings import warn
 from samme.dask._cluster import Cluster
+from samme.dask._pairing import paired
 
 
 class Block(NamedTuple):
@@ -26,66 +27,8 @@ class Block(NamedTuple):
         return Block(*(take_rows(field, rows) for field in self))
 
 
-def partitions(X: Any) -> list:
-    """Whole rows each."""
-    if isinstance(X, dd.DataFrame | dd.Series):
-        return X.to_delayed()
-    if not isinstance(X, da.Array):
-        raise TypeError(
-            f"X is a {type(X).__name__}, and samme.dask fits Dask arrays and frames. "
-            "For data in memory, use the estimator of the same name in samme."
-        )
-    if X.ndim != 2 or not isinstance(X._meta, np.ndarray):
-        raise ValueError("X must be a Dask frame, or a dense Dask array of rows.")
-    return X.rechunk({1: -1}).to_delayed().ravel().tolist()
-
-
-def lengths(X: Any) -> tuple:
-    """Of the partitions; NaN where it would take a pass to know."""
-    return X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * X.npartitions
-
-
-def aligned(values: Any, X: Any, name: str, cluster: Cluster) -> list:
-    """A value for each row, in partitions like X's."""
-    if values is None or np.isscalar(values):
-        return [values] * len(lengths(X))
-    if not isinstance(values, da.Array | dd.Series | dd.DataFrame):
-        values = da.from_array(as_labels(values, name), name=False, chunks=-1)
-    parts, sizes = list(np.ravel(_delayed(values))), lengths(X)
-    if len(parts) == len(sizes):
-        differences = np.nan_to_num(np.subtract(sizes, lengths(values)))
-        if not differences.any():
-            return parts
-    bounds, own = (
-        np.cumsum([0, *cluster.run([*map(delayed(len), items)])])
-        for items in (partitions(X), parts)
-    )
-    if bounds[-1] != own[-1]:
-        raise ValueError(f"X has {bounds[-1]:,} rows, but {name} has {own[-1]:,}.")
-    arrays = [*map(delayed(np.asarray), parts)]
-
-    def pieces(start: int, stop: int) -> list:
-        overlapping = np.flatnonzero((own[:-1] < stop) & (start < own[1:]))
-        return [arrays[i][max(start - own[i], 0) : stop - own[i]] for i in overlapping]
-
-    return [delayed(_joined)(pieces(*pair)) for pair in pairwise(bounds)]
-
-
-def _delayed(values: Any) -> NDArray:
-    parts = values.to_delayed()
-    return parts if isinstance(parts, np.ndarray) else np.fromiter(parts, object)
-
-
-def _joined(parts: list[NDArray]) -> NDArray:
-    return np.concatenate(parts) if parts else np.empty(0)
-
-
-def _block(X: Any, y: Any, weights: Any) -> Block:
-    if len(X) != len(y):
-        raise ValueError(
-            f"A partition of X has {len(X):,} rows, and that of y {len(y):,}. Take "
-            "both from one frame, or give them the same chunks."
-        )
+def _block(parts: list) -> Block:
+    X, y, weights = parts
     if not len(X):
         return Block(X, np.empty(0), np.empty(0))
     return Block(X, read_target(y), read_weights(weights, len(X), may_be_zero=True))
@@ -117,23 +60,41 @@ def joined(tables: list[Any]) -> Any:
     for name, dtype in pd.DataFrame(tables[0]).dtypes.items():
         # Partitions whose categories differ lose that dtype when joined.
         if isinstance(dtype, pd.CategoricalDtype) and whole[name].dtype != "category":
-            values = pd.concat([t[name].cat.categories.to_series() for t in tables])
-            kind = pd.CategoricalDtype(values.unique(), dtype.ordered)
+            kind = _common_dtype(name, [t[name].dtype for t in tables])
             whole[name] = whole[name].astype(kind)
     return whole
+
+
+def _common_dtype(name: Any, dtypes: list) -> pd.CategoricalDtype:
+    """All the categories, in an order that keeps that of each ordered dtype."""
+    values = pd.concat([dtype.categories.to_series() for dtype in dtypes]).unique()
+    if not (orders := [dtype.categories for dtype in dtypes if dtype.ordered]):
+        return pd.CategoricalDtype(values)
+    sorter: TopologicalSorter = TopologicalSorter(dict.fromkeys(values, ()))
+    for order in orders:
+        for lower, higher in pairwise(order):
+            sorter.add(higher, lower)
+    try:
+        return pd.CategoricalDtype(list(sorter.static_order()), ordered=True)
+    except CycleError:
+        warn(
+            f"The partitions disagree on the order of the categories in column "
+            f"{name!r}, so they are taken as unordered. Give them all one dtype."
+        )
+        return pd.CategoricalDtype(values)
 
 
 class Table:
     """Its blocks are lazy, and leave out the partitions with no rows."""
 
-    def __init__(self, X: Any, y: Any, weights: Any, cluster: Cluster) -> None:
+    def __init__(
+        self, X: Any, y: Any, weights: Any, cluster: Cluster, suffix: str = ""
+    ) -> None:
         if y is None:
             read_target(y)
         self.cluster = cluster
-        fields = partitions(X), aligned(y, X, "y", cluster)
-        blocks = list(
-            map(delayed(_block), *fields, aligned(weights, X, "sample_weight", cluster))
-        )
+        by_row = {f"y{suffix}": y, f"sample_weight{suffix}": weights}
+        blocks = [*map(delayed(_block), paired(X, cluster, **by_row))]
         counts = cluster.run([*map(delayed(_census), blocks)])
         self.blocks = [b for b, own in zip(blocks, counts, strict=True) if len(own[0])]
         if not any(n for *_, n in counts):
