@@ -124,6 +124,21 @@ def test_columns_are_served_by_name(Booster, base):
     assert_same_answers(to_onnx(model), model, new, encode(model, new))
 
 
+def test_an_empty_word_that_training_saw_is_not_missing():
+    words = np.array(["", "a", "b", None])[y, None]
+    model = SAMMEClassifier(n_estimators=3).fit(words, y)
+    exported = to_onnx(model, inputs="columns").SerializeToString()
+    fed = np.array(["", "a", "b", "<NA>"], object)[y, None]
+    labels, _ = onnxruntime.InferenceSession(exported).run(None, {"x0": fed})
+    assert_array_equal(labels, y)
+
+
+@pytest.mark.parametrize("labels", [y.astype("M8[ns]"), y.astype(np.uint64) + 2**63])
+def test_labels_that_int64_would_change_are_refused(labels):
+    with pytest.raises(ValueError, match="cannot be exported"):
+        to_onnx(SAMMEClassifier(tree(2), n_estimators=1).fit(X, labels))
+
+
 def test_columns_with_no_names_or_with_those_of_the_graph(Booster):
     pd = pytest.importorskip("pandas")
     names = ["", "Cast_0", "constant_0", "probabilities", "a\nb", "_"]

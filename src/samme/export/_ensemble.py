@@ -69,10 +69,12 @@ def _check_size(trees: list[tuple[Tree, ClassTable]]) -> None:
 
 def plain_classes(classes: NDArray) -> NDArray:
     plain = np.array(classes.tolist())
-    if plain.dtype.kind not in "biuUf":
+    is_whole = plain.dtype.kind in "iuf" and classes.dtype.kind not in "mM"
+    fits = is_whole and all(-(2**63) <= label < 2**63 for label in plain.tolist())
+    if not (fits or plain.dtype.kind in "bU"):
         raise ValueError(
-            f"Labels such as {classes[0]!r} cannot be exported. Use integers, booleans "
-            "or strings."
+            f"Labels such as {max(classes)!r} cannot be exported. Use integers that "
+            "fit in int64, booleans or strings."
         )
     return plain.astype({"U": object, "b": bool}.get(plain.dtype.kind, np.int64))
 

@@ -23,8 +23,9 @@ def to_onnx(model: Any, inputs: str = "matrix") -> Any:
     inputs : {"matrix", "columns"}, default="matrix"
         "matrix" is one float32 input ``X``, as from :func:`samme.inspection.encode`.
         "columns" is one input of shape (rows, 1) for each column, under its name, or
-        else ``x0``, ``x1``, ... Words are strings, with "" for a missing one. All else
-        is float64, with NaN: dates as seconds since 1970, and durations as seconds.
+        else ``x0``, ``x1``, ... Words are strings, with "" for a missing one, or "<NA>"
+        if "" is a category. All else is float64, with NaN: dates as seconds since 1970,
+        and durations as seconds.
     """
     if inputs not in ("matrix", "columns"):
         raise ValueError(
