@@ -52,6 +52,61 @@ def test_an_array_of_codes_is_told_from_its_matrix():
         assert_allclose(totals(explainer(given)), model.decision_function(X), atol=1e-8)
 
 
+@pytest.mark.parametrize("base", [None, tree(3)])
+@pytest.mark.parametrize("values", [[10, 20, 30, 40], [1, 2, 3, 4]])
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_categories_that_are_numbers_are_told_by_their_values(base, values):
+    codes = np.arange(300) % 4
+    frame = pd.DataFrame({"zip": np.take(values, codes), "x": np.arange(300) / 7})
+    model = SAMMEClassifier(base, n_estimators=3, categorical_features=["zip"])
+    explainer = shap_explainer(model.fit(frame, codes % 2))
+    matrix, scores = encode(model, frame), model.decision_function(frame)
+    for table in frame, np.asarray(matrix):
+        for dtype in np.float32, float:
+            array = np.asarray(table, dtype)
+            for given in array, pd.DataFrame(array, columns=frame.columns):
+                assert_allclose(totals(explainer(given)), scores, atol=1e-8)
+    assert_allclose(totals(explainer(matrix[1:2])), scores[1:2], atol=1e-8)
+    if base and 1 in values:  # which is a category, and the code of another
+        with pytest.raises(ValueError, match="your own values or those of encode"):
+            explainer(np.asarray(matrix[1:2]))
+
+
+def test_long_numbers_are_told_from_their_ranks():
+    frame = pd.DataFrame({"stamp": 1.7e9 + np.arange(300)})
+    model = SAMMEClassifier(n_estimators=3).fit(frame, np.arange(300) > 99)
+    for given in frame, np.asarray(encode(model, frame), float):
+        explanation = shap_explainer(model)(given)
+        assert_allclose(totals(explanation), model.decision_function(frame), atol=1e-8)
+        assert explanation.data.dtype.kind == "f"
+
+
+def test_a_series_is_a_row_with_names():
+    frame, y = messy()
+    explainer = shap_explainer(SAMMEClassifier(n_estimators=3).fit(frame, y > 0))
+    row, table = explainer(frame.iloc[0]), explainer(frame[:1])
+    assert_array_equal(row.values, table.values[0])
+    assert_array_equal(row.data.astype(str), table.data[0].astype(str))
+    with pytest.raises(ValueError, match="same order"):
+        explainer(frame.iloc[0][::-1])
+
+
+def test_words_and_dates_with_gaps_can_be_plotted():
+    plt = pytest.importorskip("matplotlib.pyplot")
+    plt.switch_backend("agg")
+    frame = messy()[0][["label", "day", "size"]].copy()
+    frame.loc[0, ["label", "day"]] = None
+    model = SAMMEClassifier(n_estimators=3).fit(frame, frame["day"].isna())
+    explanation = shap_explainer(model)(frame[:30])
+    assert explanation.data[0, :2].tolist() == ["(missing)"] * 2
+    for name in frame:
+        shap.plots.scatter(explanation[:, name], color=explanation, show=False)
+    numeric = shap_explainer(model)(encode(model, frame[:30]))
+    shap.plots.violin(numeric, show=False)
+    assert len(numeric.cohorts(2).cohorts) == 2
+    plt.close("all")
+
+
 def test_plots_show_the_users_values_as_text():
     plt = pytest.importorskip("matplotlib.pyplot")
     plt.switch_backend("agg")

@@ -7,10 +7,13 @@ import numpy as np
 import shap
 from numpy.typing import NDArray
 
+from samme._data.columns import Categories, Numbers
 from samme._data.containers import as_table, columns_of
-from samme._data.values import Time, as_text
+from samme._data.values import NUMBER, Time, as_number, as_text
 from samme.inspection._encode import Encoded, encode_once
 from samme.inspection._shap import REMEDY
+
+MISSING = "(missing)"
 
 
 class Explainer(shap.TreeExplainer):
@@ -27,11 +30,10 @@ class Explainer(shap.TreeExplainer):
         matrix, was_encoded = self._read(X)
         explanation = super().__call__(matrix.view(Encoded), *arguments, **options)
         explanation.data = matrix
-        if not was_encoded and matrix.ndim == 2 and self.booster._model.schema.columns:
-            explanation.data = self._as_given(X, matrix)
-            explanation.display_data = np.vectorize(_escaped, [object])(
-                explanation.data
-            )
+        if not was_encoded and self.booster._model.schema.columns:
+            values = self._as_given(_as_rows(X), np.atleast_2d(matrix))
+            explanation.data = values = values.reshape(matrix.shape)
+            explanation.display_data = np.vectorize(_escaped, [object])(values)
         return explanation
 
     def _as_given(self, X: Any, matrix: NDArray) -> NDArray:
@@ -40,9 +42,10 @@ class Explainer(shap.TreeExplainer):
         for j, cells in enumerate(columns_of(as_table(X))):
             if j in schema.columns:
                 distinct, positions = cells.factorised()
-                shown = [_shown(value, j in schema.categories) for value in distinct]
+                shown = [_shown(value, schema.columns[j]) for value in distinct]
                 values[:, j] = np.array(shown, object)[positions]
-        return values
+        has_text = any(isinstance(value, str) for value in values.flat)
+        return values if has_text else values.astype(float)
 
     def shap_values(self, X: Any, *arguments: Any, **options: Any) -> Any:
         return super().shap_values(self._read(X)[0], *arguments, **options)
@@ -61,18 +64,25 @@ class Explainer(shap.TreeExplainer):
             )
 
     def _read(self, X: Any) -> tuple[NDArray, bool]:
-        if len(getattr(X, "shape", ())) == 1 and not getattr(X.dtype, "names", None):
-            matrix, was_encoded = encode_once(self.booster, np.asanyarray(X)[None])
-            return matrix[0], was_encoded
-        return encode_once(self.booster, X)
+        matrix, was_encoded = encode_once(self.booster, rows := _as_rows(X))
+        return matrix if rows is X else matrix[0], was_encoded
 
 
-def _shown(value: Any, is_code: bool) -> Any:
+def _as_rows(X: Any) -> Any:
+    """A table as it is, and a single row as a table."""
+    if len(getattr(X, "shape", ())) != 1 or getattr(X.dtype, "names", None):
+        return X
+    # A pandas Series has the names of the columns, which must be checked.
+    return X.to_frame().T if hasattr(X, "iloc") else np.asanyarray(X)[None]
+
+
+def _shown(value: Any, column: Numbers | Categories) -> Any:
+    """All numbers or all text for a column, since shap's plots sort its values."""
+    if column.kind == NUMBER:
+        return np.nan if (number := as_number(value)) is None else float(number)
     if value is None:
-        return np.nan
-    if isinstance(value, Time):
-        return value.readable()
-    return as_text(value) if is_code else value
+        return MISSING
+    return value.readable() if isinstance(value, Time) else as_text(value)
 
 
 def _escaped(value: Any) -> Any:
