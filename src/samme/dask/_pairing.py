@@ -24,13 +24,15 @@ PERSIST = "Call persist() on the whole frame, and take X and all else from the r
 def as_computed(X: Any) -> list[tuple[Any, float]]:
     """The partitions of `X.compute()`, each with its length, or NaN if unknown."""
     parts = _partitions(X := _whole_rows(X), optimize=True)
-    if (shuffles := _shuffles(parts[0].dask)) and not isinstance(X, da.Array):
-        # compute() asks for one partition, and Dask may then sort it with no shuffle.
-        if _shuffles(X.repartition(npartitions=1).optimize().dask) != shuffles:
-            raise ValueError(
-                "X is sorted lazily, so rows with equal keys would be in another order "
-                f"in the predictions than in X.compute(). {PERSIST}"
-            )
+    shuffles = _shuffles(parts[0].dask)
+    is_shuffled_frame = shuffles and not isinstance(X, da.Array)
+    # compute() asks for one partition, and Dask may then sort it with no shuffle.
+    whole = is_shuffled_frame and X.repartition(npartitions=1).optimize().dask
+    if whole and _shuffles(whole) != shuffles:
+        raise ValueError(
+            "X is sorted lazily, so rows with equal keys would be in another order in "
+            f"the predictions than in X.compute(). {PERSIST}"
+        )
     return list(zip(parts, _lengths(X, parts), strict=True))
 
 
