@@ -29,22 +29,19 @@ cdef enum:
 
 
 cdef inline Py_ssize_t rank_codes(
-    Row* rows,
-    Py_ssize_t n_rows,
-    const uint8_t* codes,
-    Py_ssize_t stride,
-    uint8_t* ranks,
+    Row* rows, Py_ssize_t n_rows, Columns* columns, int lane, uint8_t* ranks
 ) noexcept nogil:
     """Number the codes that occur, with NaN's still 0, and return their count."""
     cdef uint64_t words[N_WORDS]  # whether each code occurs, and then its rank
     cdef uint64_t n = 0
-    cdef Py_ssize_t i
+    cdef const uint8_t* codes = columns.codes[lane]
+    cdef Py_ssize_t i, stride = columns.stride, n_words = (columns.n_codes + 7) // 8
     memset(words, 0, sizeof(words))
     for i in range(n_rows):
         ranks[i] = codes[rows[i].index * stride]
         words[ranks[i] >> 3] |= 1ULL << 8 * (ranks[i] & 7)
     words[0] &= ~0xFFULL  # NaN
-    for i in range(N_WORDS):
+    for i in range(n_words):
         # The product adds each byte to all the bytes above it.
         words[i] = (words[i] + n) * 0x0101010101010101ULL
         n = words[i] >> 56
@@ -255,7 +252,7 @@ cdef class DenseSplitter(Splitter):
         if not any_coarse and search.node.end - search.node.start < columns.n_codes:
             return self.search_ranks(search, features, &columns)
         self.histogram.fill(search, self.rows + search.node.start, &columns)
-        self.histogram.best(search, self.to_beat, any_coarse, splits)
+        self.to_beat = self.histogram.best(search, self.to_beat, any_coarse, splits)
 
         cdef double ceiling = self.to_beat
         for lane in range(n):
@@ -273,23 +270,20 @@ cdef class DenseSplitter(Splitter):
     ) except -1 nogil:
         """Search a histogram of only the bins that the node's rows are in."""
         cdef Row* rows = self.rows + search.node.start
-        cdef Py_ssize_t i, n_rows = search.node.end - search.node.start, n_ranks
+        cdef Py_ssize_t i, n, n_rows = search.node.end - search.node.start, n_ranks = 0
         cdef Split splits[LANES]
         cdef Split* split
         cdef int lane
-        columns.n_codes = 0
         for lane in range(columns.n):
-            n_ranks = rank_codes(
-                rows, n_rows, columns.codes[lane], columns.stride, self.ranks[lane]
-            )
-            columns.n_codes = max(columns.n_codes, n_ranks)
+            n = rank_codes(rows, n_rows, columns, lane, self.ranks[lane])
+            n_ranks = max(n_ranks, n)
         for lane in range(LANES):
             columns.codes[lane] = self.ranks[min(lane, columns.n - 1)]
-        columns.stride = 1
+        columns.stride, columns.n_codes = 1, n_ranks
         for i in range(n_rows):
             self.few_rows[i] = Row(rows[i].weight, i, rows[i].count)
         self.histogram.fill(search, self.few_rows, columns)
-        self.histogram.best(search, self.to_beat, False, splits)
+        self.to_beat = self.histogram.best(search, self.to_beat, False, splits)
         for lane in range(columns.n):
             split = &splits[lane]
             if split.cost <= self.to_beat and split.cost < INFINITY:

@@ -50,7 +50,7 @@ cdef class Histogram:
     ) except -1 nogil
     cdef Lanes lowest(self, Search* search) noexcept nogil
     cdef int fill(self, Search* search, Row* rows, Columns* columns) except -1 nogil
-    cdef void best(
+    cdef double best(
         self, Search* search, double to_beat, bint with_floors, Split* splits
     ) noexcept nogil
     cdef double cell(self, Py_ssize_t k, Py_ssize_t code, int lane) noexcept nogil

@@ -94,12 +94,13 @@ cdef class Histogram:
                 return True
         return False
 
-    cdef void best(
+    cdef double best(
         self, Search* search, double to_beat, bint with_floors, Split* splits
     ) noexcept nogil:
         """Find each lane's best cut between bins, as `SortedScan.best` does.
 
-        With floors, also bound from below the cost of any cut inside each bin.
+        With floors, also bound from below the cost of any cut inside each bin. Return
+        the cost to beat from now on.
         """
         cdef int lane
         cdef Py_ssize_t first
@@ -112,12 +113,16 @@ cdef class Histogram:
             any_missing |= has_missing[lane]
         for first in range(1, -any_missing, -1):  # NaN on the right, then on the left
             cost_cuts(self, search, first, &lowest)
-            self.choose(search, RIGHT if first else LEFT, to_beat, &lowest, splits)
             if with_floors:
                 lower_floors(self, search, first)
+            else:
+                for lane in range(LANES):
+                    to_beat = min(to_beat, lowest.of[lane] + search.tolerance)
+            self.choose(search, RIGHT if first else LEFT, to_beat, &lowest, splits)
         for lane in range(LANES):
             if not has_missing[lane]:
                 splits[lane].missing = UNSEEN
+        return to_beat
 
     cdef void choose(
         self, Search* search, Side side, double to_beat, Lanes* lowest, Split* splits
