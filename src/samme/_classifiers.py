@@ -129,7 +129,7 @@ class Booster(CallbackSupport, BoostedClassifier):
         metadata["sample_weight_val"] = sample_weight_val
         callbacks = Callbacks.begin(self, n_rounds, X, given, y, **metadata)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
-            data = Dataset(X, y, sample_weight, reading)
+            data = Dataset(X, y, sample_weight, reading, threads)
             if X_val is not None:
                 data.validate_on(
                     self._checked(X_val, data.schema), y_val, sample_weight_val

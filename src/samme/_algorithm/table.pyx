@@ -114,20 +114,18 @@ cdef class ClassTable:
         cdef const double[::1] values = self.values
         result = np.empty(rows.shape[0])
         cdef double[::1] centred = result
-        cdef double mean = 0, size = n_classes
+        cdef const double[::1] means = (
+            np.bincount(self.entry_rows(), self.values, len(self.starts)) / n_classes
+        )
         cdef Py_ssize_t i, j = 0, row = -1
         for i in range(rows.shape[0]):
             # Queries that run along one row, as a leaf's do, share the work.
             if rows[i] != row or at[i] < at[i - 1]:
                 row = rows[i]
-                mean = 0
-                for j in range(starts[row], starts[row + 1]):
-                    mean += values[j]
-                mean /= size
                 j = starts[row]
             while j < starts[row + 1] and labels[j] < at[i]:
                 j += 1
-            centred[i] = -mean
+            centred[i] = -means[row]
             if j < starts[row + 1] and labels[j] == at[i]:
                 centred[i] += values[j]
         return result

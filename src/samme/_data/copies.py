@@ -14,6 +14,7 @@ from scipy import sparse
 
 from samme._data.arrays import indices, take_rows
 from samme._data.hashing import hash_rows, scramble
+from samme._threads import Threads
 
 SAMPLED_ROWS = 500  # that the chance of equal rows is estimated from
 MANY_REPEATS = 10  # of the median row: more than a join or resampling usually makes
@@ -44,9 +45,11 @@ class Observations(NamedTuple):
         return (np.bincount(self.groups, values) / np.bincount(own))[own[chosen]]
 
 
-def observations(X: Any, labels: NDArray, weights: NDArray) -> Observations:
+def observations(
+    X: Any, labels: NDArray, weights: NDArray, threads: Threads | None
+) -> Observations:
     X = _as_matrix(X)
-    keys, weights = hash_rows(X), weights / weights.max()
+    keys, weights = hash_rows(X, threads), weights / weights.max()
     n = len(keys)
     if np.diff(np.sort(keys)).all():
         firsts = groups = indices(n)

@@ -15,6 +15,7 @@ from samme._data.placement import Placement
 from samme._data.sampling import stratified_part
 from samme._data.schema import Schema
 from samme._data.target import known_labels, read_target, read_weights
+from samme._threads import Threads
 
 
 class Reading(NamedTuple):
@@ -57,8 +58,15 @@ class Dataset:
     Rows of weight 0, and rows held out, are in no way part of either.
     """
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, reading: Reading) -> None:
-        y = read_target(y)
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        reading: Reading,
+        threads: Threads | None = None,
+    ) -> None:
+        self.threads, y = threads, read_target(y)
         check_consistent_length(X, y)
         self.classes, labels = np.unique(y, return_inverse=True)
         weights = read_weights(sample_weight, len(y))
@@ -91,7 +99,9 @@ class Dataset:
 
     @cached_property
     def observations(self) -> Observations:
-        return observations(self.given.X, self.given.labels, self.given.weights)
+        return observations(
+            self.given.X, self.given.labels, self.given.weights, self.threads
+        )
 
     @property
     def train_observations(self) -> Observations:

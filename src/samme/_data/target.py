@@ -58,7 +58,9 @@ def read_target(y: Any, name: str = "y") -> NDArray:
             f"{name} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
             "Check that it is not an ID or a measurement, or merge its rare classes."
         )
-    if not isinstance(y[0], bytes):
+    # It is slow, and has nothing to say of a few integers.
+    is_plain = y.dtype.kind in "biu" and 2 * n_classes <= len(y)
+    if not (is_plain or isinstance(y[0], bytes)):
         check_classification_targets(y)
     return y
 

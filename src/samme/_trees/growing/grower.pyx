@@ -19,8 +19,8 @@ from libc.stdlib cimport free
 from libc.string cimport memmove
 
 from samme._trees.common cimport (
-    UNSEEN, Buffer, Limits, Node, Row, Search, Split, comes_before, gini, reserve,
-    scramble, uniform,
+    UNSEEN, Buffer, Limits, Node, Row, Search, Split, comes_before, gini, prefetch,
+    reserve, scramble, uniform,
 )
 from samme._trees.growing.splitter cimport Splitter
 
@@ -459,6 +459,8 @@ cdef class Grower:
                     queue[n_queued] = node.children
                     queue[n_queued + 1] = node.children + 1
                     n_queued += 2
+                    for i in range(1 + 2 * sizeof(Node) // 64):  # as they are scattered
+                        prefetch(<char*> node.children + 64 * i)
                     feature[place] = node.split.feature
                     threshold[place] = (
                         node.split.drawn if worker.limits.random else node.threshold

@@ -1,5 +1,6 @@
 """Read a DecisionTreeClassifier's parameters as the engine's settings."""
 
+from functools import cache
 from math import ceil, log2, sqrt
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -37,12 +38,18 @@ class Settings(NamedTuple):
 
 def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, Any]:
     """Those that are not at scikit-learn's defaults, whichever its version has."""
-    defaults = type(tree)().get_params()
     return {
         name: value
-        for name, value in tree.get_params(deep=False).items()
-        if not (value is defaults[name] or _same_scalar(value, defaults[name]))
+        for name, default in _defaults(type(tree)).items()
+        if not (
+            (value := getattr(tree, name)) is default or _same_scalar(value, default)
+        )
     }
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return kind().get_params()
 
 
 def _same_scalar(value: Any, default: Any) -> bool:
