@@ -196,6 +196,8 @@ cdef class DenseSplitter(Splitter):
             prefetch(codes[0] + rows[min(i + AHEAD, n_rows - 1)].index * stride)
             offset = rows[i].index * stride
             for lane in range(0, LANES, 4):
+                if lane and n <= lane:
+                    break
                 keys[i].of[lane] = codes[lane][offset]
                 keys[i].of[lane + 1] = codes[lane + 1][offset]
                 keys[i].of[lane + 2] = codes[lane + 2][offset]

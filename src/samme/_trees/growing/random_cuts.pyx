@@ -81,6 +81,7 @@ cdef vectorised add_sides(
     cdef double weight, count, share
     cdef Keys is_left
     cdef uint32_t key
+    cdef bint counts = search.limits.min_leaf_count > 0  # or else they stay 0
     cdef int lane
     memset(&left, 0, sizeof(Totals))
     memset(&right, 0, sizeof(Totals))
@@ -94,7 +95,9 @@ cdef vectorised add_sides(
                 share = <int> is_left.of[lane]
                 left.held.of[lane] += share * weight
                 right.held.of[lane] += weight - share * weight
-                left.count.of[lane] += share * count
+            if counts:
+                for lane in range(LANES):
+                    left.count.of[lane] += <int> is_left.of[lane] * count
             i += 1
         add_class(&left, search.limits.entropy)
         add_class(&right, search.limits.entropy)
