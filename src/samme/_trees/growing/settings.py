@@ -38,9 +38,10 @@ class Settings(NamedTuple):
 
 def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, Any]:
     """Those that are not at scikit-learn's defaults, whichever its version has."""
+    kind: type = type(tree)
     return {
         name: value
-        for name, default in _defaults(type(tree)).items()
+        for name, default in _defaults(kind).items()
         if not (
             (value := getattr(tree, name)) is default or _same_scalar(value, default)
         )
