@@ -96,7 +96,8 @@ def principal_axis(codes: NDArray, labels: NDArray) -> Axis:
     # The sign that eigh gives is arbitrary.
     direction *= np.sign(direction @ np.sqrt(np.arange(2, K + 2))) or 1
     # Classes of equal size may tie, and the categories that decide them would merge.
-    direction += direction.round(6).argsort(kind="stable").argsort() * (0.05 / K)
+    if np.diff(np.sort(direction)).min(initial=1) < 1e-4:
+        direction += direction.round(6).argsort(kind="stable").argsort() * (0.05 / K)
     return Axis(direction - direction @ prior, smoothing)
 
 
