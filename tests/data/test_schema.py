@@ -271,6 +271,8 @@ def test_values_that_float32_has_merged_are_reported():
         fitted(X, y=K).predict(X.astype("f4"))
     with pytest.warns(UserWarning, match="20240103 from 20240104 in column 1"):
         fitted(sparse.csr_array(np.column_stack([K, X])), y=K)
+    with pytest.warns(UserWarning, match="20240103 from 20240104 in column 'odd'"):
+        fitted(X.astype(pd.SparseDtype(int, 0)), y=K)
 
 
 def test_periods_are_ordered_by_time():

@@ -61,9 +61,15 @@ def infer(
 
 def warn_if_sparse_values_merge(X: Any, names: list | None) -> None:
     """Ranks would fill in the zeros, so large values can only be reported."""
-    stored = sparse.coo_array(X if sparse.issparse(X) else X.sparse.to_coo())
-    is_large = abs(stored.data) > np.float64(EXACT_IN_FLOAT32)
-    columns, values = stored.col[is_large], stored.data[is_large].astype(float)
+    if sparse.issparse(X):
+        stored = sparse.coo_array(X)
+        columns, values = stored.col, stored.data
+    else:
+        parts = [column.array.sp_values for _, column in X.items()]
+        columns = np.arange(len(parts)).repeat([len(part) for part in parts])
+        values = np.concatenate(parts)
+    is_large = abs(values) > np.float64(EXACT_IN_FLOAT32)
+    columns, values = columns[is_large], values[is_large].astype(float)
     for j in np.unique(columns)[:MANY].tolist():
         if pair := _merged_pair(values[columns == j]):
             _warn_of_merging(names[j] if names else j, pair)
