@@ -100,9 +100,9 @@ def as_floats(array: NDArray, unless: tuple[type, ...] = ()) -> NDArray:
 
 def is_sparse(X: Any) -> bool:
     """A sparse matrix, or a pandas frame that leaves out zeros as one does."""
-    if sparse.issparse(X) or not hasattr(X, "sparse"):
-        return sparse.issparse(X)
-    return all(plain(getattr(t, "fill_value", None)) == 0 for t in X.dtypes)
+    if hasattr(X, "sparse"):
+        return all(plain(getattr(t, "fill_value", None)) == 0 for t in X.dtypes)
+    return sparse.issparse(X)
 
 
 def is_numeric(X: Any) -> bool:

@@ -66,7 +66,8 @@ class Dataset:
         reading: Reading,
         threads: Threads | None = None,
     ) -> None:
-        self.threads, y = threads, read_target(y)
+        self.threads = threads
+        y = read_target(y)
         check_consistent_length(X, y)
         self.classes, labels = np.unique(y, return_inverse=True)
         weights = read_weights(sample_weight, len(y))

@@ -39,9 +39,8 @@ def infer(
         numbers = None if is_category else _as_numbers(cells.name, counts)
         if numbers is None:
             counts = _count(distinct, positions[rows])
-            if (
-                counts and may_rank and cells.order is not None
-            ):  # absent ones have a rank
+            # An ordered category has its rank even if no row holds it.
+            if counts and may_rank and cells.order is not None:
                 counts.update(dict.fromkeys(map(plain, cells.order), 0))
             return categories_of(counts, cells.order)
         column = numbers
@@ -137,11 +136,7 @@ def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
     are_marks = len(odd) <= 3 and not re.search(r"\d", "".join(odd))
     are_few = len(odd) <= len(amounts) / 10
     if are_few or (are_marks and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
-        warn(
-            f"Column {name!r} holds numbers, and in {n_odd_rows} of {n_rows} rows text "
-            f"such as {odd[0]!r}, which is taken as missing. Correct those values, or "
-            "make the column a category if it holds codes."
-        )
+        warn_of_marks(name, odd[0], f"{n_odd_rows} of {n_rows}")
         return Numbers(missing=odd)
     for meaning, pattern in DISGUISES.items():
         matches = [value for value in odd[:1000] if pattern.fullmatch(value.strip())]
@@ -154,10 +149,18 @@ def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
     return None
 
 
+def warn_of_marks(name: Any, mark: str, how_many: str) -> None:
+    warn(
+        f"Column {name!r} holds numbers, and in {how_many} rows text such as {mark!r}, "
+        "which is taken as missing. Correct those values, or make the column a "
+        "category if it holds codes."
+    )
+
+
 def holds_codes(array: NDArray) -> bool:
     """Whether some text in it is no plain numeral, though Python would read it so."""
-    words = {as_text(plain(v)) for v in array.flat if isinstance(v, str | bytes)}
-    return any(re.search(r"^0\d|_", word) for word in words)
+    words = {v for v in array.flat if isinstance(v, str | bytes)}
+    return any(re.search(r"^0\d|_", as_text(plain(word))) for word in words)
 
 
 def needs_a_look(sample: NDArray[np.float64]) -> bool:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from samme._data.columns import Numbers
 from samme._data.containers import as_table, columns_of
 from samme._data.hashing import hash_rows
+from samme._data.inference import warn_of_marks
 from samme._data.placement import Axis
 from samme._data.schema import Schema
 from samme._data.values import NUMBER, as_number
 from samme._trees.data.binning import Bins
-from samme._warnings import warn
 from samme.dask._table import Block, Table
 
 
@@ -73,11 +73,7 @@ def with_all_marks(schema: Schema, sample: Block, table: Table) -> Schema:
         if marks := sorted(set().union(*(own[j] for own in found))):
             column = columns.get(j, Numbers())
             if not column.missing:  # or else the sample has given its warning
-                warn(
-                    f"Column {name!r} holds numbers, and in a few rows text such as "
-                    f"{marks[0]!r}, which is taken as missing. Correct those values, "
-                    "or make the column a category if it holds codes."
-                )
+                warn_of_marks(name, marks[0], "a few")
             columns[j] = replace(column, missing=marks)
     return Schema(schema.names, columns)
 
