@@ -10,6 +10,7 @@ import pytest
 from helpers import assert_same_model, tree, untied
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.naive_bayes import GaussianNB
+from stored import make_resumed_models_2 as format_2
 from stored.make_resumed_models import RESUMED, resumed_cases
 
 from samme._model.saving import FORMAT
@@ -153,3 +154,33 @@ def test_the_weights_of_rows_can_be_left_out(Booster):
     assert not hasattr(loaded, "sample_weight_")
     loaded.set_params(warm_start=True, n_estimators=5).fit(X, y)
     assert_same_model(loaded, model.set_params(n_estimators=5).fit(X, y), X)
+
+
+def stored_format_2(name):
+    pytest.importorskip("pandas")
+    folder = STORED / "format_2_resumed"
+    with np.load(folder / "outputs.npz") as outputs:
+        own = {
+            tuple(key.split(".")[1:]): value
+            for key, value in outputs.items()
+            if key.startswith(f"{name}.")
+        }
+    arguments = format_2.resumed_cases()[name][1]
+    return joblib.load(folder / f"{name}.joblib"), arguments, own
+
+
+@pytest.mark.parametrize("name", format_2.RESUMED)
+def test_a_model_of_format_2_keeps_every_stage(name):
+    model, (X, *_), outputs = stored_format_2(name)
+    for method in format_2.METHODS:
+        stages = list(getattr(model, f"staged_{method}")(X[:30]))
+        assert_allclose(stages, outputs["stages", method], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", format_2.RESUMED)
+def test_a_model_of_format_2_goes_on_as_it_would_have(name):
+    model, arguments, outputs = stored_format_2(name)
+    model.set_params(n_estimators=11, warm_start=True).fit(*arguments)
+    for method in format_2.METHODS:
+        result = getattr(model, method)(arguments[0][:30])
+        assert_allclose(result, outputs["resumed", method], atol=1e-9)
