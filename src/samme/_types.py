@@ -1,0 +1,24 @@
+"""The names of the types that many parts pass to each other."""
+
+from collections.abc import Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+# X as the user gave it: an array, a frame of any library, a sparse matrix, a list of
+# rows, or whatever else the base estimator reads. These have no interface in common.
+Table: TypeAlias = Any
+# X as the numbers that trees read.
+Matrix: TypeAlias = NDArray | sparse.csr_array
+# A column's name, or its position if it has none.
+ColumnName: TypeAlias = Hashable
+
+# A scikit-learn classifier.
+Estimator: TypeAlias = BaseEstimator
+
+Labels: TypeAlias = NDArray[np.int32]  # each row's position in `classes_`
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
