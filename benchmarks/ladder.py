@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 from suites import SUITES, load
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._fit import default_tree
+from samme._selection import ladder
 
 OURS = {"SAMME": SAMMEClassifier, "SAMME.R": SAMMERClassifier}
 
@@ -25,9 +25,9 @@ def validate(table, folder):
     split, results = cut(whole.X_train, whole.y_train, 0.75, 0), []
     for name, Booster in OURS.items():
         # Through the module, since a worker gets only a copy of this script's globals.
-        rungs = default_tree.LADDERS[name]
-        for ladder in [*([rung] for rung in rungs), rungs]:
-            with patch.dict(default_tree.LADDERS, {name: ladder}):
+        rungs = ladder.LADDERS[name]
+        for tried in [*([rung] for rung in rungs), rungs]:
+            with patch.dict(ladder.LADDERS, {name: tried}):
                 model = Booster(random_state=0).fit(split.X_train, split.y_train)
             p = model.predict_proba(split.X_test)
             loss = log_loss(split.y_test, p, labels=model.classes_)
@@ -52,7 +52,7 @@ def main():
     ]
     settings = [
         (name, *row)
-        for name, ladder in default_tree.LADDERS.items()
+        for name, ladder in ladder.LADDERS.items()
         for row in [
             *(
                 (r.rate, r.splitter, r.min_samples_leaf, r.max_leaf_nodes or "any")

@@ -17,7 +17,6 @@ from samme._data.arrays import is_table
 from samme._data.containers import as_table, column_names
 from samme._data.schema import Schema
 from samme._data.target import accuracy, as_labels
-from samme._fit.parameters import check_parameters
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
 from samme._model.saving import load_state, save_state
@@ -202,10 +201,6 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         n_features = getattr(first, "n_features_in_", 0)
         if n_features and not hasattr(self, "n_features_in_"):
             self.n_features_in_ = n_features
-
-    def _parameters(self) -> dict[str, Any]:
-        check_parameters(type(self).__name__, self.get_params(deep=False))
-        return self.__dict__
 
     @contextmanager
     def _refitting(self, X: Any, is_warm: bool = False) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """The two estimators: their parameters and the scikit-learn protocol."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -15,27 +15,28 @@ from sklearn.utils.metadata_routing import (
 
 from samme._algorithm.rules import Rule, Samme, SammeR
 from samme._base import BoostedClassifier
+from samme._config.config import TREE_PARAMETERS, Config
+from samme._config.routing import fit_parameters, routing_without_weights
 from samme._data.arrays import as_rows
 from samme._data.containers import as_table
 from samme._data.dataset import Dataset, Reading
-from samme._fit.config import TREE_PARAMETERS, Config
 from samme._fit.controls.callbacks import (
     Callbacks,
     CallbackSupport,
     with_callbacks,
 )
 from samme._fit.run import draw_seed, run
-from samme._fit.setup import reads_numbers
 from samme._fit.warm_start import WarmStart
-from samme._learners.routing import fit_parameters, routing_without_weights
+from samme._selection.folds import validation_rows
 from samme._threads import Threads
+from samme._types import Estimator, Table
 
 
 @dataclass(eq=False, repr=False)
 class Booster(CallbackSupport, BoostedClassifier):
     _rule: ClassVar[type[Rule]]
 
-    estimator: Any = None
+    estimator: Estimator | None = None
     _: KW_ONLY
     n_estimators: int = 100
     learning_rate: float | str = "auto"
@@ -63,11 +64,11 @@ class Booster(CallbackSupport, BoostedClassifier):
     @with_callbacks
     def fit(
         self,
-        X: Any,
+        X: Table,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
+        X_val: Table = None,
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
         **params: Any,
@@ -92,10 +93,8 @@ class Booster(CallbackSupport, BoostedClassifier):
         self
         """
         route = partial(process_routing, self, "fit")
-        config = Config.of(
-            self._parameters(),
-            rule=self._rule,
-            fit_parameters=fit_parameters(self.estimator, params, route),
+        config = replace(
+            self._config(), fit_parameters=fit_parameters(self.estimator, params, route)
         )
         self._check_validation(X_val, y_val, sample_weight_val)
         earlier = None
@@ -107,16 +106,15 @@ class Booster(CallbackSupport, BoostedClassifier):
                 )
             earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
             earlier.check_config(config)
+            config = replace(config, is_automatic=earlier.is_automatic)
         seed = earlier.seed if earlier else draw_seed(config.random_state)
         splits = config.early_stopping and X_val is None
-        held_out = config.validation_fraction if splits else None
+        hold_out = None
+        if splits and (share := config.validation_fraction):
+            hold_out = partial(validation_rows, held_out=share, seed=seed)
 
         reading = Reading(
-            reads_numbers(config, X),
-            earlier.is_automatic if earlier else config.estimator is None,
-            config.categorical_features,
-            held_out,
-            seed,
+            config.reads_numbers(X), config.is_automatic, config.categorical_features
         )
         if earlier:
             schema = earlier.model.schema
@@ -129,9 +127,9 @@ class Booster(CallbackSupport, BoostedClassifier):
         metadata["sample_weight_val"] = sample_weight_val
         callbacks = Callbacks.begin(self, n_rounds, X, given, y, **metadata)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
-            data = Dataset(X, y, sample_weight, reading, threads)
+            data = Dataset.read(X, y, sample_weight, reading, hold_out)
             if X_val is not None:
-                data.validate_on(
+                data = data.with_validation(
                     self._checked(X_val, data.schema), y_val, sample_weight_val
                 )
             outcome = run(
@@ -146,7 +144,10 @@ class Booster(CallbackSupport, BoostedClassifier):
             callbacks.finish()
         return self
 
-    def _check_validation(self, X_val: Any, y_val: Any, weights: Any) -> None:
+    def _config(self) -> Config:
+        return Config.of(type(self).__name__, self.get_params(False), rule=self._rule)
+
+    def _check_validation(self, X_val: Table, y_val: Any, weights: Any) -> None:
         if X_val is None and y_val is None and weights is None:
             return
         if X_val is None or y_val is None:

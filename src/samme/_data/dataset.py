@@ -1,45 +1,41 @@
-"""The data of one fit: checked, split, and in the form that members take."""
+"""The data of one fit: checked, and in the form that members take."""
 
-from functools import cached_property
-from math import ceil
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
 from samme._data.arrays import indices, row_count, take_rows, without_duplicates
-from samme._data.copies import Observations, observations
-from samme._data.placement import Placement
-from samme._data.sampling import stratified_part
 from samme._data.schema import Schema
 from samme._data.target import known_labels, read_target, read_weights
-from samme._threads import Threads
+from samme._types import Floats, Indices, Labels, Table
 
 
 class Reading(NamedTuple):
     """How to read a table."""
 
     as_numbers: bool  # or else X is the base estimator's to read
-    # Whether to rank fine numbers, merge copies and place categories.
-    is_automatic: bool = False
-    categorical: Any = "from_dtype"
-    held_out: float | None = None
-    seed: int = 0
+    ranks_numbers: bool = False  # that are too fine for float32
+    categorical: Iterable | str | None = "from_dtype"
     schema: Schema | None = None  # of the fit that this one goes on from
 
 
 class Part(NamedTuple):
     """Some rows of a table."""
 
-    table: Any  # the whole of it, as the user gave it
-    positions: NDArray[np.intp]
-    X: Any
-    labels: NDArray[np.int32]
-    weights: NDArray
+    table: Table  # the whole of it, as the user gave it
+    positions: Indices
+    X: Table
+    labels: Labels
+    weights: Floats
 
-    def take(self, rows: NDArray[np.intp]) -> "Part":
+    @classmethod
+    def whole(cls, table: Table, X: Table, labels: NDArray, weights: Floats) -> Self:
+        return cls(table, indices(len(labels)), X, labels.astype(np.int32), weights)
+
+    def take(self, rows: Indices) -> "Part":
         if len(rows) == len(self.labels) and (rows == indices(len(rows))).all():
             return self
         return Part(self.table, *(take_rows(field, rows) for field in self[1:]))
@@ -48,99 +44,61 @@ class Part(NamedTuple):
     def n_given(self) -> int:
         return row_count(self.table) or 0
 
-    def as_given(self) -> Any:
+    def as_given(self) -> Table:
         return take_rows(self.table, self.positions)
 
 
-class Dataset:
-    """`given` has the training rows as they came, and `train` as members see them.
+class Dataset(NamedTuple):
+    """Rows of weight 0 are in neither part. As read, each category is its code."""
 
-    Rows of weight 0, and rows held out, are in no way part of either.
-    """
+    schema: Schema
+    classes: NDArray
+    train: Part
+    validation: Part | None = None
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
+    @classmethod
+    def read(
+        cls,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
         reading: Reading,
-        threads: Threads | None = None,
-    ) -> None:
-        self.threads = threads
+        hold_out: Callable[[NDArray], Indices] | None = None,
+    ) -> Self:
         y = read_target(y)
         check_consistent_length(X, y)
-        self.classes, labels = np.unique(y, return_inverse=True)
+        classes, labels = np.unique(y, return_inverse=True)
         weights = read_weights(sample_weight, len(y))
         rows, spare = np.flatnonzero(weights), None
-        if reading.held_out is not None:
-            spare = rows[_validation_rows(labels[rows], reading.held_out, reading.seed)]
+        if hold_out:
+            spare = rows[hold_out(labels[rows])]
             rows = np.setdiff1d(rows, spare, assume_unique=True)
 
         if not reading.as_numbers:
-            self.schema, codes = Schema.unread(X), without_duplicates(X)
+            schema, codes = Schema.unread(X), without_duplicates(X)
         elif reading.schema:
-            self.schema, codes = reading.schema, reading.schema.codes(X)
+            schema, codes = reading.schema, reading.schema.codes(X)
         else:
-            options = reading.categorical, reading.is_automatic
-            self.schema, codes = Schema.learn(X, rows, *options)
-        whole = _part(X, codes, labels, weights)
-        self.train = self.given = whole.take(rows)
-        self.is_automatic = reading.is_automatic
-        if reading.is_automatic:
-            merged = self.observations
-            self.train = self.given.take(merged.rows)._replace(weights=merged.weights)
-            self.placement = Placement(
-                self.schema, self.train.X, self.train.labels, merged.keys
-            )
-            self.schema = self.schema.with_places(self.placement.places())
-            self.placement.write([(self.train.X, slice(None))])
-        self.validation = None if spare is None else whole.take(spare)
-        if self.validation:
-            self.schema.numbers(self.validation.X)
+            options = reading.categorical, reading.ranks_numbers
+            schema, codes = Schema.learn(X, rows, *options)
+        whole = Part.whole(X, codes, labels, weights)
+        validation = None if spare is None else whole.take(spare)
+        return cls(schema, classes, whole.take(rows), validation)
 
-    @cached_property
-    def observations(self) -> Observations:
-        return observations(
-            self.given.X, self.given.labels, self.given.weights, self.threads
-        )
-
-    @property
-    def train_observations(self) -> Observations:
-        """The same, by the rows of `train`."""
-        if not self.is_automatic:
-            return self.observations
-        return self.observations._replace(
-            rows=indices(len(self.train.labels)), groups=None
-        )
-
-    def validate_on(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def with_validation(
+        self, X: Table, y: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> Self:
         labels = known_labels(y, self.classes, "y_val")
         check_consistent_length(X, labels)
         weights = read_weights(sample_weight, len(labels), "sample_weight_val")
-        part = _part(X, self.schema.read(X), labels, weights)
-        self.validation = part.take(np.flatnonzero(weights))
+        is_read = self.schema.columns is not None
+        codes = self.schema.codes(X) if is_read else without_duplicates(X)
+        part = Part.whole(X, codes, labels, weights)
+        return self._replace(validation=part.take(np.flatnonzero(weights)))
 
-    def by_given_row(self, weights: NDArray) -> NDArray:
-        """The weights of `train`, as one for each row that the user gave."""
-        if self.is_automatic:
-            weights = self.observations.spread(weights, self.given.weights)
-        result = np.zeros(self.given.n_given)
-        result[self.given.positions] = weights
-        return result
-
-
-def _part(X: Any, read: Any, labels: NDArray, weights: NDArray) -> Part:
-    return Part(X, indices(len(labels)), read, labels.astype(np.int32), weights)
-
-
-def _validation_rows(labels: NDArray, held_out: float, seed: int) -> NDArray:
-    is_count = isinstance(held_out, Integral)
-    size = int(held_out) if is_count else ceil(held_out * len(labels))
-    rows = stratified_part(labels, size, np.random.default_rng(seed))
-    if not len(rows) or (is_count and size >= len(labels)):
-        raise ValueError(
-            f"validation_fraction={held_out} cannot be taken from {len(labels)} rows "
-            "while each class keeps one to train on. Lower it, pass X_val and y_val, "
-            "or set early_stopping=False."
-        )
-    return rows
+    def with_schema(self, schema: Schema) -> Self:
+        """With the validation rows read as new rows would be, by this schema."""
+        rows = self.validation
+        if rows and schema.categories:
+            rows = rows._replace(X=schema.numbers(rows.X.copy()))
+        return self._replace(schema=schema, validation=rows)

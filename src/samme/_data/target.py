@@ -1,5 +1,6 @@
 """Check the labels, and the weights of rows and classes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -98,12 +99,11 @@ def read_weights(
 
 
 def log_class_weights(
-    class_weight: Any, classes: NDArray, labels: NDArray, weights: NDArray
+    class_weight: Mapping | str | None, classes: NDArray, totals: NDArray
 ) -> NDArray:
     if class_weight is None:
         return np.zeros(len(classes))
     if isinstance(class_weight, str):
-        totals = np.bincount(labels, weights, len(classes))
         return -np.log(np.where(totals > 0, totals, totals.max()))
     factors = compute_class_weight(dict(class_weight), classes=classes, y=classes)
     if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.max() > 0):

@@ -14,7 +14,7 @@ from samme._data.dataset import Dataset
 
 def fingerprint(data: Dataset, parameters: Mapping[str, Any]) -> int:
     tables = [data.classes.tolist()]
-    for part in filter(None, (data.given, data.validation)):
+    for part in filter(None, (data.train, data.validation)):
         tables += [part.positions, part.X, part.labels, part.weights]
     for name, value in sorted(parameters.items()):
         tables += [[name], value if row_count(value) else [describe(value)]]

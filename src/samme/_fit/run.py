@@ -6,27 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from samme._config.config import Config
+from samme._data.arrays import indices
+from samme._data.copies import observations
 from samme._data.dataset import Dataset
 from samme._data.sampling import at_most
-from samme._data.target import log_class_weights
-from samme._fit.config import Config
 from samme._fit.controls.callbacks import Callbacks
-from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator
-from samme._fit.controls.leave_one_out import LeaveOneOutTemperature
-from samme._fit.controls.temperature import (
-    FittedTemperature,
-    FixedTemperature,
-    PilotTemperature,
-)
-from samme._fit.default_tree import Plan
 from samme._fit.fingerprint import fingerprint
-from samme._fit.pilot import choose
-from samme._fit.setup import is_native, make_learner, users_plan
 from samme._fit.training import Training
 from samme._fit.warm_start import WarmStart, recipe
 from samme._learners.base import MAX_SEED
+from samme._learners.setup import make_learner, make_task, members_random
+from samme._model.totals import FollowedRows
+from samme._selection.leave_one_out import LeaveOneOutTemperature
+from samme._selection.selection import select
 from samme._threads import Threads
+from samme._types import Floats
 
 SAMPLED_ROWS = 2000  # that the temperature and the training error are read from
 SAMPLED_SCORES = 4_000_000  # and rows times classes
@@ -62,42 +58,48 @@ def run(
     callbacks: Callbacks | None,
     threads: Threads,
 ) -> Outcome:
-    native, calibration = is_native(config), None
+    given, classes = data.train, data.classes
+    selection = select(config, data, seed, threads, earlier and earlier.plan)
     if earlier:
-        before, calibration = earlier.model.ensemble, earlier.calibration
-        plan = Plan(before.base, before.rule, earlier.sample_size)
-        native = before.engine == "native"
-    elif config.estimator is None:
-        plan, calibration = choose(config, data, seed, threads)
-    else:
-        plan = users_plan(config, len(data.classes))
-    learner = make_learner(config, data, plan, native, threads)
-    ensemble, train = learner.ensemble, data.train
+        selection = selection._replace(calibration=earlier.calibration)
+    data, plan, calibration, merged, _ = selection
+    train, random = data.train, members_random(config.random_state)
+    task = make_task(config, train, given.weights, random)
+    learner = make_learner(config, plan, task, classes, threads)
     rng, parameters = np.random.default_rng([seed, 1]), config.fit_parameters.values
-    mark = fingerprint(data, parameters) if config.warm_start else None
-    shift = log_class_weights(
-        config.class_weight, data.classes, train.labels, train.weights
-    )
+    mark = None
+    if config.warm_start:
+        is_same = np.array_equal(train.positions, given.positions)
+        marked = given._replace(X=train.X) if is_same else given
+        mark = fingerprint(data._replace(train=marked), parameters)
 
-    n_sampled = n_followed(len(data.classes))
+    n_sampled = n_followed(len(classes))
     sample = at_most(n_sampled, len(train.labels), rng)
-    divergence = DivergenceCheck(ensemble, train, sample)
-    temperature: FittedTemperature | FixedTemperature
-    if not isinstance(config.temperature, str):
-        temperature = FixedTemperature(config.temperature)
-    elif calibration:
-        temperature = PilotTemperature(calibration, divergence)
-    else:
-        observations = data.train_observations
-        if observations.groups is not None:
-            n_observed = len(observations.rows)
-            sample = at_most(n_sampled, n_observed, np.random.default_rng(seed))
-        temperature = LeaveOneOutTemperature(learner, observations, sample)
+
+    def leave_one_out() -> LeaveOneOutTemperature:
+        if merged:
+            own = merged._replace(rows=indices(len(train.labels)), groups=None)
+        else:
+            own = observations(train.X, train.labels, train.weights, threads)
+        if own.groups is None:
+            return LeaveOneOutTemperature(learner, own, sample)
+        rows = at_most(n_sampled, len(own.rows), np.random.default_rng(seed))
+        return LeaveOneOutTemperature(learner, own, rows)
+
+    def by_given_row(weights: Floats) -> Floats:
+        result = np.zeros(given.n_given)
+        result[given.positions] = (
+            merged.spread(weights, given.weights) if merged else weights
+        )
+        return result
+
+    followed = FollowedRows(learner.ensemble, train, sample)
+    totals = np.bincount(train.labels, train.weights, len(classes))
     training = Training(
-        config, data, learner, divergence, temperature, shift, rng, as_estimator
+        config, selection, learner, followed, leave_one_out, totals, rng, as_estimator
     )
     if earlier:
-        earlier.resume(data, learner, training.controls, mark)
+        earlier.resume(by_given_row, learner, training.controls, mark)
         training.checkpoint.restore(earlier.states)
         training.checkpoint.take()
 
@@ -106,14 +108,14 @@ def run(
     if not config.warm_start:  # a replay can rebuild them
         del states["divergence"], states["temperature"]
         states["learner"][0] = None
-    weights = data.by_given_row(learner.weights)
+    weights = by_given_row(learner.weights)
     start = WarmStart(
         model,
         weights,
         seed,
         recipe(config),
         mark,
-        data.is_automatic,
+        config.is_automatic,
         plan.sample_size,
         calibration,
         states,

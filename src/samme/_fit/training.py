@@ -1,5 +1,6 @@
 """Boost under the controls, wherever the learner's rows are, and make the model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,20 @@ from numpy.typing import NDArray
 
 from samme._algorithm.coding import n_other_classes
 from samme._algorithm.loop import Control, boost
-from samme._data.dataset import Dataset
-from samme._fit.config import Config
+from samme._config.config import Config
+from samme._data.target import log_class_weights
 from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator, EarlyStopping
 from samme._fit.controls.progress import progress_bar
-from samme._fit.controls.temperature import FittedTemperature, FixedTemperature
 from samme._model.model import Model
+from samme._model.totals import FollowedRows
+from samme._selection.selection import Selection
+from samme._selection.temperature import (
+    FittedTemperature,
+    FixedTemperature,
+    PilotTemperature,
+)
 
 
 class Checkpoint:
@@ -42,18 +49,26 @@ class Training:
     def __init__(
         self,
         config: Config,
-        data: Dataset,
+        selection: Selection,
         learner: Any,
-        divergence: DivergenceCheck,
-        temperature: FittedTemperature | FixedTemperature,
-        log_class_weights: NDArray,
+        followed: FollowedRows,
+        without_pilot: Callable[[], FittedTemperature],
+        class_totals: NDArray,
         rng: np.random.Generator,
         as_estimator: AsEstimator,
     ) -> None:
+        data, temperature = (
+            selection.data,
+            _temperature(config, selection, followed, without_pilot),
+        )
         self.config, self.schema, self.learner = config, data.schema, learner
-        self.divergence, self.temperature = divergence, temperature
-        self.ensemble, self.log_class_weights = learner.ensemble, log_class_weights
-        self.controls: list[Control] = [divergence, temperature]
+        self.followed, self.temperature = followed, temperature
+        self.divergence = divergence = DivergenceCheck(followed)
+        self.ensemble = learner.ensemble
+        self.log_class_weights = log_class_weights(
+            config.class_weight, data.classes, class_totals
+        )
+        self.controls: list[Control] = [followed, divergence, temperature]
         self.checkpoint = Checkpoint(
             learner, divergence=divergence, temperature=temperature
         )
@@ -72,7 +87,7 @@ class Training:
         ensemble, stopping, learner = self.ensemble, self.stopping, self.learner
         learner = callbacks.watch(learner, self.model_at) if callbacks else learner
         n_rounds = self.config.n_estimators
-        with progress_bar(self.config, ensemble, self.divergence) as bar:
+        with progress_bar(self.config, ensemble, self.followed) as bar:
             controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
             reason = stopping and stopping.reason_to_stop()  # a warm start may be over
             reason = reason or boost(
@@ -92,3 +107,16 @@ class Training:
             widest = self.ensemble.widest_gap() / unit
             shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
         return Model(self.ensemble, self.schema, temperatures, shift)
+
+
+def _temperature(
+    config: Config,
+    selection: Selection,
+    followed: FollowedRows,
+    without_pilot: Callable[[], FittedTemperature],
+) -> FittedTemperature | FixedTemperature:
+    if not isinstance(config.temperature, str):
+        return FixedTemperature(config.temperature)
+    if selection.calibration:
+        return PilotTemperature(selection.calibration, followed)
+    return without_pilot()

@@ -1,7 +1,6 @@
 """Go on from an earlier fit, if nothing that shaped its members has changed."""
 
-from collections.abc import Sequence
-from numbers import Real
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +8,14 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from samme._algorithm.loop import Control, Member, boost
-from samme._data.dataset import Dataset
-from samme._fit.config import Config
+from samme._config.config import PARAMETERS, Config
 from samme._fit.fingerprint import describe
 from samme._learners.base import Fit, LocalLearner
+from samme._learners.setup import Plan
 from samme._model.model import Model
 from samme._trees.growing.settings import changed_parameters
+from samme._types import Floats
 
-# The others act on the finished ensemble, or only on when to stop.
-FIXED = "learning_rate smoothing subsample engine max_bins early_stopping random_state"
-FIXED_IF_STOPPING = " validation_fraction scoring class_weight"
 OTHER_DATA = "the data, labels, weights or fit parameters differ"
 
 
@@ -35,8 +32,15 @@ class WarmStart(NamedTuple):
     calibration: list[NDArray] | None
     states: dict[str, Any]  # of the learner and the controls
 
+    @property
+    def plan(self) -> Plan:
+        ensemble = self.model.ensemble
+        options = ensemble.engine == "native", self.sample_size, self.is_automatic
+        return Plan(ensemble.base, ensemble.rule, *options)
+
     def check_config(self, config: Config) -> None:
-        changes = recipe(config).items() ^ self.recipe.items()
+        unset = recipe(Config(rule=config.rule, is_automatic=False))
+        changes = recipe(config).items() ^ (unset | self.recipe).items()
         changed = sorted({name for name, _ in changes})
         _require(not changed, f"{', '.join(changed)} changed")
         n_members = len(self.model.ensemble.members)
@@ -48,7 +52,7 @@ class WarmStart(NamedTuple):
 
     def resume(
         self,
-        data: Dataset,
+        by_given_row: Callable[[Floats], Floats],
         learner: LocalLearner,
         controls: Sequence[Control],
         fingerprint: int | None,
@@ -67,7 +71,7 @@ class WarmStart(NamedTuple):
         replay: Any = Replay(learner, earlier.members)
         boost(ensemble.members, ensemble.rule, replay, len(earlier.members), controls)
         if (expected := self.sample_weight) is not None:
-            weights = data.by_given_row(learner.weights)
+            weights = by_given_row(learner.weights)
             _require(len(weights) == len(expected), OTHER_DATA)
             _require(np.allclose(weights, expected, 1e-6, 0), OTHER_DATA)
 
@@ -89,24 +93,15 @@ class Replay:
 
 def recipe(config: Config) -> dict[str, str]:
     """The parameters that shape the members, as text."""
-    values: dict[str, Any] = {}
-    for name in (FIXED + FIXED_IF_STOPPING * bool(config.early_stopping)).split():
-        value = getattr(config, name)
-        values[name] = float(value) if isinstance(value, Real) else value
-    if config.estimator is not None and values["learning_rate"] == "auto":
-        values["learning_rate"] = 1.0
-    if config.sample_size != "auto":
-        values["sample_size"] = config.sample_size
-    values |= config.tree_parameters
-    if not isinstance(columns := config.categorical_features, str):
-        values["categorical_features"] = (
-            columns is not None and np.array(list(columns)).tolist()
-        )
-    if config.smoothing is None:
-        del values["smoothing"]
-    values["temperature"] = config.temperature == "auto"
-    values["estimator"] = base = config.estimator
-    if base is not None:
+    fixed = ("always", "if stopping")[: 1 + config.early_stopping]
+    values = {
+        name: field.metadata["compared_as"](getattr(config, name))
+        for name, field in PARAMETERS.items()
+        if field.metadata["fixed"] in fixed
+    }
+    if (base := config.estimator) is not None:
+        if config.learning_rate == "auto":
+            values["learning_rate"] = 1.0
         is_tree = type(base) is DecisionTreeClassifier
         nested = changed_parameters(base) if is_tree else base.get_params()
         values |= {f"estimator__{name}": value for name, value in nested.items()}

@@ -77,9 +77,9 @@ class Task(NamedTuple):
     n_rows: float  # of which a perfect member is taken to have half a row wrong
     total_weight: float = 1.0  # of the weights that a member is given
     subsample: float = 1.0
-    sample_size: float | None = None  # m: a row is drawn with chance min(1, m w)
     counts: NDArray | None = None  # how many rows each row stands for, if not 1
     retries: int | None = None  # in place of the learner's own number
+    sample_size: float | None = None  # m: a row is drawn with chance min(1, m w)
     bounds_conflicts: bool = False
 
 

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
+from samme._config.routing import FitParameters, weight_keyword
 from samme._data.arrays import take_columns, take_rows
 from samme._learners.base import (
     RETRIES_IF_RANDOM,
@@ -21,7 +22,6 @@ from samme._learners.base import (
     RefusedSample,
     Task,
 )
-from samme._learners.routing import FitParameters, weight_keyword
 from samme._model.wrapped import WrappedEnsemble
 from samme._trees.sklearn_bridge import from_sklearn, is_convertible
 from samme._trees.tree import Tree

@@ -11,12 +11,12 @@ from sklearn.tree import DecisionTreeClassifier
 from samme._algorithm.loop import Round, boost
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
+from samme._config.config import Config
 from samme._data.arrays import as_rows
 from samme._data.containers import as_frame, as_table
 from samme._data.dataset import Dataset, Reading
 from samme._data.schema import Schema
-from samme._fit.config import Config
-from samme._fit.setup import is_native, make_learner, reads_numbers, users_plan
+from samme._learners.setup import make_learner, make_task, members_random, users_plan
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._threads import Threads
@@ -74,13 +74,15 @@ class AdaBoostClassifier(BoostedClassifier):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Boost the base estimator. A fit that fails leaves this one as it was."""
-        config = self._config(self._parameters())
-        reading = Reading(reads_numbers(config, X))
+        config = self._config()
+        reading = Reading(config.reads_numbers(X))
         X = as_table(X) if reading.as_numbers else as_rows(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
-            data = Dataset(X, y, sample_weight, reading)
+            data = Dataset.read(X, y, sample_weight, reading)
             plan = users_plan(config, len(data.classes))
-            learner = make_learner(config, data, plan, is_native(config), threads)
+            random = members_random(config.random_state)
+            task = make_task(config, data.train, data.train.weights, random)
+            learner = make_learner(config, plan, task, data.classes, threads)
             ensemble, n_rounds = learner.ensemble, config.n_estimators
             boost(ensemble.members, ensemble.rule, learner, n_rounds, [stop_if_perfect])
             self._n_rounds, self._members_take_arrays = n_rounds, False
@@ -88,7 +90,7 @@ class AdaBoostClassifier(BoostedClassifier):
             self._adopt(averaged(ensemble, data.schema))
         return self
 
-    def _config(self, parameters: dict[str, Any]) -> Config:
+    def _config(self) -> Config:
         # "deprecated" is the default in 1.6 and 1.7.
         if self.algorithm not in ("SAMME", "SAMME.R", "deprecated"):
             raise ValueError(
@@ -100,7 +102,8 @@ class AdaBoostClassifier(BoostedClassifier):
         # Our random thresholds are not the ones that scikit-learn would draw.
         is_random = getattr(self.estimator, "splitter", "") == "random"
         return Config.of(
-            parameters,
+            type(self).__name__,
+            self.get_params(deep=False),
             estimator=stump if self.estimator is None else self.estimator,
             rule=SammeR if is_real else SklearnSamme,
             smoothing=0.0 if is_real else None,

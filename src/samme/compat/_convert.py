@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from samme._algorithm.loop import Member
 from samme._algorithm.rules import Samme
 from samme._data.schema import Schema
-from samme._fit.default_tree import make_rule
 from samme._model.ensemble import Ensemble
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
@@ -50,7 +49,7 @@ def convert(old: Mapping[str, Any]) -> AdaBoostClassifier:
         return new
 
     classes, fitted = np.array(old["classes_"]), old["estimators_"]
-    rule, base = make_rule(new._config(new.__dict__), len(classes)), clone(fitted[0])
+    rule, base = new._config().make_rule(len(classes)), clone(fitted[0])
     seeds = [getattr(member, "random_state", 0) for member in fitted]
     if hasattr(base, "random_state"):
         base.random_state = getattr(estimator, "random_state", None)

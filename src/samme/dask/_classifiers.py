@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from sklearn.utils import get_tags
 
 import samme._classifiers as local
+from samme._config.config import Config
 from samme._data.dataset import Dataset, Reading
 from samme._data.target import read_weights
-from samme._fit.config import Config
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
 from samme._fit.run import draw_seed
-from samme._fit.setup import reads_numbers
 from samme.dask._cluster import Cluster
 from samme.dask._pairing import as_computed, paired
 from samme.dask._reading import with_all_marks
@@ -47,7 +46,7 @@ class ClusterBooster(local.Booster):
 
         `X_val` may be a Dask collection, of which about 100,000 rows are used.
         """
-        config = Config.of(self._parameters(), rule=self._rule)
+        config = self._config()
         self._check_validation(X_val, y_val, sample_weight_val)
         self._refuse_what_needs_one_machine(config, X_val, params)
         seed = draw_seed(config.random_state)
@@ -61,8 +60,8 @@ class ClusterBooster(local.Booster):
                 rows = Table(*validation, cluster, "_val")
                 validation = rows.sample(SAMPLED_ROWS / rows.n_rows, seed)
             reading = Reading(
-                reads_numbers(config, sample.X),
-                config.estimator is None,
+                config.reads_numbers(sample.X),
+                config.is_automatic,
                 config.categorical_features,
             )
             if reading.as_numbers and sample.X.ndim == 1:
@@ -77,11 +76,11 @@ class ClusterBooster(local.Booster):
                 sample_weight=weights,
             )
             with self._refitting(sample.X):
-                data = Dataset(copy(sample.X), sample.y, sample.weights, reading)
-                data.schema = with_all_marks(data.schema, sample, table)
+                data = Dataset.read(sample.X, sample.y, sample.weights, reading)
+                data = data._replace(schema=with_all_marks(data.schema, sample, table))
                 if X_val is not None:
                     X_val = self._checked(validation[0], data.schema)
-                    data.validate_on(X_val, *validation[1:])
+                    data = data.with_validation(X_val, *validation[1:])
                 model, self.stop_reason_, scores = run(
                     config, table, sample, data, seed, self._as_estimator, callbacks
                 )
@@ -95,12 +94,12 @@ class ClusterBooster(local.Booster):
     def _refuse_what_needs_one_machine(
         self, config: Config, X_val: Any, params: dict[str, Any]
     ) -> None:
-        is_default = config.estimator is None
         for name, is_refused in {
             "warm_start=True": config.warm_start,
             "subsample (sample_size has its job)": config.subsample != 1,
             "sample_size=None": config.sample_size is None,
-            "max_bins=None with the default tree": is_default and not config.max_bins,
+            "max_bins=None with the default tree": config.is_automatic
+            and not config.max_bins,
             "validation_fraction (pass X_val and y_val to stop early)": (
                 config.early_stopping and X_val is None
             ),

@@ -9,11 +9,8 @@ from numpy.typing import NDArray
 
 from samme._algorithm.rules import is_wrong, loss_factors, moves_weights
 from samme._algorithm.table import ClassTable
-from samme._data.arrays import indices
+from samme._config.config import Config
 from samme._data.dataset import Part
-from samme._fit.config import Config
-from samme._fit.default_tree import Plan
-from samme._fit.setup import learner_for
 from samme._learners.base import (
     MAX_SEED,
     RETRIES_IF_RANDOM,
@@ -22,6 +19,7 @@ from samme._learners.base import (
     RetryingLearner,
     Task,
 )
+from samme._learners.setup import Plan, make_learner
 from samme._threads import Threads
 from samme._trees.data.binning import Bins
 from samme._trees.growing.refill import snap_to_bins
@@ -37,17 +35,16 @@ class Grower(NamedTuple):
     config: Config
     plan: Plan
     classes: NDArray
-    native: bool
     total_weight: float
     bins: Bins | None
 
     def learner(self, sample: Block, seed: int, threads: Threads) -> LocalLearner:
         X, labels, weights = sample
-        train = Part(X, indices(len(labels)), X, labels, weights)
+        train = Part.whole(X, X, labels, weights)
         task = Task(train, np.random.RandomState(seed), len(labels), self.total_weight)
-        return learner_for(
-            self.config, task, self.plan, self.classes, self.native, threads
-        )
+        # The partitions have drawn the sample, and keep the weights.
+        plan = self.plan._replace(sample_size=None, bounds_conflicts=False)
+        return make_learner(self.config, plan, task, self.classes, threads)
 
     def grow(self, samples: list[Block], seed: int, is_first: bool) -> tuple[Any, int]:
         X, labels, weights = (joined(list(f)) for f in zip(*samples, strict=True))

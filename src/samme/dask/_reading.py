@@ -11,9 +11,9 @@ from samme._data.columns import Numbers
 from samme._data.containers import as_table, columns_of
 from samme._data.hashing import hash_rows
 from samme._data.inference import warn_of_marks
-from samme._data.placement import Axis
 from samme._data.schema import Schema
 from samme._data.values import NUMBER, as_number
+from samme._selection.placement import Axis
 from samme._trees.data.binning import Bins
 from samme.dask._table import Block, Table
 

@@ -8,26 +8,20 @@ import numpy as np
 from dask import delayed
 from numpy.typing import NDArray
 
+from samme._config.config import Config
 from samme._data.arrays import indices
 from samme._data.dataset import Dataset
 from samme._data.sampling import at_most
-from samme._data.target import log_class_weights
-from samme._fit.config import Config
 from samme._fit.controls.callbacks import Callbacks
-from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator
-from samme._fit.controls.temperature import (
-    FixedTemperature,
-    HeldOutTemperature,
-    PilotTemperature,
-)
-from samme._fit.default_tree import Plan
-from samme._fit.pilot import choose
 from samme._fit.run import n_followed
-from samme._fit.setup import is_native, members_random, n_bins, users_plan
 from samme._fit.training import Training
+from samme._learners.setup import members_random
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
+from samme._model.totals import FollowedRows
+from samme._selection.selection import Selection, select
+from samme._selection.temperature import HeldOutTemperature
 from samme._threads import Threads
 from samme._trees.data.dense import dense_bins
 from samme.dask._learner import ClusterLearner, Grower
@@ -49,18 +43,13 @@ def run(
     callbacks: Callbacks | None,
 ) -> tuple[Model, str, list[NDArray]]:
     """`data` is made of the sample."""
-    cluster, native = table.cluster, is_native(config)
-    plan, calibration = _plan(config, data, seed, table.n_rows)
-    reader = _reader(table, data)
-    data.schema = reader.schema
-    if data.validation:
-        rows = reader.schema.read(data.validation.as_given())
-        data.validation = data.validation._replace(X=rows)
-    if config.estimator is None and native:
+    cluster, selection = table.cluster, _select(config, data, seed, table.n_rows)
+    _, plan, calibration, *_ = selection
+    reader = _reader(table, selection)
+    selection = selection._replace(data=data.with_schema(reader.schema))
+    if config.is_automatic and plan.is_native:
         X = reader.training_rows(sample.X)
-        reader.bins = dense_bins(
-            X, None, n_bins(config) or 0, Threads(1)
-        ).without_gaps()
+        reader.bins = dense_bins(X, None, config.n_bins or 0, Threads(1)).without_gaps()
 
     # With no pilot to read the temperature from, a few rows are kept out for it.
     rng, n = np.random.default_rng([seed, 1]), n_followed(len(data.classes))
@@ -76,7 +65,7 @@ def run(
 
     total = float(table.class_weights.sum())
     for_workers = replace(config, scoring=None, random_state=None)
-    grower = Grower(for_workers, plan, data.classes, native, total, reader.bins)
+    grower = Grower(for_workers, plan, data.classes, total, reader.bins)
     local = grower.learner(followed, seed, Threads(1))
     shared = cluster.send((reader, local.ensemble.first(0)))
     partitions = cluster.compute(
@@ -92,39 +81,33 @@ def run(
     random = members_random(config.random_state)
     learner = ClusterLearner(cluster, kept, grower, local, table.n_rows, random)
 
-    divergence = DivergenceCheck(
-        local.ensemble, local.task.train, indices(len(followed.y))
-    )
-    temperature: Any = HeldOutTemperature(divergence)
-    if not isinstance(config.temperature, str):
-        temperature = FixedTemperature(config.temperature)
-    elif calibration:
-        temperature = PilotTemperature(calibration, divergence)
-    shift = log_class_weights(
-        config.class_weight,
-        data.classes,
-        indices(len(data.classes)),
-        table.class_weights,
-    )
+    rows = FollowedRows(local.ensemble, local.task.train, indices(len(followed.y)))
     return Training(
-        config, data, learner, divergence, temperature, shift, rng, as_estimator
+        config,
+        selection,
+        learner,
+        rows,
+        lambda: HeldOutTemperature(rows),
+        table.class_weights,
+        rng,
+        as_estimator,
     ).run(callbacks)
 
 
-def _plan(
-    config: Config, data: Dataset, seed: int, n_rows: int
-) -> tuple[Plan, list[NDArray] | None]:
-    if config.estimator is None:
-        with Threads(config.n_jobs) as threads:
-            return choose(config, data, seed, threads, n_rows)
+def _select(config: Config, data: Dataset, seed: int, n_rows: int) -> Selection:
+    with Threads(config.n_jobs) as threads:
+        if config.is_automatic:
+            return select(config, data, seed, threads, n_rows=n_rows)
+        own = select(replace(config, sample_size="auto"), data, seed, threads)
     size: Any = SAMPLED_ROWS if config.sample_size == "auto" else config.sample_size
-    plan = users_plan(replace(config, sample_size="auto"), len(data.classes))
-    return plan._replace(sample_size=size if size < n_rows else None), None
+    plan = own.plan._replace(sample_size=size if size < n_rows else None)
+    return own._replace(plan=plan)
 
 
-def _reader(table: Table, data: Dataset) -> Reader:
+def _reader(table: Table, selection: Selection) -> Reader:
+    data, placement = selection.data, selection.placement
     reader, cluster = Reader(data.schema, data.classes), table.cluster
-    if data.is_automatic and (columns := data.placement.columns):
+    if placement and (columns := placement.columns):
         reader.axes = {j: axis for j, (axis, *_) in columns.items()}
         count, sent = delayed(Reader.category_totals), cluster.send(copy(reader))
         parts = [count(sent, block) for block in table.blocks]

@@ -1,7 +1,6 @@
 """Score each stage, stop when the score no longer rises, and pick the round to keep."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,25 +8,26 @@ from sklearn.metrics import get_scorer
 
 from samme._algorithm.loop import Round
 from samme._algorithm.rules import EPSILON
+from samme._config.config import Config
 from samme._data.dataset import Dataset, Part
 from samme._data.sampling import at_most
-from samme._fit.config import Config
 from samme._model.model import Model
+from samme._model.totals import RunningTotals
+from samme._types import Estimator, Table
 
 SCORED_ROWS = 10_000  # that `train_score_` is read from
 
 # Makes what a scorer is given, from a model, an X, and the model's totals on that X.
-AsEstimator = Callable[[Model, Any, NDArray], Any]
+AsEstimator = Callable[[Model, Table, NDArray], Estimator]
 
 
-class EvaluationSet:
+class EvaluationSet(RunningTotals):
     """Rows whose totals are kept up to date, a member at a time."""
 
     def __init__(self, part: Part, model: Model) -> None:
+        super().__init__(model.ensemble, part.X)
         self.given, self.labels = part.as_given(), part.labels
-        self.X = part.X
         self.weights = part.weights if np.ptp(part.weights) else None
-        self.totals: Any = np.zeros((len(self.labels), len(model.ensemble.classes)))
         self.history: list[float] = []
 
     def log_likelihoods(self, model: Model, totals: NDArray) -> NDArray:
@@ -57,9 +57,8 @@ class EarlyStopping:
         keep: Callable[[], None],
     ) -> None:
         self.config, self.model_at = config, model_at
-        # Accuracy levels off long before the default tree's probabilities do.
-        self.scoring = config.scoring or ("loss" if data.is_automatic else "accuracy")
-        self.allows_for_noise = data.is_automatic and not config.scoring
+        self.scoring = config.stopping_score
+        self.allows_for_noise = config.stopping_allows_for_noise
         self.as_estimator, self.keep = as_estimator, keep
         self.at_best: NDArray | None = None  # log likelihoods, found when needed
         train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
@@ -77,15 +76,10 @@ class EarlyStopping:
     def restore(self, state: list[NDArray]) -> None:
         for rows, history in zip(self.sets, state, strict=False):
             rows.history = history.tolist()
-            rows.totals = None  # not worth finding unless boosting goes on
 
     def __call__(self, done: Round) -> str | None:
         model = self.model_at(done.number)
         for rows in self.sets:
-            if rows.totals is None:
-                rows.totals = model.ensemble.totals_so_far(rows.X)
-            else:
-                rows.totals += model.ensemble.votes(done.member, rows.X)
             rows.history.append(self._score(model, rows))
         scores = self.sets[-1].history
         if np.isnan(scores[-1]):

@@ -8,14 +8,14 @@ from dataclasses import asdict
 from tqdm import tqdm
 
 from samme._algorithm.loop import Control, Round
-from samme._fit.config import Config
-from samme._fit.controls.divergence import DivergenceCheck
+from samme._config.config import Config
 from samme._model.ensemble import Ensemble
+from samme._model.totals import FollowedRows
 
 
 @contextmanager
 def progress_bar(
-    config: Config, ensemble: Ensemble, training: DivergenceCheck
+    config: Config, ensemble: Ensemble, training: FollowedRows
 ) -> Iterator[Control | None]:
     def advance(done: Round) -> None:
         errors = (
@@ -27,7 +27,7 @@ def progress_bar(
     if not config.verbose or sys.stderr is None:  # as under pythonw
         yield None
         return
-    if config.estimator is None:
+    if config.is_automatic:
         rule = asdict(ensemble.rule)
         chosen = ", ".join(f"{name}={rule[name]:g}" for name in list(rule)[1:])
         tree = " ".join(repr(ensemble.base).split())

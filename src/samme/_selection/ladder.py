@@ -5,21 +5,13 @@ from typing import Any, NamedTuple
 
 from sklearn.tree import DecisionTreeClassifier
 
-from samme._algorithm.rules import DEFAULT_SMOOTHING, Rule
-from samme._fit.config import Config
-from samme._fit.parameters import bounded
+from samme._algorithm.rules import DEFAULT_SMOOTHING
+from samme._config.config import Config
+from samme._learners.setup import Plan
 
 # Past this depth, one-hot columns make trees slow and SHAP values imprecise.
 MAX_DEPTH = 32
 MOST_SAMPLED = 30_000  # rows in a round, unless 60 times the root of the rows is more
-
-
-class Plan(NamedTuple):
-    """What to boost, and how."""
-
-    base: Any
-    rule: Rule
-    sample_size: float | None = None
 
 
 class Rung(NamedTuple):
@@ -52,17 +44,6 @@ LADDERS = {
 }
 
 
-def make_rule(config: Config, n_classes: int, rung: Rung | None = None) -> Rule:
-    """What the user left to "auto" comes from the rung, if there is one."""
-    rate, smoothing = config.learning_rate, config.smoothing
-    if isinstance(rate, str):
-        rate = rung.rate if rung else 1.0
-    if isinstance(smoothing, str):
-        smoothing = rung.smoothing if rung else DEFAULT_SMOOTHING
-    settings: list = [n_classes, bounded(rate)]
-    return config.rule(*settings, *([] if smoothing is None else [float(smoothing)]))
-
-
 def default_plan(
     config: Config, rung: Rung, n_rows: int, n_features: int, n_classes: int
 ) -> Plan:
@@ -85,7 +66,8 @@ def default_plan(
         min_impurity_decrease=0.1 / n_seen,
     )
     tree.set_params(**config.tree_parameters)
-    return Plan(tree, make_rule(config, n_classes, rung), size and float(size))
+    rule = config.make_rule(n_classes, rung.rate, rung.smoothing)
+    return Plan(tree, rule, config.is_native(), size and float(size), True)
 
 
 def plan_without_pilot(

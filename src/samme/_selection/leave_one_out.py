@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.loop import Round
-from samme._algorithm.temperature import Scores
 from samme._data.arrays import indices
 from samme._data.copies import Observations
-from samme._data.sampling import stratified_part
-from samme._fit.controls.temperature import FittedTemperature
 from samme._learners.base import Fit, LocalLearner
+from samme._selection.folds import stratified_part
+from samme._selection.scores import Scores
+from samme._selection.temperature import FittedTemperature
 from samme._trees.predicting.leave_one_out import shares_without
 
 

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from samme._algorithm.loop import NoBetterThanChance, boost
-from samme._algorithm.temperature import Scores, spread
+from samme._config.config import Config
+from samme._data.copies import Observations
 from samme._data.dataset import Dataset, Part
 from samme._data.hashing import scramble
-from samme._fit.config import Config
-from samme._fit.default_tree import LADDERS, Plan, default_plan, plan_without_pilot
-from samme._fit.setup import n_bins, native_learner
 from samme._learners.base import Task
-from samme._model.native import NativeEnsemble
+from samme._learners.setup import Plan, make_learner
+from samme._selection.ladder import LADDERS, default_plan, plan_without_pilot
+from samme._selection.placement import Placement
+from samme._selection.scores import Scores, spread
 from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
 
@@ -39,7 +40,13 @@ class Fold(NamedTuple):
 
 
 def choose(
-    config: Config, data: Dataset, seed: int, threads: Threads, n_rows: int = 0
+    config: Config,
+    data: Dataset,
+    observed: Observations,
+    placement: Placement,
+    seed: int,
+    threads: Threads,
+    n_rows: int = 0,
 ) -> tuple[Plan, list[NDArray] | None]:
     """The plan, and its calibration if there were rows to hold out.
 
@@ -54,19 +61,21 @@ def choose(
     shares = np.bincount(data.train.labels, data.train.weights)
     base_loss = entr(shares / shares.sum()).sum()
     can_hold_out = n_used >= max(FEWEST_ROWS, 3 * n_classes) and base_loss > 0
-    folds = list(_folds(config, data, n_used, seed, threads)) if can_hold_out else []
+    folds = (
+        list(_folds(config, data, placement, n_used, seed, threads))
+        if can_hold_out
+        else []
+    )
     for number, rung in enumerate(LADDERS[config.rule.name] if folds else ()):
         plan = default_plan(config, rung, *shape)
         # The same rung, for the pilot's rows.
         small = default_plan(config, rung, len(folds[0].train.labels), *shape[1:])
         try:
-            trials.append(
-                Trial(plan, small, folds, data.classes, config.subsample, seed)
-            )
+            trials.append(Trial(plan, small, folds, data.classes, config, seed))
         except NoBetterThanChance:
             continue
         if rung.min_samples_leaf <= 2:  # it recalls single rows
-            trials[-1].loss *= 1 - _share_seen_again(data)
+            trials[-1].loss *= 1 - _share_seen_again(observed)
         losses = [trial.loss for trial in trials]
         # Searched thresholds, unlike random ones, cost more the more classes there are.
         is_costly = number or n_used * n_classes > MOST_SCORES / 10
@@ -82,28 +91,34 @@ def choose(
     return best.plan, best.calibration()
 
 
-def _share_seen_again(data: Dataset) -> float:
+def _share_seen_again(observed: Observations) -> float:
     """Of new rows, those expected to repeat a training row, as no held-out row does.
 
     A few copies may well recur. Many come from resampling or a join, and will not.
     """
-    share = 1 - len(data.train.labels) / len(data.given.labels)
+    groups = observed.groups
+    share = 0 if groups is None else 1 - len(observed.rows) / len(groups)
     return min(share, MOST_RECALLED) if 0 < share < 0.25 else 0.0
 
 
 def _folds(
-    config: Config, data: Dataset, n_used: int, seed: int, threads: Threads
+    config: Config,
+    data: Dataset,
+    placement: Placement,
+    n_used: int,
+    seed: int,
+    threads: Threads,
 ) -> Iterator[Fold]:
     """Each holds out a quarter. The fewer the rows, the more folds."""
-    keys = scramble(data.observations.keys + np.uint64(seed))
+    keys = scramble(placement.keys + np.uint64(seed))
     rows = np.sort(np.argpartition(keys, n_used - 1)[:n_used])
     quarters = keys[rows] % np.uint64(4)
     for quarter in range(4 if n_used < 2000 else 2 if n_used < 5000 else 1):
         seen, unseen = rows[quarters != quarter], rows[quarters == quarter]
         if len(seen) and len(unseen):
             train, held_out = data.train.take(seen), data.train.take(unseen)
-            data.placement.write([(train.X, seen), (held_out.X, unseen)], unseen)
-            options = len(data.classes), None, n_bins(config), threads
+            placement.write([(train.X, seen), (held_out.X, unseen)], unseen)
+            options = len(data.classes), None, config.n_bins, threads
             yield Fold(train, held_out, BinnedTable(train.X, train.labels, *options))
 
 
@@ -116,26 +131,20 @@ class Trial:
         small: Plan,
         folds: list[Fold],
         classes: NDArray,
-        subsample: float,
+        config: Config,
         seed: int,
     ) -> None:
-        self.plan, self.folds, self.ensembles = plan, folds, []
+        self.plan, self.folds = plan, folds
+        self.ensembles: list = []
         rate = plan.rule.learning_rate
         self.haste = min(max(1 / rate, 1), HASTE)
         rule = replace(plan.rule, learning_rate=rate * self.haste)
         for train, _, binned in folds:
-            ensemble = NativeEnsemble(
-                rule, classes, small.base, [], train.X.shape[1], 1.0
-            )
-            task = Task(
-                train,
-                np.random.RandomState(seed),
-                n_rows=len(train.labels),
-                subsample=subsample,
-                sample_size=small.sample_size,
-                bounds_conflicts=True,
-            )
-            learner = native_learner(ensemble, task, binned)
+            random, n_rows = np.random.RandomState(seed), len(train.labels)
+            task = Task(train, random, n_rows, subsample=config.subsample)
+            own = small._replace(rule=rule, is_native=True)
+            learner = make_learner(config, own, task, classes, binned.threads, binned)
+            ensemble = learner.ensemble
             boost(ensemble.members, rule, learner, STAGES[-1], [])
             self.ensembles.append(ensemble)
         self.held_out = [fold.held_out for fold in folds]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.loop import Round
-from samme._algorithm.temperature import Scores, spread
-from samme._fit.controls.divergence import DivergenceCheck
-from samme._fit.parameters import bounded
+from samme._config.kinds import bounded
+from samme._model.totals import FollowedRows
+from samme._selection.scores import Scores, spread
 
 
 class FixedTemperature:
@@ -63,7 +63,7 @@ class FittedTemperature(ABC):
 class HeldOutTemperature(FittedTemperature):
     """The best one for rows that boosting has not seen."""
 
-    def __init__(self, unseen: DivergenceCheck) -> None:
+    def __init__(self, unseen: FollowedRows) -> None:
         super().__init__()
         self.unseen = unseen
 
@@ -75,7 +75,7 @@ class HeldOutTemperature(FittedTemperature):
 class PilotTemperature(FittedTemperature):
     """Stands to the spread of the training scores as the best one did in the pilot."""
 
-    def __init__(self, calibration: list[NDArray], training: DivergenceCheck) -> None:
+    def __init__(self, calibration: list[NDArray], training: FollowedRows) -> None:
         super().__init__()
         (self.known_stages, self.ratios), self.training = calibration, training
 

@@ -1,0 +1,1 @@
+"""What the parameters say about a fit: checked, and frozen."""

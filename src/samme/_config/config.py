@@ -1,0 +1,221 @@
+"""All that the parameters of an estimator say about one fit."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from samme._algorithm.rules import DEFAULT_SMOOTHING, Rule
+from samme._config.kinds import (
+    CLASSIFIER,
+    FLAG,
+    PART,
+    POSITIVE,
+    SHARE,
+    Kind,
+    bounded,
+    check,
+    instances,
+    integers,
+    is_listing,
+    numbers,
+)
+from samme._config.routing import FitParameters
+from samme._data.containers import as_frame, is_numeric
+from samme._trees.data.binning import MAX_BINS
+from samme._trees.growing.settings import why_unsupported
+from samme._trees.sklearn_bridge import is_convertible
+from samme._types import Estimator, Table
+
+TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
+
+
+def _parameter(
+    default: object,
+    *allowed: Kind | str | None,
+    fixed: Literal["always", "if stopping", "never"] = "always",
+    compared_as: Callable[[Any], object] = lambda value: value,
+) -> Any:
+    """`fixed` says when a warm start needs the same value as the fit before it."""
+    metadata = {"allowed": allowed, "fixed": fixed, "compared_as": compared_as}
+    return field(default=default, metadata=metadata)
+
+
+def _as_float(value: object) -> object:
+    return float(value) if isinstance(value, Real) else value
+
+
+def _as_list(columns: Iterable | str | None) -> object:
+    if isinstance(columns, str):
+        return columns
+    return columns is not None and np.array(list(columns)).tolist()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A default turns its feature off, for an estimator without that parameter."""
+
+    rule: type[Rule]
+    # Whether samme chooses the tree, and prepares the rows for it. That is so when
+    # there is no `estimator`, unless the fit goes on from a model of format 1.
+    is_automatic: bool
+    fit_parameters: FitParameters = field(default_factory=FitParameters)
+    total_weight: float | None = None  # given to a member; None for the user's total
+    retries: int | None = None  # None leaves them to the learner
+
+    estimator: Estimator | None = _parameter(None, None, CLASSIFIER)
+    n_estimators: int = _parameter(1, integers(1), fixed="never")
+    learning_rate: float | str = _parameter(
+        1.0, "auto", POSITIVE, compared_as=_as_float
+    )
+    max_leaf_nodes: int | str | None = _parameter("auto", "auto", None, integers(2))
+    max_depth: int | str | None = _parameter("auto", "auto", None, integers(1))
+    min_samples_leaf: float | str = _parameter("auto", "auto", PART, integers(1))
+    max_features: float | str | None = _parameter(
+        "auto", "auto", "sqrt", "log2", None, SHARE, integers(1)
+    )
+    sample_size: int | Literal["auto"] | None = _parameter(
+        "auto", "auto", None, integers(1)
+    )
+    categorical_features: Iterable | str | None = _parameter(
+        "from_dtype",
+        "from_dtype",
+        None,
+        Kind("a list of columns", is_listing),
+        compared_as=_as_list,
+    )
+    smoothing: float | str | None = _parameter(
+        None,
+        "auto",
+        numbers("a number in [0, 1)", lambda v: 0 <= v < 1),
+        compared_as=_as_float,
+    )
+    class_weight: Mapping[Any, float] | str | None = _parameter(
+        None,
+        None,
+        "balanced",
+        instances("a dict of weights by class", Mapping),
+        fixed="if stopping",
+    )
+    subsample: float = _parameter(1.0, SHARE, compared_as=_as_float)
+    temperature: float | str = _parameter(
+        1.0, "auto", POSITIVE, compared_as=lambda value: value == "auto"
+    )
+    engine: str = _parameter("auto", "auto", "native", "sklearn")
+    max_bins: int | str | None = _parameter(
+        "auto", "auto", None, integers(2, MAX_BINS), compared_as=_as_float
+    )
+    early_stopping: bool = _parameter(False, FLAG, compared_as=float)
+    validation_fraction: float | None = _parameter(
+        None, None, PART, integers(1), fixed="if stopping", compared_as=_as_float
+    )
+    n_iter_no_change: int = _parameter(0, integers(1), fixed="never")
+    tol: float = _parameter(
+        0.0, numbers("a number of 0 or more", lambda v: v >= 0), fixed="never"
+    )
+    scoring: str | Callable[..., float] | None = _parameter(
+        None,
+        None,
+        instances("the name of a scorer", str),
+        Kind("a callable", callable),
+        fixed="if stopping",
+    )
+    warm_start: bool = _parameter(False, FLAG, fixed="never")
+    n_jobs: int | None = _parameter(
+        1,
+        None,
+        numbers("an integer other than 0", lambda v: v != 0, Integral),
+        fixed="never",
+    )
+    verbose: int = _parameter(0, FLAG, integers(0), fixed="never")
+    random_state: int | np.random.RandomState | None = _parameter(
+        None,
+        None,
+        integers(0, 2**32 - 1),
+        instances("a RandomState", np.random.RandomState),
+        compared_as=_as_float,
+    )
+
+    @classmethod
+    def of(cls, owner: str, parameters: Mapping[str, Any], **others: Any) -> Self:
+        """Check the parameters of the estimator of this name. `others` override."""
+        known = {name: parameters[name] for name in parameters if name in PARAMETERS}
+        for name, value in known.items():
+            check(owner, name, value, PARAMETERS[name].metadata["allowed"])
+        values = known | others
+        return cls(is_automatic=values["estimator"] is None, **values)
+
+    @property
+    def tree_parameters(self) -> dict[str, object]:
+        """Those of the default tree that the user has set."""
+        values = {name: getattr(self, name) for name in TREE_PARAMETERS}
+        return {name: value for name, value in values.items() if value != "auto"}
+
+    @property
+    def n_bins(self) -> int | None:
+        if isinstance(self.max_bins, str):
+            return MAX_BINS if self.estimator is None else None
+        return self.max_bins
+
+    @property
+    def stopping_score(self) -> str | Callable[..., float]:
+        """Accuracy levels off long before the default tree's probabilities do."""
+        return self.scoring or ("loss" if self.is_automatic else "accuracy")
+
+    @property
+    def stopping_allows_for_noise(self) -> bool:
+        return self.is_automatic and not self.scoring
+
+    def make_rule(
+        self, n_classes: int, rate: float = 1.0, smoothing: float = DEFAULT_SMOOTHING
+    ) -> Rule:
+        """The rate and the smoothing stand in for what the user left to "auto"."""
+        if not isinstance(self.learning_rate, str):
+            rate = self.learning_rate
+        settings: list = [n_classes, bounded(rate)]
+        if self.smoothing is not None:
+            is_auto = isinstance(self.smoothing, str)
+            settings.append(smoothing if is_auto else float(self.smoothing))
+        return self.rule(*settings)
+
+    def is_native(self) -> bool:
+        """Whether our engine grows the members. Refuses what needs it if not."""
+        base = self.estimator
+        reason = None if base is None else why_unsupported(base)
+        if names := self.fit_parameters.values:
+            reason = f"it takes no fit parameter {', '.join(names)}"
+        if reason and self.engine == "native":
+            raise ValueError(
+                f'engine="native" cannot serve this fit: {reason}. Use engine="auto".'
+            )
+        if self.engine == "sklearn":
+            reason = reason or "engine is 'sklearn'"
+        for name in ("max_bins", "sample_size")[: 1 + (base is None)]:
+            if reason and (value := getattr(self, name)) not in ("auto", None):
+                raise ValueError(
+                    f"{name}={value} needs the native engine, which is not in use: "
+                    f"{reason}. Leave {name} at its default."
+                )
+        return not reason
+
+    def reads_numbers(self, X: Table) -> bool:
+        """Whether we make X numeric, or leave it to the base estimator."""
+        base = self.estimator
+        if self.is_native() or base is None:
+            return True
+        is_tree = is_convertible(base)
+        if not isinstance(self.categorical_features, str | None):
+            if not is_tree:
+                raise ValueError(
+                    "categorical_features is for decision trees, and X reaches "
+                    f"{type(base).__name__} as it is. Encode those columns in a "
+                    "Pipeline."
+                )
+            return True
+        has_columns = as_frame(X) is not None or isinstance(X, np.ndarray)
+        return is_tree and has_columns and not is_numeric(X)
+
+
+PARAMETERS = {own.name: own for own in fields(Config) if own.metadata}

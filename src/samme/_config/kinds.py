@@ -1,0 +1,69 @@
+"""The kinds of value that a parameter may take."""
+
+from collections.abc import Callable
+from math import inf
+from numbers import Integral, Real
+from types import UnionType
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_regressor
+
+# Past these, sums of votes and their quotients would leave the range of float64.
+SMALLEST, LARGEST = 1e-100, 1e100
+
+
+class Kind(NamedTuple):
+    words: str
+    holds: Callable[[Any], object]
+
+
+def numbers(words: str, holds: Callable[[float], bool], base: type = Real) -> Kind:
+    return Kind(
+        words,
+        lambda v: isinstance(v, base) and type(v) is not bool and holds(v),  # type: ignore[arg-type]
+    )
+
+
+def integers(low: int, high: float = inf) -> Kind:
+    span = f"of {low} or more" if high == inf else f"from {low} to {high}"
+    return numbers(f"an integer {span}", lambda v: low <= v <= high, Integral)
+
+
+def instances(words: str, base: type | UnionType) -> Kind:
+    return Kind(words, lambda v: isinstance(v, base))
+
+
+def _is_classifier(value: object) -> bool:
+    methods = ("fit", "predict", "get_params", "__sklearn_tags__")
+    has_methods = all(hasattr(value, m) or hasattr(type(value), m) for m in methods)
+    return has_methods and not isinstance(value, type) and not is_regressor(value)
+
+
+def is_listing(value: object) -> bool:
+    return np.iterable(value) and not isinstance(value, str)
+
+
+CLASSIFIER = Kind("an instance of a scikit-learn classifier", _is_classifier)
+FLAG = instances("True or False", bool | np.bool_)
+POSITIVE = numbers("a positive, finite number", lambda v: 0 < v < inf)
+SHARE = numbers("a share in (0, 1]", lambda v: 0 < v <= 1)
+PART = numbers("a share in (0, 1)", lambda v: 0 < v < 1)
+
+
+def check(
+    owner: str, name: str, value: object, allowed: tuple[Kind | str | None, ...]
+) -> None:
+    kinds = [kind for kind in allowed if isinstance(kind, Kind)]
+    words = [word for word in allowed if not isinstance(word, Kind)]
+    is_word = isinstance(value, str | None) and value in words
+    if not (is_word or any(kind.holds(value) for kind in kinds)):
+        choices = " or ".join([*map(repr, words), *(kind.words for kind in kinds)])
+        raise ValueError(
+            f"The {name!r} parameter of {owner} must be {choices}. "
+            f"Got {value!r} instead."
+        )
+
+
+def bounded(factor: float) -> float:
+    return min(max(float(factor), SMALLEST), LARGEST)

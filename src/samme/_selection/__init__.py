@@ -1,0 +1,1 @@
+"""All that is decided from rows that the members have not seen."""
