@@ -1,12 +1,13 @@
 """Check X as numbers, and cut any X by rows."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
+
+from samme._types import ColumnName, Indices, Matrix, Table
 
 # A machine with 24 GB of memory can reach either. The engine counts in 32 bits.
 MAX_ROWS, MAX_COLUMNS = 100_000_000, 20_000_000
@@ -20,12 +21,12 @@ def check_size(shape: tuple[int, ...]) -> None:
         )
 
 
-def indices(n: int) -> NDArray[np.intp]:
+def indices(n: int) -> Indices:
     """0 to n - 1, in the width that kernels take. np.arange's varies by platform."""
     return np.arange(n, dtype=np.intp)
 
 
-def read_numbers(X: Any, names: list | None = None) -> Any:
+def read_numbers(X: Table, names: Sequence[ColumnName] | None = None) -> Matrix:
     """X as a float array, or a CSR matrix with ordered indices, that fits float32.
 
     An array of float64 is not copied: the engine rounds each value as it reads it.
@@ -54,7 +55,7 @@ def read_numbers(X: Any, names: list | None = None) -> Any:
     return X if sparse.issparse(X) else values
 
 
-def without_duplicates(X: Any) -> Any:
+def without_duplicates(X: Table) -> Table:
     """A sparse matrix with its indices in order, each once; anything else as it is."""
     if sparse.issparse(X) and X.format in ("csr", "csc"):
         type(X)(X).check_format()  # scipy's routines trust the indices
@@ -64,16 +65,16 @@ def without_duplicates(X: Any) -> Any:
     return X
 
 
-def as_rows(X: Any) -> Any:
+def as_rows(X: Table) -> Table:
     """X itself if rows can be taken from it, and otherwise as an array."""
     return np.asarray(X) if row_count(X) is None else X
 
 
-def is_table(X: Any) -> bool:
+def is_table(X: Table) -> bool:
     return len(getattr(X, "shape", ())) == 2
 
 
-def row_count(X: Any) -> int | None:
+def row_count(X: Table) -> int | None:
     if isinstance(X, str | Mapping) and not sparse.issparse(X):  # DOK is a dict
         return None
     if shape := getattr(X, "shape", None):
@@ -81,7 +82,7 @@ def row_count(X: Any) -> int | None:
     return len(X) if isinstance(X, list | tuple) else None
 
 
-def take_rows(X: Any, rows: Any) -> Any:
+def take_rows(X: Table, rows: NDArray) -> Table:
     """The rows at an array of positions, in a container like X."""
     if sparse.issparse(X):
         return X.tocsr()[rows]
@@ -90,5 +91,5 @@ def take_rows(X: Any, rows: Any) -> Any:
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
 
 
-def take_columns(X: Any, columns: NDArray) -> Any:
+def take_columns(X: Table, columns: NDArray) -> Matrix:
     return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, columns]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
-from typing import Any, Literal
+from typing import Literal, TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -22,11 +22,14 @@ from samme._data.values import (
     as_text,
     is_rounded,
 )
+from samme._types import ColumnName
 from samme._warnings import warn
 
 UNSEEN = -1  # the code of a category that training did not see
 AMBIGUOUS = -2  # of a value that cannot be matched safely
 FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
+
+Key = TypeVar("Key")
 
 
 class Mismatch(ValueError):
@@ -70,7 +73,7 @@ class Numbers:
         knots, ranks = np.asarray(self.knots), np.asarray(self.ranks)
         return max(ranks[-1], 1) / (np.ptp(knots) or 1)
 
-    def _number(self, name: Any, value: Plain) -> float:
+    def _number(self, name: ColumnName, value: Plain) -> float:
         if value is None or value in self.missing:
             return nan
         if isinstance(value, Time) and value.kind == self.kind:
@@ -99,7 +102,7 @@ class Categories:
             self._warn_if_drifted(cells.name, distinct, np.array(codes), positions)
         return self.numbers(np.array(codes))[positions]
 
-    def codes(self, name: Any, distinct: Sequence[Plain]) -> list[float]:
+    def codes(self, name: ColumnName, distinct: Sequence[Plain]) -> list[float]:
         is_empty = not self.values
         return [nan if v is None or is_empty else self._code(name, v) for v in distinct]
 
@@ -120,19 +123,19 @@ class Categories:
         } | codes
 
     @cached_property
-    def _by_number(self) -> dict[Any, int]:
+    def _by_number(self) -> dict[float, int]:
         """A reader of text files may turn "01" into 1, or 1 into "1.0"."""
         numbers = enumerate(map(as_number, self.values))
         return _codes_of((n, code) for code, n in numbers if n is not None and n == n)
 
     @cached_property
-    def _by_float32(self) -> dict[Any, int]:
+    def _by_float32(self) -> dict[np.float32, int]:
         """0.1 is another number in each precision."""
         numbers = self._by_number.items()
         return _codes_of((np.float32(n), code) for n, code in numbers if n % 1 > 0)
 
     @cached_property
-    def _by_spelling(self) -> dict[str, Any]:
+    def _by_spelling(self) -> dict[str, Plain]:
         return {_folded(value): value for value in self.values}
 
     @cached_property
@@ -141,7 +144,7 @@ class Categories:
             re.fullmatch(rf"({'|'.join(TIMES)}) -?\d+\.\d{{6}}", str(self.values[0]))
         )
 
-    def _code(self, name: Any, value: Any) -> int:
+    def _code(self, name: ColumnName, value: Plain) -> int:
         first = self.values[0]
         if is_rounded(value) and not isinstance(first, float):
             code = AMBIGUOUS
@@ -153,7 +156,8 @@ class Categories:
         elif isinstance(value, str) == isinstance(first, str):
             code = self.by_value.get(value, UNSEEN)  # "01" and "1" may be two codes
         elif self._by_number:
-            code = self._by_number.get(as_number(value), UNSEEN)
+            number = as_number(value)
+            code = UNSEEN if number is None else self._by_number.get(number, UNSEEN)
         else:
             code = AMBIGUOUS
         if code == UNSEEN and isinstance(value, float) and value % 1 > 0:
@@ -163,7 +167,11 @@ class Categories:
         return code
 
     def _warn_if_drifted(
-        self, name: Any, distinct: Sequence[Plain], codes: NDArray, positions: NDArray
+        self,
+        name: ColumnName,
+        distinct: Sequence[Plain],
+        codes: NDArray,
+        positions: NDArray,
     ) -> None:
         sizes = np.bincount(positions, minlength=len(codes))
         unseen = np.flatnonzero(codes == UNSEEN).tolist()
@@ -184,8 +192,8 @@ class Categories:
             )
 
 
-def _codes_of(pairs: Iterable[tuple[Any, int]]) -> dict[Any, int]:
-    codes: dict[Any, int] = {}
+def _codes_of(pairs: Iterable[tuple[Key, int]]) -> dict[Key, int]:
+    codes: dict[Key, int] = {}
     for key, code in pairs:
         codes[key] = AMBIGUOUS if key in codes else code
     return codes
@@ -196,7 +204,7 @@ def _folded(value: Plain) -> str:
     return " ".join(as_text(value if number is None else number).casefold().split())
 
 
-def _mismatch(name: Any, expected: str, value: Plain) -> Mismatch:
+def _mismatch(name: ColumnName, expected: str, value: Plain) -> Mismatch:
     shown = repr(value)
     if isinstance(value, Time):
         shown = f"the {value.kind} {value.readable()}"

@@ -1,10 +1,11 @@
-"""Take the columns out of a frame, an array or a list of rows."""
+"""Tell a frame from an array or a sparse matrix, and take out its columns."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals import Series
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
@@ -18,9 +19,11 @@ from samme._data.values import (
     ZONED,
     Plain,
     Time,
+    is_rounded,
     plain,
     seconds,
 )
+from samme._types import ColumnName, Indices, Table
 
 ROW = list, tuple, np.ndarray
 
@@ -32,14 +35,14 @@ class UnreadableValue(ValueError, TypeError):
 class Cells(NamedTuple):
     """A column as given: numbers or seconds, or else positions in `distinct`."""
 
-    name: Any
+    name: ColumnName
     kind: str | None  # None with `distinct`
     values: NDArray
     distinct: Sequence[Plain] = ()
     is_category: bool = False  # by its dtype
-    order: Sequence[Any] | None = None
+    order: Sequence[object] | None = None
 
-    def factorised(self) -> tuple[Sequence[Plain], NDArray[np.intp]]:
+    def factorised(self) -> tuple[Sequence[Plain], Indices]:
         """The distinct values, and each row's position among them."""
         if self.kind is None:
             return self.distinct, self.values
@@ -50,7 +53,56 @@ class Cells(NamedTuple):
         return values, positions
 
 
-def as_frame(X: Any) -> Any:
+class Container:
+    """A table, and what kind it is. Asking narwhals is slow, so it is asked once."""
+
+    def __init__(self, X: Table) -> None:
+        self.X, self.frame = X, as_frame(X)
+        self.names: list | None
+        if self.frame is not None:
+            self.names = self.frame.columns
+        else:
+            fields = getattr(getattr(X, "dtype", None), "names", None)
+            self.names = fields and list(fields)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The fields of a structured array count as columns."""
+        X = self.X
+        return X.shape if len(X.shape) == 2 else (len(X), len(X.dtype))
+
+    def is_sparse(self) -> bool:
+        """A sparse matrix, or a pandas frame that leaves out zeros as one does."""
+        if hasattr(self.X, "sparse"):
+            fills = (getattr(dtype, "fill_value", None) for dtype in self.X.dtypes)
+            return all(plain(fill) == 0 for fill in fills)
+        return sparse.issparse(self.X)
+
+    def is_numeric(self) -> bool:
+        """Whether scikit-learn can convert the whole table at once."""
+        if self.frame is None:
+            return self.X.dtype.kind in "biufc"
+        dtypes = self.frame.schema.values()
+        return all(t.is_integer() or t.is_float() for t in dtypes) or self.is_sparse()
+
+    def columns(self) -> Iterator[Cells]:
+        if self.frame is not None:
+            return map(_from_series, self.frame.iter_columns())
+        if self.names:
+            return (_from_array(name, self.X[name]) for name in self.names)
+        X = self.X.toarray() if sparse.issparse(self.X) else self.X
+        return map(_from_array, range(X.shape[1]), X.T)
+
+    def quick_columns(self) -> Iterator[Cells]:
+        """Like `columns`, but a frame of one row is read as objects, all at once."""
+        if self.frame is not None and len(self.frame) == 1:
+            row = self.frame.row(0)
+            if not any(map(is_rounded, row)):  # pandas may have made it all floats
+                return map(_from_objects, self.names or (), zip(row))
+        return self.columns()
+
+
+def as_frame(X: Table) -> nw.DataFrame | None:
     """X in narwhals, or None if it is no frame."""
     if isinstance(X, np.ndarray):
         return None
@@ -60,14 +112,19 @@ def as_frame(X: Any) -> Any:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def column_names(X: Any) -> list | None:
-    if (frame := as_frame(X)) is not None:
-        return frame.columns
-    fields = getattr(getattr(X, "dtype", None), "names", None)
-    return fields and list(fields)
+def column_names(X: Table) -> list | None:
+    return Container(X).names
 
 
-def as_table(X: Any) -> Any:
+def is_numeric(X: Table) -> bool:
+    return Container(X).is_numeric()
+
+
+def columns_of(X: Table) -> Iterator[Cells]:
+    return Container(X).columns()
+
+
+def as_table(X: Table) -> Table:
     """A frame, sparse matrix or structured array as it is; all else as a 2-D array."""
     check_size(getattr(X, "shape", ()))
     if sparse.issparse(X) or column_names(X) is not None:
@@ -98,31 +155,7 @@ def as_floats(array: NDArray, unless: tuple[type, ...] = ()) -> NDArray:
     return array if (abs(floats) >= EXACT_IN_FLOAT64).any() else floats
 
 
-def is_sparse(X: Any) -> bool:
-    """A sparse matrix, or a pandas frame that leaves out zeros as one does."""
-    if hasattr(X, "sparse"):
-        return all(plain(getattr(t, "fill_value", None)) == 0 for t in X.dtypes)
-    return sparse.issparse(X)
-
-
-def is_numeric(X: Any) -> bool:
-    """Whether scikit-learn can convert the whole table at once."""
-    if (frame := as_frame(X)) is None:
-        return X.dtype.kind in "biufc"
-    dtypes = frame.schema.values()
-    return all(t.is_integer() or t.is_float() for t in dtypes) or is_sparse(X)
-
-
-def columns_of(X: Any) -> Iterator[Cells]:
-    if (frame := as_frame(X)) is not None:
-        return map(_from_series, frame.iter_columns())
-    if names := column_names(X):
-        return (_from_array(name, X[name]) for name in names)
-    X = X.toarray() if sparse.issparse(X) else X
-    return map(_from_array, range(X.shape[1]), X.T)
-
-
-def from_objects(name: Any, objects: Sequence[Any]) -> Cells:
+def _from_objects(name: ColumnName, objects: Sequence[object]) -> Cells:
     try:
         places = {value: i for i, value in enumerate(dict.fromkeys(objects))}
         if any(isinstance(value, complex) for value in places):
@@ -137,40 +170,40 @@ def from_objects(name: Any, objects: Sequence[Any]) -> Cells:
     return Cells(name, None, positions, list(map(plain, places)))
 
 
-def _first_unreadable(objects: Sequence[Any]) -> Any:
+def _first_unreadable(objects: Sequence[object]) -> object:
     odd = (v for v in objects if isinstance(v, complex) or type(v).__hash__ is None)
     return next(odd, objects[0])
 
 
-def _from_array(name: Any, values: NDArray, is_zoned: bool = False) -> Cells:
+def _from_array(name: ColumnName, values: NDArray, is_zoned: bool = False) -> Cells:
     if values.dtype.kind in "biuf":
         return Cells(name, NUMBER, values)
     if values.dtype.kind == "m":
         return Cells(name, DURATION, seconds(values))
     if values.dtype.kind == "M":
         return Cells(name, ZONED if is_zoned else DATETIME, seconds(values))
-    return from_objects(name, values.tolist())
+    return _from_objects(name, values.tolist())
 
 
-def _from_series(series: Any) -> Cells:
+def _from_series(series: Series) -> Cells:
     name, dtype = series.name, series.dtype
     is_wide = dtype in (nw.Int128, nw.UInt128)
     is_number = (dtype.is_integer() and not is_wide) or dtype.is_float()
     if is_number or dtype.is_temporal() or dtype == nw.Boolean:
         values = series.to_numpy()
         # Gaps turn integers into floats, which lose the last digits of long ones.
-        is_rounded = dtype.is_integer() and values.dtype.kind == "f"
-        if not (is_rounded and (abs(values) >= EXACT_IN_FLOAT64).any()):
+        became_floats = dtype.is_integer() and values.dtype.kind == "f"
+        if not (became_floats and (abs(values) >= EXACT_IN_FLOAT64).any()):
             return _from_array(name, values, bool(getattr(dtype, "time_zone", None)))
-    cells = from_objects(name, series.to_list())
-    if dtype == nw.Enum:
+    cells = _from_objects(name, series.to_list())
+    if isinstance(dtype, nw.Enum):
         return cells._replace(is_category=True, order=dtype.categories)
     if dtype != nw.Categorical:
         return cells
     return cells._replace(is_category=True, order=_arrow_order(series))
 
 
-def _arrow_order(series: Any) -> list | None:
+def _arrow_order(series: Series) -> list | None:
     """narwhals takes an ordered Arrow dictionary for a plain category."""
     if hasattr(getattr(series.to_native(), "dtype", None), "pyarrow_dtype"):
         series = nw.from_native(series.to_frame().to_arrow())[series.name]

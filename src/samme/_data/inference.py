@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import check_array
 
+from samme._data.arrays import take_rows
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text, plain
+from samme._types import ColumnName, Table
 from samme._warnings import warn
 
 EXACT_IN_FLOAT32 = 2**24
@@ -29,9 +31,14 @@ DISGUISES = {
 
 
 def infer(
-    cells: Cells, rows: NDArray, is_category: bool, may_rank: bool
+    cells: Cells, rows: NDArray, is_category: bool, preserve_order: bool
 ) -> Numbers | Categories:
-    """Judge by these rows. Only with `may_rank` do plain numbers become ranks."""
+    """Judge by these rows.
+
+    With `preserve_order`, numbers that float32 would merge become ranks, and an ordered
+    category keeps the levels that these rows lack. Without it, such numbers stay as
+    they are, with a warning, and such levels count as unseen. Times are always ranked.
+    """
     column = Numbers(cells.kind or NUMBER)
     if cells.kind is None or is_category:
         distinct, positions = cells.factorised()
@@ -39,8 +46,7 @@ def infer(
         numbers = None if is_category else _as_numbers(cells.name, counts)
         if numbers is None:
             counts = _count(distinct, positions[rows])
-            # An ordered category has its rank even if no row holds it.
-            if counts and may_rank and cells.order is not None:
+            if counts and preserve_order and cells.order is not None:
                 counts.update(dict.fromkeys(map(plain, cells.order), 0))
             return categories_of(counts, cells.order)
         column = numbers
@@ -51,14 +57,14 @@ def infer(
     if abs(values).max() > float(np.finfo(np.float32).max):  # refused later, by name
         return column
     if column.kind != NUMBER or (pair := _merged_pair(values)):
-        if column.kind != NUMBER or may_rank:
+        if column.kind != NUMBER or preserve_order:
             column.knots, column.ranks = _knots(np.unique(values))
         else:
             _warn_of_merging(cells.name, pair)
     return column
 
 
-def warn_if_sparse_values_merge(X: Any, names: list | None) -> None:
+def warn_if_sparse_values_merge(X: Table, names: Sequence[ColumnName] | None) -> None:
     """Ranks would fill in the zeros, so large values can only be reported."""
     if sparse.issparse(X):
         stored = sparse.coo_array(X)
@@ -74,7 +80,7 @@ def warn_if_sparse_values_merge(X: Any, names: list | None) -> None:
             _warn_of_merging(names[j] if names else j, pair)
 
 
-def _warn_of_merging(name: Any, pair: list[Plain]) -> None:
+def _warn_of_merging(name: ColumnName, pair: list[Plain]) -> None:
     warn(
         f"Trees work in float32, which cannot tell {as_text(pair[0])} from "
         f"{as_text(pair[1])} in column {name!r}. Subtract a typical value from that "
@@ -82,8 +88,8 @@ def _warn_of_merging(name: Any, pair: list[Plain]) -> None:
     )
 
 
-def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter:
-    counts: Counter = Counter()
+def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter[Plain]:
+    counts: Counter[Plain] = Counter()
     for value, size in zip(distinct, np.bincount(positions).tolist(), strict=False):
         if size and value is not None:
             counts[value] += size
@@ -91,7 +97,7 @@ def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter:
 
 
 def categories_of(
-    counts: dict[Any, int], order: Sequence[Any] | None = None
+    counts: Mapping[Plain, int], order: Sequence[object] | None = None
 ) -> Categories:
     values: list
     if order is not None:
@@ -99,7 +105,8 @@ def categories_of(
             value for value in dict.fromkeys(map(plain, order)) if value in counts
         ]
     elif len({isinstance(v, str) + 2 * isinstance(v, Time) for v in counts}) <= 1:
-        values = sorted(counts)
+        values = list(counts)
+        values.sort()
     else:
         values = sorted(set(map(as_text, counts)))
     if any(isinstance(value, str | Time) for value in values):
@@ -109,14 +116,14 @@ def categories_of(
     return Categories(values, order is not None, novelty)
 
 
-def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
+def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None:
     """What a column of objects holds, unless that is categories."""
     kinds = {value.kind for value in counts if isinstance(value, Time)}
     if kinds:
         time = next(value for value in counts if isinstance(value, Time))
-        odd = [v for v in counts if not (isinstance(v, Time) and v.kind == time.kind)]
-        if odd:
-            other = f"a {odd[0].kind}" if isinstance(odd[0], Time) else repr(odd[0])
+        rest = [v for v in counts if not (isinstance(v, Time) and v.kind == time.kind)]
+        if rest:
+            other = f"a {rest[0].kind}" if isinstance(rest[0], Time) else repr(rest[0])
             raise ValueError(
                 f"Column {name!r} holds {time.kind}s, and also {other}. Convert it to "
                 "one type, with None for a missing value."
@@ -126,7 +133,7 @@ def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
         return Numbers()
 
     numbers = {value: as_number(value) for value in counts}
-    odd = sorted(value for value, number in numbers.items() if number is None)
+    odd = sorted(str(value) for value, number in numbers.items() if number is None)
     amounts = [n for v, n in numbers.items() if n is not None and n == n]
     n_odd_rows, n_rows = sum(counts[value] for value in odd), sum(counts.values())
     if not odd:  # whole numbers may be codes, unless nearly every row has its own
@@ -149,7 +156,7 @@ def _as_numbers(name: Any, counts: dict[Any, int]) -> Numbers | None:
     return None
 
 
-def warn_of_marks(name: Any, mark: str, how_many: str) -> None:
+def warn_of_marks(name: ColumnName, mark: str, how_many: str) -> None:
     warn(
         f"Column {name!r} holds numbers, and in {how_many} rows text such as {mark!r}, "
         "which is taken as missing. Correct those values, or make the column a "
@@ -163,14 +170,16 @@ def holds_codes(array: NDArray) -> bool:
     return any(re.search(r"^0\d|_", as_text(plain(word))) for word in words)
 
 
-def needs_a_look(sample: NDArray[np.float64]) -> bool:
+def needs_a_look(X: Table, rows: NDArray) -> bool:
     """Whether some column of a numeric table may be empty, or too fine for float32."""
+    sample = take_rows(X, _spread_over(rows))
+    sample = check_array(sample, dtype=float, ensure_all_finite=False)
     is_large = (abs(sample) > EXACT_IN_FLOAT32).any()
     is_empty = np.isnan(sample).all(axis=0).any()
     return bool(is_large or is_empty or _is_crowded(np.sort(sample, axis=0)).any())
 
 
-def spread_over(rows: NDArray) -> NDArray:
+def _spread_over(rows: NDArray) -> NDArray:
     return rows[:: -(-len(rows) // SAMPLED_ROWS)]
 
 
@@ -188,7 +197,7 @@ def _is_crowded(ordered: NDArray) -> NDArray:
 
 
 def _merged_pair(values: NDArray) -> list[Plain]:
-    ordered = np.sort(spread_over(values))
+    ordered = np.sort(_spread_over(values))
     if not _is_crowded(ordered):
         # Large whole numbers, such as dates, count down to the last digit.
         if np.median(abs(ordered)) <= EXACT_IN_FLOAT32 or (ordered % 1).any():

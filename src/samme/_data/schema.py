@@ -1,36 +1,29 @@
 """What a model knows of its columns. Every later input is read against it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
-from samme._data.arrays import read_numbers, take_rows, without_duplicates
+from samme._data.arrays import read_numbers, without_duplicates
 from samme._data.columns import Categories, Numbers
-from samme._data.containers import (
-    Cells,
-    as_floats,
-    as_frame,
-    column_names,
-    columns_of,
-    from_objects,
-    is_numeric,
-    is_sparse,
-)
+from samme._data.containers import Cells, Container, as_floats, column_names
 from samme._data.inference import (
     holds_codes,
     infer,
     needs_a_look,
-    spread_over,
     warn_if_sparse_values_merge,
 )
-from samme._data.values import CATEGORY, NUMBER, TIMES, is_rounded
+from samme._data.values import CATEGORY, NUMBER, TIMES
+from samme._types import ColumnName, Matrix, Table
 
 PLAIN_NUMBERS = Numbers()
+
+# `categorical_features`: "from_dtype", names, positions, a boolean for each, or None.
+Declaration = str | Iterable[ColumnName] | None
 
 
 @dataclass(eq=False)
@@ -40,18 +33,22 @@ class Schema:
     columns: dict[int, Numbers | Categories] | None
 
     @classmethod
-    def unread(cls, X: Any) -> "Schema":
-        return cls(_plain_names(X), None)
+    def unread(cls, X: Table) -> "Schema":
+        return cls(_plain_names(column_names(X)), None)
 
     @classmethod
     def learn(
-        cls, X: Any, rows: NDArray, categorical: Any, may_rank: bool
-    ) -> tuple["Schema", Any]:
-        """The schema of these rows of a table, and the codes of all its rows."""
-        names = _plain_names(X)
-        n_columns = len(names) if names else X.shape[1]
-        declared = _declared(categorical, names, n_columns)
-        if is_sparse(X):
+        cls, X: Table, rows: NDArray, categorical: Declaration, preserve_order: bool
+    ) -> tuple["Schema", Matrix]:
+        """The schema of these rows of a table, and the codes of all its rows.
+
+        `preserve_order` gives ranks to numbers that float32 would merge, and to the
+        levels of an ordered category that these rows lack.
+        """
+        table = Container(X)
+        names = _plain_names(table.names)
+        declared = _declared(categorical, names, len(names) if names else X.shape[1])
+        if table.is_sparse():
             if declared:
                 raise ValueError(
                     "categorical_features needs a dense X. Leave it out for one-hot "
@@ -60,22 +57,20 @@ class Schema:
             numbers = read_numbers(X, names)
             warn_if_sparse_values_merge(X, names)
             return cls(names, {}), numbers
-        if not (names or declared or is_numeric(X) or holds_codes(X)):
-            X = as_floats(X)  # as scikit-learn does
-        if not (names or declared) and is_numeric(X):
-            numbers = read_numbers(X)
-            sample = take_rows(X, spread_over(rows))
-            if not needs_a_look(
-                check_array(sample, dtype=float, ensure_all_finite=False)
-            ):
-                return cls(names, {}), numbers
+        if not (names or declared):
+            if not (table.is_numeric() or holds_codes(X)):
+                table = Container(as_floats(X))  # as scikit-learn does
+            if table.is_numeric():
+                numbers = read_numbers(table.X)
+                if not needs_a_look(table.X, rows):
+                    return cls(names, {}), numbers
 
-        table, columns = list(columns_of(X)), {}
-        for position, cells in enumerate(table):
+        given, columns = list(table.columns()), {}
+        for position, cells in enumerate(given):
             is_category = (
                 cells.is_category if declared is None else position in declared
             )
-            column = infer(cells, rows, is_category, may_rank)
+            column = infer(cells, rows, is_category, preserve_order)
             if (
                 isinstance(column, Categories)
                 or column.missing
@@ -83,7 +78,7 @@ class Schema:
             ):
                 columns[position] = column
         schema = cls(names, columns)
-        return schema, schema.codes(X, table)
+        return schema, schema._codes(table, given)
 
     @cached_property
     def categories(self) -> dict[int, Categories]:
@@ -97,9 +92,9 @@ class Schema:
         ranked = (getattr(c, "knots", None) for c in (self.columns or {}).values())
         return bool(self.categories) or any(knots is not None for knots in ranked)
 
-    def check_names(self, X: Any) -> None:
+    def check_names(self, X: Table) -> None:
         """scikit-learn checks only names that are strings."""
-        names = _plain_names(X)
+        names = _plain_names(column_names(X))
         if self.names is None or names is None:
             return
         old, new = (list(map(str, given)) for given in (self.names, names))
@@ -110,38 +105,26 @@ class Schema:
                 f"order. Expected {self.names!s:.500}, got {names!s:.500}."
             )
 
-    def read(self, X: Any) -> Any:
-        """A table as `read_numbers` gives it, with one column for each of its own."""
+    def read(self, X: Table) -> Matrix:
+        """A table as `read_numbers` gives it, with one column for each of its own.
+
+        If the base reads X, it stays in its container.
+        """
         if self.columns is None:
             return without_duplicates(X)
-        if not self.changes_numbers and is_numeric(X):
+        table = Container(X)
+        if self._takes_whole(table):
             return read_numbers(X, self.names)
-        frame, table = as_frame(X), columns_of(X)
-        if frame is not None and len(frame) == 1 and self.categories:
-            row = frame.row(0)  # much quicker than by column
-            if not any(map(is_rounded, row)):  # pandas may have made it all floats
-                table = map(from_objects, frame.columns, zip(row))
+        given = table.quick_columns() if self.categories else table.columns()
         return self._stack(
-            X, (self.column(j).read(cells) for j, cells in enumerate(table))
+            table, (self.column(j).read(cells) for j, cells in enumerate(given))
         )
 
-    def codes(self, X: Any, table: Iterable[Cells] | None = None) -> Any:
+    def codes(self, X: Table) -> Matrix:
         """Like `read`, with each category as its code."""
-        if not self.changes_numbers and is_numeric(X):
-            return read_numbers(X, self.names)
+        return self._codes(Container(X))
 
-        def codes(position: int, cells: Cells) -> NDArray:
-            column = self.column(position)
-            if isinstance(column, Numbers):
-                return column.read(cells)
-            distinct, positions = cells.factorised()
-            return np.array(column.codes(cells.name, distinct))[positions]
-
-        return self._stack(
-            X, (codes(*pair) for pair in enumerate(table or columns_of(X)))
-        )
-
-    def numbers(self, codes: Any) -> Any:
+    def numbers(self, codes: Matrix) -> Matrix:
         """Finish the result of `codes`, in place."""
         for position, column in self.categories.items():
             codes[:, position] = column.numbers(codes[:, position])
@@ -154,9 +137,27 @@ class Schema:
     def column(self, position: int) -> Numbers | Categories:
         return (self.columns or {}).get(position, PLAIN_NUMBERS)
 
-    def _stack(self, X: Any, columns: Iterable[NDArray]) -> NDArray:
-        shape = X.shape if len(X.shape) == 2 else (len(X), len(X.dtype))
-        numbers = np.empty(shape, np.float32, order="F")
+    def _takes_whole(self, table: Container) -> bool:
+        return not self.changes_numbers and table.is_numeric()
+
+    def _codes(self, table: Container, given: Iterable[Cells] = ()) -> Matrix:
+        """`given` has the table's columns, if they have been taken out already."""
+        if self._takes_whole(table):
+            return read_numbers(table.X, self.names)
+
+        def codes(position: int, cells: Cells) -> NDArray:
+            column = self.column(position)
+            if isinstance(column, Numbers):
+                return column.read(cells)
+            distinct, positions = cells.factorised()
+            return np.array(column.codes(cells.name, distinct))[positions]
+
+        return self._stack(
+            table, (codes(*pair) for pair in enumerate(given or table.columns()))
+        )
+
+    def _stack(self, table: Container, columns: Iterable[NDArray]) -> NDArray:
+        numbers = np.empty(table.shape, np.float32, order="F")
         with np.errstate(over="ignore", invalid="ignore"):  # refused next, as infinity
             for position, values in enumerate(columns):
                 numbers[:, position] = values
@@ -204,21 +205,22 @@ def _is_sound(column: Numbers | Categories) -> bool:
     )
 
 
-def _plain_names(X: Any) -> list[str | int] | None:
-    names = column_names(X)
+def _plain_names(names: list | None) -> list[str | int] | None:
     return names and [
         int(n) if isinstance(n, int | np.integer) else str(n) for n in names
     ]
 
 
-def _declared(categorical: Any, names: list | None, n_columns: int) -> set[int] | None:
+def _declared(
+    categorical: Declaration, names: list | None, n_columns: int
+) -> set[int] | None:
     """The positions that `categorical_features` names; None leaves it to the dtypes."""
     if isinstance(categorical, str):
         return None
     given = np.asarray([] if categorical is None else list(categorical))
     if given.dtype == bool and given.shape == (n_columns,):
         return set(np.flatnonzero(given).tolist())
-    known: Any = names or ()
+    known: Sequence[ColumnName] = names or ()
     if given.dtype.kind in "iu":
         are_names = all(item in known for item in given.tolist())
         if not are_names:

@@ -3,10 +3,12 @@
 import datetime as dt
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from samme._types import Floats
 
 NUMBER, CATEGORY = "number", "category"
 DATETIME, ZONED, DURATION = "date", "time-zoned date", "duration"
@@ -33,13 +35,13 @@ class Time(NamedTuple):
 Plain = bool | int | float | str | Time | None
 
 
-def seconds(times: NDArray) -> NDArray[np.float64]:
+def seconds(times: NDArray) -> Floats:
     """Since 1970 for dates, to the microsecond, and NaN for NaT."""
     ticks = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
     return np.where(np.isnat(times), np.nan, ticks / 1e6)
 
 
-def plain(value: Any) -> Plain:
+def plain(value: object) -> Plain:
     """None stands for every mark of a missing value."""
     if type(value) is str or value is None:
         return value
@@ -66,7 +68,7 @@ def plain(value: Any) -> Plain:
     return str(value)
 
 
-def _time(value: Any) -> Time:
+def _time(value: dt.date | dt.time | dt.timedelta) -> Time:
     kind = DURATION
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
@@ -78,7 +80,7 @@ def _time(value: Any) -> Time:
     return Time(kind, value // dt.timedelta(microseconds=1) / 1e6)
 
 
-def is_rounded(value: Any) -> bool:
+def is_rounded(value: object) -> bool:
     """Whether it is a float so large that it may have lost an integer's last digits."""
     return isinstance(value, float) and abs(value) >= EXACT_IN_FLOAT64
 

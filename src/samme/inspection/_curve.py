@@ -1,12 +1,18 @@
 """Plot the error by round."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
+from samme._base import BoostedClassifier
 from samme._tools import import_extra, model_of
+from samme._types import Floats, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 
 class BoostingCurveDisplay:
@@ -38,17 +44,17 @@ class BoostingCurveDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
+        estimator: BoostedClassifier | Pipeline,
+        X: Table,
         y: ArrayLike,
-        X_test: Any = None,
+        X_test: Table | None = None,
         y_test: ArrayLike | None = None,
         *,
         sample_weight: ArrayLike | None = None,
         sample_weight_test: ArrayLike | None = None,
         name: str | None = None,
-        ax: Any = None,
-        **line_options: Any,
+        ax: "Axes | None" = None,
+        **line_options: object,
     ) -> Self:
         """Compute and plot the curves of a fitted booster, or a Pipeline ending in one.
 
@@ -62,13 +68,13 @@ class BoostingCurveDisplay:
         display = cls(train_error=train_error, test_error=test_error, name=name)
         return display.plot(ax, **line_options)
 
-    def plot(self, ax: Any = None, **line_options: Any) -> Self:
+    def plot(self, ax: "Axes | None" = None, **line_options: object) -> Self:
         """Draw on `ax`, or on a new figure. `line_options` go to matplotlib's plot."""
         ticker = import_extra("matplotlib.ticker", "plot")
         if ax is None:
             _, ax = import_extra("matplotlib.pyplot", "plot").subplots()
         curves = {"train": self.train_error, "test": self.test_error}
-        self.lines_: list[Any] = []
+        self.lines_: list[Line2D] = []
         for part, errors in curves.items():
             if errors is None:
                 continue
@@ -93,7 +99,12 @@ class BoostingCurveDisplay:
         return self
 
 
-def _errors(estimator: Any, X: Any, y: ArrayLike, weights: ArrayLike | None) -> NDArray:
+def _errors(
+    estimator: BoostedClassifier | Pipeline,
+    X: Table,
+    y: ArrayLike,
+    weights: ArrayLike | None,
+) -> Floats:
     while isinstance(estimator, Pipeline):
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
         estimator = estimator[-1]

@@ -1,23 +1,39 @@
 """shap's explainer of trees, reading tables as the model does. It needs shap."""
 
 from copy import copy
-from typing import Any
 
 import numpy as np
 import shap
 from numpy.typing import NDArray
 
+from samme._base import BoostedClassifier
+from samme._data.arrays import read_numbers
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import as_table, columns_of
-from samme._data.values import NUMBER, Time, as_number, as_text
-from samme.inspection._encode import Encoded, encode_once
-from samme.inspection._shap import REMEDY
+from samme._data.values import NUMBER, Plain, Time, as_number, as_text
+from samme._trees.tree import Tree
+from samme._types import ColumnName, Table
+from samme.inspection._encode import Encoded, encode
+from samme.inspection._encoded_copy import is_encoded_copy
 
 MISSING = "(missing)"
+# The rounding error of shap's algorithm doubles with about each column on a path.
+MOST_ON_A_PATH = 100
+REMEDY = "Fit again with max_depth=32 or less, as the default tree has."
+
+
+def check_depth(tree: Tree) -> None:
+    depth = len(tree.levels())
+    if min(depth, len(np.unique(tree.feature))) > MOST_ON_A_PATH:
+        raise ValueError(
+            f"SHAP values of a tree {depth} deep would be lost in rounding. {REMEDY}"
+        )
 
 
 class Explainer(shap.TreeExplainer):
-    def __init__(self, booster: Any, description: dict[str, Any]) -> None:
+    def __init__(
+        self, booster: BoostedClassifier, description: dict[str, object]
+    ) -> None:
         self.booster = copy(booster)  # which a later fit leaves alone
         names = getattr(booster, "feature_names_in_", booster._model.schema.names)
         super().__init__(
@@ -26,7 +42,9 @@ class Explainer(shap.TreeExplainer):
             feature_names=None if names is None else list(map(_as_label, names)),
         )
 
-    def __call__(self, X: Any, *arguments: Any, **options: Any) -> Any:
+    def __call__(
+        self, X: Table, *arguments: object, **options: object
+    ) -> shap.Explanation:
         matrix, was_encoded = self._read(X)
         explanation = super().__call__(matrix.view(Encoded), *arguments, **options)
         explanation.data = matrix
@@ -36,24 +54,28 @@ class Explainer(shap.TreeExplainer):
             explanation.display_data = np.vectorize(_escaped, [object])(values)
         return explanation
 
-    def _as_given(self, X: Any, matrix: NDArray) -> NDArray:
+    def _as_given(self, X: Table, matrix: NDArray) -> NDArray:
         """The matrix, with the user's values where the model reads them as others."""
         schema, values = self.booster._model.schema, matrix.astype(object)
         for j, cells in enumerate(columns_of(as_table(X))):
-            if j in schema.columns:
+            if j in (schema.columns or ()):
                 distinct, positions = cells.factorised()
-                shown = [_shown(value, schema.columns[j]) for value in distinct]
+                shown = [_shown(value, schema.column(j)) for value in distinct]
                 values[:, j] = np.array(shown, object)[positions]
         has_text = any(isinstance(value, str) for value in values.flat)
         return values if has_text else values.astype(float)
 
-    def shap_values(self, X: Any, *arguments: Any, **options: Any) -> Any:
+    def shap_values(self, X: Table, *arguments: object, **options: object) -> NDArray:
         return super().shap_values(self._read(X)[0], *arguments, **options)
 
-    def shap_interaction_values(self, X: Any, *arguments: Any, **options: Any) -> Any:
+    def shap_interaction_values(
+        self, X: Table, *arguments: object, **options: object
+    ) -> NDArray:
         return super().shap_interaction_values(self._read(X)[0], *arguments, **options)
 
-    def assert_additivity(self, phi: Any, model_output: NDArray) -> None:
+    def assert_additivity(
+        self, phi: NDArray | list[NDArray], model_output: NDArray
+    ) -> None:
         """shap's own check allows errors of 1%, and names no remedy."""
         totals = np.sum(phi, axis=-1).T + self.expected_value
         error = abs(totals - model_output.reshape(totals.shape)).max()
@@ -63,12 +85,20 @@ class Explainer(shap.TreeExplainer):
                 f"grows with the depth of the trees. {REMEDY}"
             )
 
-    def _read(self, X: Any) -> tuple[NDArray, bool]:
-        matrix, was_encoded = encode_once(self.booster, rows := _as_rows(X))
+    def _read(self, X: Table) -> tuple[NDArray, bool]:
+        """X as `encode` gives it, and whether it came that way."""
+        rows, n_columns = _as_rows(X), self.booster.n_features_in_
+        was_encoded = isinstance(rows, Encoded) or is_encoded_copy(
+            self.booster._model.schema, as_table(rows), n_columns
+        )
+        numbers = read_numbers(rows) if was_encoded else encode(self.booster, rows)
+        matrix = np.asarray(numbers, np.float32)
+        if matrix.shape[1] != n_columns:
+            raise ValueError(f"X has {matrix.shape[1]} columns, not {n_columns}.")
         return matrix if rows is X else matrix[0], was_encoded
 
 
-def _as_rows(X: Any) -> Any:
+def _as_rows(X: Table) -> Table:
     """A table as it is, and a single row as a table."""
     if len(getattr(X, "shape", ())) != 1 or getattr(X.dtype, "names", None):
         return X
@@ -76,7 +106,7 @@ def _as_rows(X: Any) -> Any:
     return X.to_frame().T if hasattr(X, "iloc") else np.asanyarray(X)[None]
 
 
-def _shown(value: Any, column: Numbers | Categories) -> Any:
+def _shown(value: Plain, column: Numbers | Categories) -> float | str:
     """All numbers or all text for a column, since shap's plots sort its values."""
     if column.kind == NUMBER:
         return np.nan if (number := as_number(value)) is None else float(number)
@@ -85,10 +115,11 @@ def _shown(value: Any, column: Numbers | Categories) -> Any:
     return value.readable() if isinstance(value, Time) else as_text(value)
 
 
-def _escaped(value: Any) -> Any:
+def _escaped(value: float | str) -> float | str:
     """matplotlib reads what stands between two dollar signs as a formula."""
     return value.replace("$", r"\$") if isinstance(value, str) else value
 
 
-def _as_label(name: Any) -> str:
-    return _escaped(name) if str(name).count("$") > 1 else str(name)
+def _as_label(name: ColumnName) -> str:
+    label = str(name)
+    return str(_escaped(label)) if label.count("$") > 1 else label

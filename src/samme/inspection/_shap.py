@@ -1,19 +1,21 @@
 """Describe the ensemble to shap."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.coding import n_other_classes
+from samme._base import BoostedClassifier
 from samme._tools import import_extra, model_of, voting_trees
 
-# The rounding error of shap's algorithm doubles with about each column on a path.
-MOST_ON_A_PATH = 100
-REMEDY = "Fit again with max_depth=32 or less, as the default tree has."
+if TYPE_CHECKING:
+    import shap
 
 
-def shap_explainer(model: Any, scale: str = "score") -> Any:
+def shap_explainer(
+    model: BoostedClassifier, scale: str = "score"
+) -> "shap.TreeExplainer":
     """Return a ``shap.TreeExplainer`` that takes what ``predict`` takes.
 
     It also takes the matrix from :func:`encode`. Its background is the training rows,
@@ -27,7 +29,7 @@ def shap_explainer(model: Any, scale: str = "score") -> Any:
         log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
     """
     import_extra("shap", "shap")
-    from samme.inspection._explainer import Explainer
+    from samme.inspection._explainer import Explainer, check_depth
 
     if scale not in ("score", "log_odds"):
         raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
@@ -44,12 +46,7 @@ def shap_explainer(model: Any, scale: str = "score") -> Any:
 
     offset, trees = output(np.zeros((1, n_classes)))[0], []
     for tree, votes in voting_trees(fitted, "shap_explainer"):
-        depth = len(tree.levels())
-        if min(depth, len(np.unique(tree.feature))) > MOST_ON_A_PATH:
-            raise ValueError(
-                f"SHAP values of a tree {depth} deep would be lost in rounding. "
-                f"{REMEDY}"
-            )
+        check_depth(tree)
         right = np.where(tree.left < 0, -1, tree.left + 1)
         trees.append(
             {
