@@ -6,11 +6,14 @@ outlives the call, which is why a fork, or another user thread, finds nothing to
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self
+from typing import Self, TypeVar
 
 from joblib import cpu_count
 
 MAX_THREADS = 256
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 class Threads:
@@ -36,10 +39,12 @@ class Threads:
             if every or not other.cancel():  # waking a thread can outlast the work
                 other.result()
 
-    def map(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+    def map(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> list[Result]:
         if self.count == 1 or len(tasks) == 1:
             return [function(task) for task in tasks]
-        results = [None] * len(tasks)
+        results: list = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]
 
         def work(_: int) -> None:

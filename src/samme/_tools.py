@@ -2,7 +2,6 @@
 
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 from samme._algorithm.table import ClassTable
 from samme._base import BoostedClassifier
@@ -22,7 +21,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def model_of(booster: Any) -> Model:
+def model_of(booster: object) -> Model:
     if not isinstance(booster, BoostedClassifier):
         raise TypeError(
             f"Expected one of samme's classifiers, not {type(booster).__name__}. Of a "

@@ -1,7 +1,7 @@
 """Lay many trees end to end in a few arrays, and check them when they come back."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +64,7 @@ def _narrowed(array: NDArray) -> NDArray:
 
 
 def unpack_trees(
-    packed: Mapping[str, Any], n_features: int, n_classes: int
+    packed: Mapping[str, NDArray], n_features: int, n_classes: int
 ) -> list[Tree]:
     """Raise ValueError unless every tree is safe to walk."""
     n_nodes = checked(packed, "n_nodes", np.int64, len(packed["n_nodes"])).tolist()
@@ -108,11 +108,13 @@ def unpack_trees(
     return trees
 
 
-def checked(arrays: Mapping[str, Any], name: str, dtype: type, length: int) -> NDArray:
+def checked(
+    arrays: Mapping[str, NDArray], name: str, dtype: type, length: int
+) -> NDArray:
     """A copy of a saved array, which must have this length and fit this type."""
     array = arrays[name]
     may_widen = array.dtype.kind == np.dtype(dtype).kind == "i"
-    casting: Any = "safe" if may_widen else "equiv"
+    casting: Literal["safe", "equiv"] = "safe" if may_widen else "equiv"
     if not np.can_cast(array.dtype, dtype, casting) or array.shape != (length,):
         raise ValueError(f"the array {name!r} has the wrong type or shape")
     return np.array(array, dtype)

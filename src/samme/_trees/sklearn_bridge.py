@@ -4,8 +4,6 @@ Its node record and the constructor of its tree differ between versions, so both
 taken from a tiny fitted tree, and fields are filled by name.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
@@ -18,6 +16,7 @@ from samme._trees.growing.settings import (
     n_drawn_features,
 )
 from samme._trees.tree import Tree
+from samme._types import Estimator
 
 UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
 
@@ -39,7 +38,7 @@ def to_sklearn(
     model.set_params(**template.get_params())
     constructor, (_, _, n_outputs, *per_feature), state = model.tree_.__reduce__()
     splits = tree.left >= 0
-    nodes: Any = np.repeat(state["nodes"], len(splits))  # copies of a leaf
+    nodes = np.repeat(state["nodes"], len(splits))  # copies of a leaf
     for name, values in {
         "left_child": tree.left,
         "right_child": np.where(splits, tree.left + 1, -1),
@@ -51,7 +50,7 @@ def to_sklearn(
         "weighted_n_node_samples": tree.weight * (total_weight / tree.weight[0]),
     }.items():
         nodes[name] = values
-    if "split_kind" in nodes.dtype.names:
+    if "split_kind" in state["nodes"].dtype.names:
         stump = DecisionTreeClassifier().fit([[0.0], [1.0]], [0, 1])
         root = stump.tree_.__getstate__()["nodes"][0]
         nodes["split_kind"][splits] = root["split_kind"]
@@ -84,13 +83,15 @@ def to_sklearn(
     return model
 
 
-def is_convertible(estimator: Any) -> bool:
+def is_convertible(estimator: Estimator) -> bool:
     """Whether it is a tree whose every prediction follows from thresholds alone."""
     is_plain = type(estimator) in PLAIN_TREES
     return is_plain and "categorical_features" not in changed_parameters(estimator)
 
 
-def from_sklearn(estimator: Any, classes: NDArray) -> tuple[Tree, NDArray]:
+def from_sklearn(
+    estimator: DecisionTreeClassifier, classes: NDArray
+) -> tuple[Tree, NDArray]:
     """Convert a fitted tree of scikit-learn 1.0 or later, with some of these classes.
 
     Also return the new number of each of its nodes.

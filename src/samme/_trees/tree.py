@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.table import ClassTable
+from samme._types import Floats
 
 NODE_DTYPES = {
     "left": np.int32,
@@ -23,11 +24,11 @@ class Tree(NamedTuple):
 
     left: NDArray[np.int32]  # -1 in a leaf; the right child is left + 1
     feature: NDArray[np.int32]
-    threshold: NDArray[np.float64]  # values up to and including it go left
+    threshold: Floats  # values up to and including it go left
     missing_left: NDArray[np.uint8]
     count: NDArray[np.float32]  # type: ignore[assignment]  # of training rows
-    weight: NDArray[np.float64]
-    impurity: NDArray[np.float64]  # Gini index, or entropy in bits
+    weight: Floats
+    impurity: Floats  # Gini index, or entropy in bits
     shares: ClassTable  # each class's share of a leaf's weight; empty for other nodes
 
     @classmethod
@@ -52,7 +53,7 @@ class Tree(NamedTuple):
             nodes = np.concatenate([self.left[nodes], self.left[nodes] + 1])
         return levels
 
-    def importances(self, n_features: int) -> NDArray[np.float64]:
+    def importances(self, n_features: int) -> Floats:
         """Each feature's share of the fall in impurity; zeros if there is none."""
         parents = np.flatnonzero(self.left >= 0)
         left = self.left[parents]

@@ -18,6 +18,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
 from samme._trees.sklearn_bridge import is_convertible
+from samme._types import Estimator
 from samme.compat._adaboost import AdaBoostClassifier
 from samme.compat._convert import convert, score_votes_as_shares
 from samme.compat._old_steps import (
@@ -50,7 +51,7 @@ class OldAdaBoost:
 class OldTree:
     """Takes the node arrays, whose record today's trees may refuse."""
 
-    def __init__(self, *_: Any) -> None:
+    def __init__(self, *_: object) -> None:
         self.state: dict[str, Any] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -85,7 +86,7 @@ class Reader(NumpyUnpickler):
         options = {name: value for name, value in options.items() if name in taken}
         super().__init__(str(path), io.BytesIO(data), **options)
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> Callable:
         if module.startswith("sklearn.") and name in STAND_INS:
             return STAND_INS[name]
         try:
@@ -155,7 +156,9 @@ def load(path: str | PathLike[str]) -> Any:
     return loaded
 
 
-def _require_trees(members: list[Any], objects: list[Any], version: str) -> None:
+def _require_trees(
+    members: list[Estimator], objects: list[object], version: str
+) -> None:
     remedy = f"Fit it again, or use it with scikit-learn {version}."
     for member in members:
         if not is_convertible(member):

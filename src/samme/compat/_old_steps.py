@@ -17,9 +17,11 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.metrics import check_scoring
 from sklearn.preprocessing import FunctionTransformer
 
+from samme._types import Estimator, Table
+
 # The classes that are tested against files of every version from 1.0 to 1.5, with the
 # fitted attributes that they have gained since and how to get those from the rest.
-TESTED: dict[str, dict[str, Callable[[Any], Any]]] = {
+TESTED: dict[str, dict[str, Callable[[BaseEstimator], object]]] = {
     "CalibratedClassifierCV": {},
     "ColumnTransformer": {},
     "CountVectorizer": {},
@@ -53,7 +55,7 @@ TESTED: dict[str, dict[str, Callable[[Any], Any]]] = {
 RENAMED = {"base_estimator": "estimator", "sparse": "sparse_output"}
 
 
-def upgrade(estimator: Any) -> None:
+def upgrade(estimator: BaseEstimator) -> None:
     if not type(estimator).__module__.startswith("sklearn."):
         return
     state = vars(estimator)
@@ -91,10 +93,10 @@ class OnlyScores(ClassifierMixin, BaseEstimator):
     From 1.10, scikit-learn would give it the logits of the probabilities.
     """
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Estimator) -> None:
         self.estimator, self.classes_ = estimator, estimator.classes_
 
-    def decision_function(self, X: Any) -> NDArray:
+    def decision_function(self, X: Table) -> NDArray:
         if hasattr(self.estimator, "decision_function"):
             return self.estimator.decision_function(X)
         probabilities = self.estimator.predict_proba(X)
@@ -105,13 +107,13 @@ def release_of(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
-def keep_calibration(estimator: Any, version: str) -> None:
+def keep_calibration(estimator: BaseEstimator, version: str) -> None:
     if release_of(version) < (1, 10) <= release_of(sklearn.__version__):
         for fold in vars(estimator).get("calibrated_classifiers_", ()):
             fold.estimator = OnlyScores(fold.estimator)
 
 
-def renew_scorer(search: Any) -> None:
+def renew_scorer(search: BaseEstimator) -> None:
     if "scorer_" in vars(search):
         scoring, make = search.scoring, partial(check_scoring, search.estimator)
         if isinstance(scoring, list | tuple | set):
@@ -138,7 +140,7 @@ def _passthrough(state: dict[str, Any], name: str) -> FunctionTransformer:
     return step
 
 
-def check_step(estimator: Any, version: str) -> None:
+def check_step(estimator: BaseEstimator, version: str) -> None:
     """Refuse a step that no longer runs, and warn of one that is not known to."""
     name = type(estimator).__name__
     if name in TESTED or version == sklearn.__version__:

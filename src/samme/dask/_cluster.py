@@ -1,11 +1,14 @@
 """The tasks of one fit, which all end with it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
+from dask.delayed import Delayed
 from distributed import Client, Future, default_client
 
 FAN_IN = 16  # results that one task combines
+
+Value = TypeVar("Value")
 
 
 class Cluster:
@@ -29,7 +32,7 @@ class Cluster:
         while len(self.futures) > n_kept:
             self.futures.pop().release()
 
-    def results(self, make_tasks: Callable[[], Any]) -> Any:
+    def results(self, make_tasks: Callable[[], Future | Sequence[Future]]) -> Any:
         """Gather the futures that a call makes, and release all its tasks."""
         n_kept = len(self.futures)
         try:
@@ -37,22 +40,24 @@ class Cluster:
         finally:
             self.release(n_kept)
 
-    def run(self, tasks: Sequence[Any]) -> list:
+    def run(self, tasks: Sequence[Delayed]) -> list:
         """The results of delayed tasks."""
         return self.results(lambda: self.compute(tasks))
 
-    def compute(self, tasks: Sequence[Any]) -> list[Future]:
+    def compute(self, tasks: Sequence[Delayed]) -> list[Future]:
         return self._own(self.client.compute(list(tasks)))
 
-    def submit(self, function: Callable, *arguments: Any) -> Future:
+    def submit(self, function: Callable, *arguments: object) -> Future:
         return self._own([self.client.submit(function, *arguments, pure=False)])[0]
 
-    def map(self, function: Callable, items: Sequence[Any], **shared: Any) -> list:
+    def map(
+        self, function: Callable, items: Sequence[object], **shared: Any
+    ) -> list[Future]:
         return self._own(self.client.map(function, items, pure=False, **shared))
 
-    def send(self, value: Any) -> Future:
+    def send(self, value: object) -> Future:
         """Once for all tasks. Unlike a scattered value, it survives a lost worker."""
-        return self.submit(Parcel.open, Parcel(value))
+        return self.submit(Opaque.open, Opaque(value))
 
     def reduce(self, combine: Callable, futures: list[Future]) -> Future:
         """In an order that does not depend on the workers."""
@@ -67,11 +72,11 @@ class Cluster:
         return futures
 
 
-class Parcel:
+class Opaque(Generic[Value]):
     """Keeps Dask from searching a value's lists and tuples for tasks."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Value) -> None:
         self.value = value
 
-    def open(self) -> Any:
+    def open(self) -> Value:
         return self.value

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from samme._algorithm.coding import n_other_classes
 from samme._algorithm.table import ClassTable
+from samme._base import BoostedClassifier
 from samme._tools import model_of, voting_trees
 from samme._trees.tree import Tree
 from samme.export._graph import DOUBLE, FLOAT, Graph
@@ -18,7 +19,12 @@ BYTES_PER_NODE, BYTES_PER_VOTE = 42, 32
 
 
 def add_ensemble(
-    graph: Graph, booster: Any, X: str, classes: NDArray, label: str, raw: bool = False
+    graph: Graph,
+    booster: BoostedClassifier,
+    X: str,
+    classes: NDArray,
+    label: str,
+    raw: bool = False,
 ) -> str:
     """Write one of `classes` to `label`, and return the probabilities or raw scores."""
     model, n_classes, add = model_of(booster), len(classes), graph.add
@@ -39,7 +45,9 @@ def add_ensemble(
     return add("Softmax", add("Mul", scores, np.array(sharpness)), axis=1)
 
 
-def _add_decision(graph: Graph, booster: Any, totals: str, unit: float) -> str:
+def _add_decision(
+    graph: Graph, booster: BoostedClassifier, totals: str, unit: float
+) -> str:
     """`decision_function`, which for two classes skl2onnx wants as -d beside d."""
     add, n = graph.add, booster.n_classes_
     offset, moved = booster._scores(np.outer([0, unit], np.arange(n) == 0), -1)
@@ -87,7 +95,7 @@ def _forest(
     The operator works in float32, too coarse for sharp probabilities. So each vote is
     cut into a multiple of 2^-22, whose sums are exact, and a tiny rest.
     """
-    lists: dict[str, Any] = defaultdict(list)
+    lists: dict[str, list] = defaultdict(list)
     for number, (tree, votes) in enumerate(trees):
         splits = tree.left >= 0
         leaves = votes.entry_rows()

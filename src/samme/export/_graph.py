@@ -1,7 +1,7 @@
 """A list of ONNX operators, which `to_onnx` or skl2onnx turns into a model."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,14 @@ ML_DOMAIN = "ai.onnx.ml"
 ML_OPERATORS = "TreeEnsembleRegressor", "LabelEncoder"
 FLOAT, INT64, STRING, DOUBLE = 1, 7, 8, 11  # the numbers of ONNX's types
 
+Attribute = int | float | str | list
+
 
 class Node(NamedTuple):
     operator: str
     inputs: list[str]
     output: str
-    attributes: dict[str, Any]
+    attributes: dict[str, Attribute]
 
     @property
     def domain(self) -> str:
@@ -31,7 +33,11 @@ class Graph:
         self.unique = unique
 
     def add(
-        self, operator: str, *inputs: str | NDArray, output: str = "", **attributes: Any
+        self,
+        operator: str,
+        *inputs: str | NDArray,
+        output: str = "",
+        **attributes: Attribute,
     ) -> str:
         names = []
         for value in inputs:

@@ -1,17 +1,21 @@
 """A booster as an ONNX model of its own."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
+from samme._base import BoostedClassifier
 from samme._tools import import_extra, model_of, require_trees
 from samme.export._columns import add_column, input_type
 from samme.export._ensemble import add_ensemble, plain_classes
 from samme.export._graph import FLOAT, ML_DOMAIN, Graph
 
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 IR_VERSION = 8
 OPSETS = {"": 15, ML_DOMAIN: 2}  # low, so that old runtimes can read the model
 
 
-def to_onnx(model: Any, inputs: str = "matrix") -> Any:
+def to_onnx(model: BoostedClassifier, inputs: str = "matrix") -> "ModelProto":
     """Return a fitted booster of trees as an ``onnx.ModelProto``.
 
     Its outputs are ``label``, and ``probabilities`` with a column for each of

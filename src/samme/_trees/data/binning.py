@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._types import Indices
+
 MAX_BINS = 255  # with NaN, what one byte can tell apart
 
 
@@ -25,7 +27,7 @@ class Bins(NamedTuple):
         return Bins(self.starts, lows, highs)
 
 
-def bin_ends(rows_up_to: NDArray, max_bins: int) -> NDArray[np.intp]:
+def bin_ends(rows_up_to: NDArray, max_bins: int) -> Indices:
     """Choose the last value of each bin, from the running count of distinct values."""
     if len(rows_up_to) <= max_bins:
         return np.arange(len(rows_up_to))

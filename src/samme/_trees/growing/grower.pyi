@@ -7,13 +7,14 @@ from samme._threads import Threads
 from samme._trees.growing.settings import Settings
 from samme._trees.growing.splitter import Splitter
 from samme._trees.tree import Tree
+from samme._types import Floats, Indices, Labels
 
 class Grower:
     def __init__(
         self,
         splitters: Sequence[Splitter],
         order: NDArray[np.int32],
-        labels: NDArray[np.int32],
+        labels: Labels,
         counts: NDArray[np.float32],
         n_classes: int,
         threads: Threads,
@@ -21,8 +22,8 @@ class Grower:
     ) -> None: ...
     def grow(
         self,
-        weights: NDArray[np.float64],
+        weights: Floats,
         settings: Settings,
         seed: int,
         rate: float = 0,
-    ) -> tuple[Tree, NDArray[np.intp]]: ...
+    ) -> tuple[Tree, Indices]: ...

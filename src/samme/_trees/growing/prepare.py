@@ -1,9 +1,9 @@
 """A training set made ready for growing. This is the work done once per fit."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import pairwise
 from math import isqrt
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,9 @@ from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
 from samme._trees.growing.grower import Grower
 from samme._trees.growing.sparse import SparseSplitter
+from samme._trees.growing.splitter import Splitter
 from samme._trees.predicting.predictor import Rows
+from samme._types import Labels, Matrix
 
 # Sums over rows are made by block, so blocks depend on the rows and never on threads.
 # Joining their sums is serial work, so k blocks need k * k times this many rows.
@@ -32,8 +34,8 @@ class BinnedTable:
 
     def __init__(
         self,
-        X: NDArray | sparse.csr_array,
-        labels: NDArray[np.int32],
+        X: Matrix,
+        labels: Labels,
         n_classes: int,
         counts: NDArray | None,
         max_bins: int | None,
@@ -52,15 +54,17 @@ class BinnedTable:
         if counts is not None:
             row_counts[:] = counts[order]
         # Matrices that, side by side, hold the codes of the rows in `order`.
-        self.codes: Any
+        self.codes: NDArray[np.uint8] | list[sparse.coo_array]
         self.coded_rows = None
+        splitter: Callable[[], Splitter]
         if isinstance(X, np.ndarray):
             binned = bin_dense(X, order, counts, max_bins, threads)
-            self.bins, self.codes, offsets, _ = binned
+            self.bins, codes, offsets, _ = binned
+            self.codes = codes
             if not self.is_exact:
-                self.coded_rows = Rows.of_codes(self.codes, offsets)
-            spare = spare_bytes(self.codes) // threads.count
-            splitter: Any = partial(DenseSplitter, X, order, labels, spare, *binned)
+                self.coded_rows = Rows.of_codes(codes, offsets)
+            spare = spare_bytes(codes) // threads.count
+            splitter = partial(DenseSplitter, X, order, labels, spare, *binned)
         else:
             self.bins, entries, zero_codes = bin_sparse(X[order], row_counts, max_bins)
             places = entries["row"], entries["feature"]

@@ -3,19 +3,20 @@ from numpy.typing import NDArray
 
 from samme._trees.data.binning import Bins
 from samme._trees.tree import Tree
+from samme._types import Floats, Indices, Labels
 
 def snap_to_bins(tree: Tree, bins: Bins) -> NDArray[np.uint32]: ...
 def tally(
     n_nodes: int,
-    leaves: NDArray[np.intp],
-    labels: NDArray[np.int32],
+    leaves: Indices,
+    labels: Labels,
     order: NDArray[np.int32],
-    weights: NDArray[np.float64],
+    weights: Floats,
 ) -> list[NDArray]: ...
 def refill(
     tree: Tree,
-    leaves: NDArray[np.intp],
-    labels: NDArray[np.int32],
-    totals: NDArray[np.float64],
+    leaves: Indices,
+    labels: Labels,
+    totals: Floats,
     counts: NDArray,
 ) -> Tree: ...

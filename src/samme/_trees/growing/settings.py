@@ -3,9 +3,11 @@
 from functools import cache
 from math import ceil, log2, sqrt
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+
+from samme._types import Estimator
 
 IMPLEMENTED = {
     "criterion",
@@ -36,7 +38,7 @@ class Settings(NamedTuple):
     min_gain: float
 
 
-def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, Any]:
+def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, object]:
     """Those that are not at scikit-learn's defaults, whichever its version has."""
     kind: type = type(tree)
     return {
@@ -49,18 +51,18 @@ def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, Any]:
 
 
 @cache
-def _defaults(kind: Any) -> dict[str, Any]:
+def _defaults(kind: type[DecisionTreeClassifier]) -> dict[str, object]:
     return kind().get_params()
 
 
-def _same_scalar(value: Any, default: Any) -> bool:
+def _same_scalar(value: object, default: object) -> bool:
     # The type matters: a leaf of 1 row is not a leaf of 1.0 of the rows.
     if isinstance(default, float) and isinstance(value, int | float):
         return value == default
     return type(value) is type(default) and value == default
 
 
-def why_unsupported(estimator: Any) -> str | None:
+def why_unsupported(estimator: Estimator) -> str | None:
     """Say why the engine cannot grow this estimator, if it cannot."""
     if type(estimator) not in PLAIN_TREES:
         return f"{type(estimator).__name__} is not a plain decision tree"
@@ -71,7 +73,7 @@ def why_unsupported(estimator: Any) -> str | None:
     return None
 
 
-def n_drawn_features(max_features: Any, n_features: int) -> int:
+def n_drawn_features(max_features: float | str | None, n_features: int) -> int:
     if max_features is None:
         return n_features
     if isinstance(max_features, str):
@@ -84,7 +86,7 @@ def n_drawn_features(max_features: Any, n_features: int) -> int:
 def read_settings(
     tree: DecisionTreeClassifier, n_rows: float, n_features: int, exact: bool
 ) -> Settings:
-    def rows(limit: Any) -> int:
+    def rows(limit: float) -> int:
         return int(limit) if isinstance(limit, Integral) else ceil(limit * n_rows)
 
     min_leaf = rows(tree.min_samples_leaf)

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from samme._trees.data.binning import Bins
 from samme._trees.growing.splitter import Splitter
+from samme._types import Labels
 
 class SparseSplitter(Splitter):
     def __init__(
@@ -14,6 +15,4 @@ class SparseSplitter(Splitter):
         n_classes: int,
     ) -> None: ...
     @staticmethod
-    def shared_space(
-        entries: NDArray, labels: NDArray[np.int32]
-    ) -> tuple[NDArray, ...]: ...
+    def shared_space(entries: NDArray, labels: Labels) -> tuple[NDArray, ...]: ...

@@ -9,13 +9,14 @@ from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.refill import refill, snap_to_bins, tally
 from samme._trees.predicting.predictor import Router
 from samme._trees.tree import Tree
+from samme._types import Indices, Labels
 
 
 class Groups(NamedTuple):
     """Sets of rows with one leaf and one class, in order of class."""
 
-    leaves: NDArray[np.intp]
-    labels: NDArray[np.int32]
+    leaves: Indices
+    labels: Labels
     weights: NDArray
     counts: NDArray
 
@@ -52,7 +53,7 @@ class Tally:
         orders = [table.order[block] for block in table.blocks]
         self.blocks = list(zip(orders, numbers, firsts, strict=True))
 
-    def leaves_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    def leaves_of(self, rows: Indices) -> Indices:
         return self.leaves[self.ranks[rows]]
 
     def refilled(self) -> Tree:

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from samme._algorithm.table import ClassTable
 from samme._trees.tree import Tree
+from samme._types import Floats, Indices
 
 class Rows:
     n_rows: int
@@ -15,15 +16,11 @@ class Rows:
 
 class Router:
     def __init__(self, tree: Tree, codes: NDArray[np.uint32] | None = None) -> None: ...
-    def write_leaves(
-        self, X: Rows, leaves: NDArray[np.intp], start: int, stop: int
-    ) -> None: ...
-    def leaves(self, X: Rows) -> NDArray[np.intp]: ...
+    def write_leaves(self, X: Rows, leaves: Indices, start: int, stop: int) -> None: ...
+    def leaves(self, X: Rows) -> Indices: ...
 
 class Predictor:
     def __init__(
         self, trees: Sequence[Tree], tables: Sequence[ClassTable], n_classes: int
     ) -> None: ...
-    def add_votes(
-        self, X: Rows, totals: NDArray[np.float64], first: int, last: int
-    ) -> None: ...
+    def add_votes(self, X: Rows, totals: Floats, first: int, last: int) -> None: ...
