@@ -13,7 +13,7 @@ from rivals import lightgbm
 from sklearn.base import clone
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._selection import selection
+from samme._selection.selection import AutomaticSelection
 from samme._threads import Threads
 
 MOST_ROUNDS = 500  # that either side gets to reach the other's error
@@ -80,7 +80,7 @@ def measure(ours, split, repeats):
     predicting = best_times(calls, 5)
     errors = [test_error(model, split) for model in (ours, peer)]
     sizes = [len(pickle.dumps(model)) / 1e6 for model in (ours, peer)]
-    pilot = share(selection, "choose", fits[0])
+    pilot = share(AutomaticSelection, "choose", fits[0])
     return {
         "large": [
             f"{own:.2f} / {theirs:.2f}",

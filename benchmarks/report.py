@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def arguments(description, *folders):
     helps = {
-        "folder": "the folder with data/ and tables/",
+        "folder": "the folder with data/, tables/ and ordered/",
         "data": "the folder with letter.npz and the other UCI tables",
         "fashion": "the folder with Fashion-MNIST's four .gz files",
     }

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 
@@ -80,3 +81,22 @@ def messy(n_rows=600, seed=0):
     )
     holes = rng.random(frame.shape) < 0.05 * (frame.columns != "member")
     return frame.mask(holes), np.digitize((codes % 2).sum(axis=1), [4, 6])
+
+
+def customers(n_customers, seed=0):
+    """X, y and groups. The label and five columns belong to a customer of 8 rows."""
+    rng, groups = np.random.default_rng(seed), np.arange(n_customers).repeat(8)
+    own = rng.normal(size=(n_customers, 5))
+    labels = (own[:, 0] + rng.logistic(size=n_customers) > 0).astype(int)
+    noise = rng.normal(size=(len(groups), 2))
+    return np.column_stack([own[groups], noise]), labels[groups], groups
+
+
+def loss(model, X, y, weights=None):
+    p = model.predict_proba(X)
+    return log_loss(y, p, sample_weight=weights, labels=model.classes_)
+
+
+def base_loss(y, weights=None):
+    shares = np.bincount(y, weights) / np.bincount(y, weights).sum()
+    return -shares @ np.log(shares)

@@ -43,7 +43,7 @@ NAMES = np.array(["barolo", "grignolino", "barbera"])
                 tree(3),
                 ExtraTreeClassifier(),
                 GaussianNB(),
-                LogisticRegression(tol=1e-12),
+                LogisticRegression(tol=1e-12, solver="newton-cg"),
             )
         ),
     ]
@@ -145,7 +145,7 @@ def test_max_bins_bounds_the_cuts_of_a_column(Booster):
 
 
 @pytest.mark.parametrize("base", [None, GaussianNB(), make_pipeline(GaussianNB())])
-@pytest.mark.parametrize("name", ["eval_set", "groups"])
+@pytest.mark.parametrize("name", ["eval_set", "group"])
 def test_another_librarys_argument_is_answered_with_ours(Booster, wine, base, name):
     with pytest.raises(TypeError, match=f"no argument '{name}'.* X_val and y_val"):
         Booster(base).fit(*wine, **{name: wine[1]})

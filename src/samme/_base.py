@@ -20,6 +20,7 @@ from samme._data.target import accuracy, as_labels
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
 from samme._model.saving import load_state, save_state
+from samme._types import Estimator, Table
 
 
 def _are_strings(names: list | None) -> bool:
@@ -27,59 +28,59 @@ def _are_strings(names: list | None) -> bool:
 
 
 class BoostedClassifier(ClassifierMixin, BaseEstimator):
-    estimator: Any
+    estimator: Estimator | None
     _model: Model
-    _known_totals: tuple[Any, NDArray] | None = None  # an X, and the totals on it
+    _known_totals: tuple[Table, NDArray] | None = None  # an X, and the totals on it
 
-    def decision_function(self, X: Any) -> NDArray:
+    def decision_function(self, X: Table) -> NDArray:
         """Return the scores f, of shape (n, K), whose rows sum to zero.
 
         For two classes, return f[:, 1] - f[:, 0], of shape (n,).
         """
         return self._decision(self._totals(X))
 
-    def predict(self, X: Any) -> NDArray:
+    def predict(self, X: Table) -> NDArray:
         """Return each row's class with the highest score; of a tie, the first."""
         return self._fitted().predicted(self._totals(X))
 
-    def predict_proba(self, X: Any) -> NDArray:
+    def predict_proba(self, X: Table) -> NDArray:
         """Return the probabilities of ``classes_``, of shape (n, K)."""
         return self._fitted().probabilities(self._totals(X))
 
-    def predict_log_proba(self, X: Any) -> NDArray:
+    def predict_log_proba(self, X: Table) -> NDArray:
         """Return the logarithms of the probabilities, which are always finite."""
         return self._fitted().log_probabilities(self._totals(X))
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
+    def apply(self, X: Table) -> NDArray[np.intp]:
         """Return each row's leaf in each member, of shape (n, ``n_estimators_``).
 
         The numbers are those of the nodes of the trees in ``estimators_``.
         """
         return self._fitted().ensemble.leaves(self._read(X))
 
-    def staged_decision_function(self, X: Any) -> Iterator[NDArray]:
+    def staged_decision_function(self, X: Table) -> Iterator[NDArray]:
         """Yield ``decision_function(X)`` after each round."""
         for stage, totals in self._stages(X):
             yield self._decision(totals, stage)
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray]:
+    def staged_predict(self, X: Table) -> Iterator[NDArray]:
         """Yield ``predict(X)`` after each round."""
         for stage, totals in self._stages(X):
             yield self._model.predicted(totals, stage)
 
-    def staged_predict_proba(self, X: Any) -> Iterator[NDArray]:
+    def staged_predict_proba(self, X: Table) -> Iterator[NDArray]:
         """Yield ``predict_proba(X)`` after each round, at that stage's temperature."""
         for stage, totals in self._stages(X):
             yield self._model.probabilities(totals, stage)
 
     def score(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the accuracy."""
         return accuracy(as_labels(y), self.predict(X), sample_weight)
 
     def staged_score(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Iterator[float]:
         """Yield the accuracy after each round."""
         y = as_labels(y)
@@ -117,12 +118,12 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         return np.array([member.error for member in self._fitted().ensemble.members])
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> Estimator:
         """The unfitted estimator that the members are copies of."""
         return self._fitted().ensemble.base
 
     @property
-    def estimators_(self) -> Sequence[Any]:
+    def estimators_(self) -> Sequence[Estimator]:
         """The members, as a read-only sequence of fitted scikit-learn estimators."""
         return Estimators(self._fitted().ensemble)
 
@@ -146,28 +147,28 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         scores = self._scores(totals, stage)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def _totals(self, X: Any) -> NDArray:
+    def _totals(self, X: Table) -> NDArray:
         ensemble = self._fitted().ensemble
         if self._known_totals is None:
             return ensemble.totals(self._read(X), getattr(self, "n_jobs", None))
         known, totals = self._known_totals
         return totals if X is known else ensemble.totals_so_far(self._read(X))
 
-    def _as_estimator(self, model: Model, X: Any, totals: NDArray) -> Self:
+    def _as_estimator(self, model: Model, X: Table, totals: NDArray) -> Self:
         """A copy that holds a model in mid-fit, for a scorer."""
         stage = self.__copy__()
         stage._model, stage._known_totals = model, (X, totals)
         return stage
 
-    def _stages(self, X: Any) -> Iterator[tuple[int, NDArray]]:
+    def _stages(self, X: Table) -> Iterator[tuple[int, NDArray]]:
         return enumerate(self._fitted().ensemble.staged_totals(self._read(X)))
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: Table) -> Table:
         """X as the members take it."""
         schema = self._fitted().schema
         return schema.read(self._checked(X, schema))
 
-    def _checked(self, X: Any, schema: Schema) -> Any:
+    def _checked(self, X: Table, schema: Schema) -> Table:
         """X as a table for the schema to read, if it has the columns seen in fit."""
         X = X if schema.columns is None else as_table(X)
         names = column_names(X)
@@ -188,7 +189,7 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
             validate_data(self, table, reset=False, skip_check_array=True)
         return X
 
-    def _learn_columns(self, X: Any) -> None:
+    def _learn_columns(self, X: Table) -> None:
         if is_table(X):
             validate_data(self, X, skip_check_array=True)
         if _are_strings(names := column_names(X)):
@@ -203,7 +204,7 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
             self.n_features_in_ = n_features
 
     @contextmanager
-    def _refitting(self, X: Any, is_warm: bool = False) -> Iterator[None]:
+    def _refitting(self, X: Table, is_warm: bool = False) -> Iterator[None]:
         """Forget the last fit, and bring it back if this one does not finish."""
         if is_warm:
             self._checked(X, self._model.schema)

@@ -1,12 +1,13 @@
 """The two estimators: their parameters and the scikit-learn protocol."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -20,6 +21,7 @@ from samme._config.routing import fit_parameters, routing_without_weights
 from samme._data.arrays import as_rows
 from samme._data.containers import as_table
 from samme._data.dataset import Dataset, Reading
+from samme._data.target import read_target
 from samme._fit.controls.callbacks import (
     Callbacks,
     CallbackSupport,
@@ -27,14 +29,16 @@ from samme._fit.controls.callbacks import (
 )
 from samme._fit.run import draw_seed, run
 from samme._fit.warm_start import WarmStart
-from samme._selection.folds import validation_rows
+from samme._selection.folds import Folds
 from samme._threads import Threads
-from samme._types import Estimator, Table
+from samme._types import CrossValidation, Estimator, Table
 
 
 @dataclass(eq=False, repr=False)
 class Booster(CallbackSupport, BoostedClassifier):
     _rule: ClassVar[type[Rule]]
+    # As with a splitter: a search that has groups passes them on, and need not be told.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     estimator: Estimator | None = None
     _: KW_ONLY
@@ -45,12 +49,13 @@ class Booster(CallbackSupport, BoostedClassifier):
     min_samples_leaf: float | str = "auto"
     max_features: float | str | None = "auto"
     sample_size: int | str | None = "auto"
-    categorical_features: Any = "from_dtype"
+    categorical_features: Iterable | str | None = "from_dtype"
     class_weight: Mapping[Any, float] | str | None = None
     subsample: float = 1.0
     temperature: float | str = "auto"
     engine: str = "auto"
     max_bins: int | str | None = "auto"
+    cv: CrossValidation = "auto"
     early_stopping: bool = False
     validation_fraction: float | None = 0.1
     n_iter_no_change: int = 20
@@ -68,6 +73,7 @@ class Booster(CallbackSupport, BoostedClassifier):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         X_val: Table = None,
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
@@ -83,8 +89,12 @@ class Booster(CallbackSupport, BoostedClassifier):
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             The starting weights. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Whom or what each row belongs to, such as a customer, if the model is for
+            new ones. Groups are held out whole.
         X_val, y_val, sample_weight_val : array-like, default=None
-            Rows to stop early on, in place of ``validation_fraction``.
+            Rows like those to be predicted. They are the held-out rows, in place of
+            those of ``cv`` and ``validation_fraction``. No member is fitted on them.
         **params : dict
             Passed to the base estimator's ``fit``.
 
@@ -93,9 +103,8 @@ class Booster(CallbackSupport, BoostedClassifier):
         self
         """
         route = partial(process_routing, self, "fit")
-        config = replace(
-            self._config(), fit_parameters=fit_parameters(self.estimator, params, route)
-        )
+        for_base = fit_parameters(self.estimator, params, groups, route)
+        config = replace(self._config(), fit_parameters=for_base)
         self._check_validation(X_val, y_val, sample_weight_val)
         earlier = None
         if config.warm_start and self.__sklearn_is_fitted__():
@@ -108,11 +117,6 @@ class Booster(CallbackSupport, BoostedClassifier):
             earlier.check_config(config)
             config = replace(config, is_automatic=earlier.is_automatic)
         seed = earlier.seed if earlier else draw_seed(config.random_state)
-        splits = config.early_stopping and X_val is None
-        hold_out = None
-        if splits and (share := config.validation_fraction):
-            hold_out = partial(validation_rows, held_out=share, seed=seed)
-
         reading = Reading(
             config.reads_numbers(X), config.is_automatic, config.categorical_features
         )
@@ -127,18 +131,26 @@ class Booster(CallbackSupport, BoostedClassifier):
         metadata["sample_weight_val"] = sample_weight_val
         callbacks = Callbacks.begin(self, n_rounds, X, given, y, **metadata)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
+            y = read_target(y)
+            check_consistent_length(X, y)
+            folds, hold_out = Folds.read(config.cv, X, y, groups, seed), None
+            folds = replace(folds, shuffles=bool(earlier and not earlier.is_current))
+            if config.early_stopping and X_val is None and config.validation_fraction:
+                hold_out = partial(
+                    folds.validation_rows, size=config.validation_fraction
+                )
             data = Dataset.read(X, y, sample_weight, reading, hold_out)
             if X_val is not None:
                 data = data.with_validation(
                     self._checked(X_val, data.schema), y_val, sample_weight_val
                 )
             outcome = run(
-                config, data, seed, earlier, self._as_estimator, callbacks, threads
+                config, data, folds, earlier, self._as_estimator, callbacks, threads
             )
             self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
             self.stop_reason_ = outcome.stop_reason
             self.train_score_, self.validation_score_ = outcome.scores
-            self._sample_weight: Any = self._warm_start.pop("sample_weight")
+            self._sample_weight: NDArray | None = self._warm_start.pop("sample_weight")
             self._adopt(self._warm_start.pop("model"))
         if callbacks:
             callbacks.finish()
@@ -147,17 +159,12 @@ class Booster(CallbackSupport, BoostedClassifier):
     def _config(self) -> Config:
         return Config.of(type(self).__name__, self.get_params(False), rule=self._rule)
 
-    def _check_validation(self, X_val: Table, y_val: Any, weights: Any) -> None:
+    def _check_validation(self, X_val: Table, y_val: object, weights: object) -> None:
         if X_val is None and y_val is None and weights is None:
             return
         if X_val is None or y_val is None:
             raise ValueError(
                 "To validate on rows of your own, pass both X_val and y_val."
-            )
-        if not self.early_stopping:
-            raise ValueError(
-                "X_val and y_val serve only for early stopping. Set "
-                "early_stopping=True, or leave them out."
             )
 
     def set_params(self, **params: Any) -> Self:
@@ -181,7 +188,7 @@ class Booster(CallbackSupport, BoostedClassifier):
 
     @property
     def temperature_(self) -> float:
-        """The temperature T of ``predict_proba``."""
+        """The temperature T of ``predict_proba``; 1 if the scores include it."""
         return float(self._fitted().temperatures[-1])
 
     @property
@@ -240,7 +247,9 @@ class SAMMEClassifier(Booster):
     subsample : float, default=1.0
         The share of the rows that each member sees.
     temperature : "auto" or float, default="auto"
-        T in ``softmax(f / ((K - 1) T))``. "auto" fits it; 1.0 is the paper's formula.
+        T in ``softmax(f / ((K - 1) T))``. "auto" fits it for your own estimator. For
+        the default tree, it takes a scale and intercepts into the scores f, and T is 1.
+        A number leaves f the plain sum of one run's votes; 1.0 is the paper's formula.
     engine : {"auto", "native", "sklearn"}, default="auto"
         "native" grows trees in compiled code, and raises an error for an estimator it
         cannot serve. "sklearn" calls the estimator's own ``fit``. "auto" is native
@@ -248,12 +257,18 @@ class SAMMEClassifier(Booster):
     max_bins : "auto", int or None, default="auto"
         The number of bins, from 2 to 255, that native trees cut each column into. None
         gives exact splits. "auto" is 255 for the default tree and exact for yours.
+    cv : "auto", int, splitter or iterable of splits, default="auto"
+        The rows that automatic choices are judged on. "auto" holds out whole ``groups``
+        if ``fit`` gets them, and otherwise runs of neighbouring rows. An integer deals
+        those into that many folds. A splitter, such as ``TimeSeriesSplit()``, may give
+        up to 100 splits. The members are fitted on all rows in any case.
     early_stopping : bool, default=False
         Whether to score each round, stop when the score no longer rises, and keep the
         latest round within ``tol`` of the best.
     validation_fraction : float, int or None, default=0.1
         The share or number of rows held out for early stopping, unless ``fit`` gets
-        ``X_val``. None scores the training rows.
+        ``X_val``, or ``cv`` gives splits, of which the last is then used. None scores
+        the training rows.
     n_iter_no_change : int, default=20
         Stop after this many rounds without a gain of more than ``tol``.
     tol : float, default=1e-4
@@ -269,7 +284,7 @@ class SAMMEClassifier(Booster):
         The number of threads of the native engine: None is 1, and -1 all processors.
         The model is the same for any number.
     verbose : int, default=0
-        Whether to show the choice of default tree, and a progress bar.
+        Whether to say what was decided and from which rows, and show a progress bar.
     random_state : int or RandomState, default=None
         Seeds all sampling, and every ``random_state`` inside the base estimator.
 

@@ -1,12 +1,13 @@
 """The names of the types that many parts pass to each other."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.model_selection import BaseCrossValidator
 
 # X as the user gave it: an array, a frame of any library, a sparse matrix, a list of
 # rows, or whatever else the base estimator reads. These have no interface in common.
@@ -18,7 +19,10 @@ ColumnName: TypeAlias = Hashable
 
 # A scikit-learn classifier.
 Estimator: TypeAlias = BaseEstimator
+# `cv`: "auto", a number of folds, a splitter, or pairs of training and held-out rows.
+CrossValidation: TypeAlias = str | int | BaseCrossValidator | Iterable
 
 Labels: TypeAlias = NDArray[np.int32]  # each row's position in `classes_`
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
+Keys: TypeAlias = NDArray[np.uint64]  # as if random, and equal for what is equal

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, messy, tree, untied
+from helpers import assert_same_model, customers, messy, tree, untied
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -204,7 +204,7 @@ def test_errors_name_what_does_not_fit_the_partitions(client):
 
 @pytest.mark.parametrize("n_common", [0, 20])
 def test_marks_outside_the_sample_are_missing(client, monkeypatch, n_common):
-    monkeypatch.setattr("samme.dask._classifiers.SAMPLED_ROWS", 300)
+    monkeypatch.setattr("samme.dask._classifiers.MOST_GATHERED", 300)
     frame = pd.DataFrame({"a": X[:, 0].round(2).astype(str), "y": X[:, 0] > 0})
     frame.loc[[5, 4001], "a"] = "?", "n/a"
     frame.loc[range(99, 99 + 10 * n_common), "a"] = "-"
@@ -292,7 +292,7 @@ def test_a_lost_worker_changes_nothing(client, base):
     model = spread.SAMMERClassifier(
         base, n_estimators=8, sample_size=999, random_state=0
     )
-    calm = clone(model).fit(*chunked(X, y, chunks=1000))
+    after_each_round(calm := clone(model), lambda stage: None)
 
     def kill(stage):
         if stage == 4:
@@ -382,3 +382,41 @@ def test_bad_tables_are_refused(client):
     with pytest.raises(ValueError, match=r"Column \d of X holds inf"):
         model.fit(da.where(rows > 5, np.inf, rows), labels)
     assert_released(client)
+
+
+@pytest.mark.parametrize("base", [None, tree(6)])
+def test_scattered_groups_are_held_out_whole(client, base):
+    X, y, groups = customers(400)
+    new, rows = customers(1000, seed=1)[:2], np.random.default_rng(0).permutation(3200)
+    arguments = chunked(X[rows], y[rows], chunks=800)
+    model = spread.SAMMERClassifier(base, n_estimators=25, random_state=0)
+    assert loss(model.fit(*arguments), *new) > 0.8
+    names = da.from_array(np.char.mod("c%d", groups[rows]), 800)
+    assert loss(model.fit(*arguments, groups=names), *new) < 0.68
+    with pytest.raises(ValueError, match="groups has 3,199"):
+        model.fit(*arguments, groups=groups[1:])
+    with pytest.raises(ValueError, match="a list of splits"):
+        model.set_params(cv=[(rows[:9], rows[9:])]).fit(*arguments)
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_a_customers_name_is_not_learnt(client, has_groups):
+    X, y, groups = customers(1400)
+    frame = pd.DataFrame(X).add_prefix("x").assign(name=np.char.mod("c%d", groups))
+    train = frame[:3200].assign(y=y[:3200])
+    train = train.sample(frac=1, random_state=0) if has_groups else train
+    rows = dd.from_pandas(train.reset_index(drop=True), 4)
+    model = spread.SAMMERClassifier(n_estimators=25, random_state=0)
+    model.fit(
+        rows.drop(columns="y"), rows.y, groups=rows["name"] if has_groups else None
+    )
+    assert loss(model, frame[3200:], y[3200:]) < 0.66
+
+
+def test_a_new_run_has_the_starting_weights(client):
+    X, y, _ = customers(100)
+    model = spread.SAMMERClassifier(n_estimators=102, random_state=0)
+    member = model.fit(*chunked(X, y, chunks=400)).estimators_[100]
+    assert model.estimator_errors_[100] == pytest.approx(
+        np.mean(member.predict(X) != y)
+    )

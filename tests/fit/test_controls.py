@@ -36,7 +36,7 @@ def test_early_stopping_keeps_the_latest_round_near_the_best(model, tol):
     stalled = [scores[i + 1 : i + 8].max() <= scores[i] + tol for i in range(n_run - 6)]
     assert stalled == [False] * (n_run - 7) + [True]
     kept = np.flatnonzero(scores >= scores.max() - tol)[-1]
-    short = full.set_params(n_estimators=int(kept)).fit(*TRAIN)
+    short = full.set_params(n_estimators=int(kept)).fit(*TRAIN, **VALIDATION)
     assert_same_model(model, short, X)
     assert_array_equal(model.sample_weight_, short.sample_weight_)
 
@@ -90,7 +90,6 @@ def test_early_stopping_asks_each_member_once(Booster):
 @pytest.mark.parametrize(
     ("options", "arguments", "message"),
     [
-        ({"early_stopping": False}, VALIDATION, "Set early_stopping=True"),
         ({}, {"X_val": X}, "both X_val and y_val"),
         ({}, {"X_val": X, "y_val": y + 1}, "labels that the training rows do not"),
         ({}, {"X_val": X[:, 1:], "y_val": y}, "has 5 features"),

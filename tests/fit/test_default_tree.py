@@ -1,19 +1,15 @@
-"""With no estimator given: the pilot, categories, weights and copies."""
-
-import pickle
+"""With no estimator given: the settings of the tree, and weights."""
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, tree
-from numpy.testing import assert_allclose, assert_array_equal
+from helpers import assert_same_model, base_loss, tree
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
-
-from samme.inspection import encode
 
 NOISY = make_classification(6000, flip_y=0.2, random_state=0)
 X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
@@ -28,36 +24,34 @@ def loss(model, X=X_TEST, y=Y_TEST, weights=None):
     return log_loss(y, model.predict_proba(X), sample_weight=weights)
 
 
-def base_loss(y, weights=None):
-    shares = np.bincount(y, weights) / np.bincount(y, weights).sum()
-    return -shares @ np.log(shares)
-
-
 def test_noise_gets_small_steps_and_clean_labels_deep_trees(model, digits):
-    noisy, clean = clone(model).fit(X, y), model.fit(*digits[::2])
+    labels = NOISY[0][:, 0] + np.random.default_rng(0).logistic(size=6000) > 0
+    noisy, clean = clone(model).fit(X, labels[:2000]), model.fit(*digits[::2])
     assert noisy.learning_rate_ < clean.learning_rate_
     assert noisy.estimator_.min_samples_leaf > clean.estimator_.min_samples_leaf
-    assert loss(noisy) < 0.43
+
+
+def test_a_fifth_of_the_labels_redrawn(model):
+    assert loss(model.fit(X, y)) < 0.43
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
+    ("name", "value", "most_leaves"),
     [
-        ("max_leaf_nodes", 5),
-        ("max_depth", 2),
-        ("max_depth", None),
-        ("min_samples_leaf", 0.1),
-        ("max_features", "sqrt"),
-        ("max_features", None),
+        ("max_leaf_nodes", 5, 5),
+        ("max_depth", 2, 4),
+        ("max_depth", None, 2000),
+        ("min_samples_leaf", 0.1, 10),
+        ("max_features", "sqrt", 2000),
+        ("max_features", None, 2000),
     ],
 )
-def test_what_the_user_sets_is_kept(model, name, value):
+def test_what_the_user_sets_is_kept(model, name, value, most_leaves):
     model.set_params(n_estimators=3, learning_rate=0.7, **{name: value}).fit(X, y)
     assert model.learning_rate_ == 0.7
     assert getattr(model.estimator_, name) == value
-    for member in model.estimators_:
-        assert member.get_n_leaves() <= (member.max_leaf_nodes or 2000)
-        assert member.get_depth() <= (member.max_depth or 2000)
+    leaves = max(member.get_n_leaves() for member in model.estimators_)
+    assert 1 < leaves <= most_leaves
     with pytest.raises(ValueError, match=f"{name} shapes the default tree"):
         model.set_params(estimator=tree()).fit(X, y)
 
@@ -101,21 +95,6 @@ def test_survey_weights_cost_little(model):
     assert loss(clone(model).fit(X, y, weights)) < 1.1 * loss(model.fit(X, y))
 
 
-def test_a_few_copies_are_expected_to_recur_at_little_cost(model):
-    rows = np.r_[:2000, :400]
-    copied, plain = clone(model).fit(X[rows], y[rows]), model.fit(X, y)
-    assert copied.score(X, y) > 0.99 > plain.score(X, y)
-    assert loss(copied) < 1.1 * loss(plain)
-
-
-def test_copies_are_no_evidence(model):
-    thrice = clone(model).fit(np.tile(X, (3, 1)), np.tile(y, 3))
-    assert_same_model(thrice, model.fit(X, y), X_TEST)
-    assert_allclose(3 * thrice.sample_weight_, np.tile(model.sample_weight_, 3))
-    drawn = np.random.default_rng(0).integers(2000, size=8000)
-    assert loss(clone(model).fit(X[drawn], y[drawn])) < 1.1 * loss(model)
-
-
 def test_weights_by_class(model):
     weights = 1 + 19 * Y_TEST
     model.fit(X, y, 1 + 19 * y)
@@ -130,102 +109,6 @@ def test_rows_that_no_tree_can_part_do_not_take_over(model, shift, options):
     assert sum(member.get_n_leaves() == 1 for member in model.estimators_) <= 5
     assert model.sample_weight_[[0, -1]].sum() < 0.11
     assert model.score(X_TEST, Y_TEST) > plain.score(X_TEST, Y_TEST) - 0.01
-
-
-def discrete(n_rows):
-    rng = np.random.default_rng(0)
-    chances, X = rng.dirichlet(np.ones(5), 64), rng.integers(4, size=(n_rows, 3))
-    chances = chances[X @ [16, 4, 1]]
-    return X, (rng.random((n_rows, 1)) > chances.cumsum(axis=1)).sum(axis=1), chances
-
-
-@pytest.mark.parametrize("form", ["as drawn", "thrice", "with frequencies"])
-def test_in_a_discrete_table_repeats_are_evidence(model, form):
-    X, y, chances = discrete(9000)
-    rows, weights = np.column_stack([X, y])[:3000], None
-    if form == "thrice":
-        rows = rows.repeat(3, axis=0)
-    elif form == "with frequencies":
-        rows, weights = np.unique(rows, axis=0, return_counts=True)
-    model.fit(rows[:, :3], rows[:, 3], weights)
-    least = log_loss(y[3000:], chances[3000:])
-    assert loss(model, X[3000:], y[3000:]) < least + (base_loss(y) - least) / 3
-    model.set_params(class_weight="balanced").fit(rows[:, :3], rows[:, 3], weights)
-    assert len(set(model.predict(X))) == 5
-
-
-def test_whole_survey_weights_are_not_frequencies(model):
-    rng = np.random.default_rng(0)
-    cells = rng.integers(3, size=(4000, 6))
-    labels = rng.logistic(size=4000) < (cells[:, 0] - cells[:, 1]) / 2
-    rows = np.unique(np.column_stack([cells, labels])[:1000], axis=0)
-    model.fit(rows[:, :6], rows[:, 6], rng.integers(50, 500, len(rows)))
-    assert loss(model, cells[1000:], labels[1000:]) < base_loss(labels.astype(int))
-    both = np.vstack([X, X[:150]]), np.append(y, 1 - y[:150])
-    assert loss(clone(model).fit(*both, rng.integers(1, 6, 2150))) < 1.1 * loss(
-        model.fit(*both)
-    )
-
-
-def test_columns_that_agree_do_not_make_rows_copies(model):
-    labels = np.arange(600) % 3
-    places = np.array([["Austria", "AT"], ["Norway", "NO"], ["Peru", "PE"]])[labels]
-    assert loss(model.fit(places, labels), places, labels) < 0.05
-
-
-@pytest.mark.parametrize("n_classes", [3, 4, 10])
-def test_words_that_decide_classes_of_one_size_stay_apart(model, n_classes):
-    labels = np.arange(60 * n_classes) % n_classes
-    words = np.array(list("abcdefghij"))[labels, None]
-    assert model.fit(words, labels).score(words, labels) == 1
-
-
-def labelled_by_a_word(n_classes, seed):
-    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(seed)
-    words = rng.integers(1000, size=16_000)
-    frame = pd.DataFrame(rng.normal(size=(16_000, 4)), columns=list("abcd"))
-    return frame.assign(word=[f"w{w}" for w in words]), rng.integers(
-        n_classes, size=1000
-    )[words]
-
-
-@pytest.mark.parametrize(("n_classes", "seed"), [(3, 0), (3, 1), (3, 2), (8, 0)])
-def test_a_column_of_many_words_decides(model, n_classes, seed):
-    X, y = labelled_by_a_word(n_classes, seed)
-    model.set_params(n_estimators=20).fit(X[:12_000], y[:12_000])
-    assert model.score(X[12_000:], y[12_000:]) > 0.97
-
-
-@pytest.mark.parametrize("n_words", [500, 10**9])
-def test_a_category_does_not_leak_its_rows_own_label(model, n_words):
-    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
-    frame = pd.DataFrame(NOISY[0]).add_prefix("x")
-    frame["id"] = [f"id{i}" for i in rng.integers(n_words, size=6000)]
-    with_id = clone(model).fit(frame[:2000], y)
-    assert loss(with_id, frame[2000:]) < 1.02 * loss(model.fit(X, y))
-
-
-def test_unordered_categories_are_placed_by_class_and_ordered_ones_are_not(model):
-    pd = pytest.importorskip("pandas")
-    words, labels = list("abcd") * 60, np.array([0, 1, 0, 1] * 60)
-    frame = pd.DataFrame({"free": words, "rank": pd.Categorical(words, ordered=True)})
-    model.set_params(n_estimators=3).fit(frame, labels)
-    (a, b, c, d), ranks = encode(model, frame)[:4].T
-    assert a == c == -b == -d != 0
-    assert_array_equal(ranks, range(4))
-    new = pd.DataFrame({"free": ["e", None, "a"], "rank": ["e", None, "a"]})
-    assert_array_equal(encode(model, new), [[0, np.nan], [np.nan, np.nan], [a, 0]])
-
-
-@pytest.mark.parametrize("planned", [False, True])
-def test_a_frame_is_resumed_exactly(model, planned):
-    X, y = (part[:1500] for part in labelled_by_a_word(3, 0))
-    X = X.assign(day=np.datetime64("2024-01-01", "s") + np.arange(1500))
-    parts = clone(model).set_params(n_estimators=12, warm_start=planned).fit(X, y)
-    parts = pickle.loads(pickle.dumps(parts)).set_params(
-        n_estimators=30, warm_start=True
-    )
-    assert_same_model(model.set_params(n_estimators=30).fit(X, y), parts.fit(X, y), X)
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
@@ -281,7 +164,7 @@ def test_one_hot_columns_do_not_make_trees_endless(model):
 
 
 @pytest.mark.parametrize("n_rows", [99, 100, 130])
-def test_one_row_classes_on_either_side_of_the_pilot(model, n_rows):
+def test_classes_of_one_row(model, n_rows):
     labels = np.append([2, 3, 4], y[3:n_rows])
     model.fit(X[:n_rows], labels)
     assert model.predict_proba(X_TEST).shape == (4000, 5)

@@ -6,6 +6,7 @@ from helpers import tree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss
@@ -36,9 +37,9 @@ def test_shallow_trees_on_digits(Booster, engine, digits):
 
 def test_no_class_changes(Booster, engine, digits):
     X, X_test, y, _ = digits
+    model = Booster(tree(3), n_estimators=20, engine=engine, random_state=0)
     fitted, paper = (
-        Booster(n_estimators=20, engine=engine, temperature=T, random_state=0).fit(X, y)
-        for T in ("auto", 1.0)
+        clone(model).set_params(temperature=T).fit(X, y) for T in ("auto", 1.0)
     )
     assert fitted.temperature_ != 1
     assert_array_equal(
@@ -52,7 +53,7 @@ def test_each_stage_has_a_temperature_that_suits_it(Booster, engine, digits):
     stages = list(model.staged_predict_proba(X_test))
     for stage in (1, 3, 7, 15, 50, 99, 100):
         assert excess(y_test, stages[stage - 1]) < 1.5
-    model.set_params(temperature=model.temperature_, n_estimators=7).fit(X, y)
+    model.set_params(temperature=1.0).fit(X, y)
     assert excess(y_test, model.predict_proba(X_test)) > 3
 
 

@@ -183,4 +183,19 @@ def test_a_model_of_format_2_goes_on_as_it_would_have(name):
     model.set_params(n_estimators=11, warm_start=True).fit(*arguments)
     for method in format_2.METHODS:
         result = getattr(model, method)(arguments[0][:30])
-        assert_allclose(result, outputs["resumed", method], atol=1e-9)
+        if name == "frame":  # whose categories now have other numbers in training
+            stages = list(getattr(model, f"staged_{method}")(arguments[0][:30]))
+            assert (
+                np.corrcoef(result.flat, outputs["resumed", method].flat)[0, 1] > 0.98
+            )
+            if method == "decision_function":
+                assert_allclose(stages[:6], outputs["stages", method], atol=1e-12)
+        else:
+            assert_allclose(result, outputs["resumed", method], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["planned", "pilot", "own"])
+def test_a_model_of_format_2_does_not_go_on_with_other_data(name):
+    model, (X, y), _ = stored_format_2(name)
+    with pytest.raises(ValueError, match="differ"):
+        model.set_params(n_estimators=11, warm_start=True).fit(X + 1, y)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from helpers import assert_same_model, tree, with_holes
+from helpers import assert_same_model, tree, untied, with_holes
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_classification
@@ -19,6 +19,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from samme import SAMMEClassifier
 from samme._threads import Threads
+from samme._trees.growing.prepare import BinnedTable
+from samme._trees.growing.settings import read_settings
 
 # Large enough for threads to share both features and subtrees.
 X, y = make_classification(20_000, 30, n_informative=9, n_classes=4, random_state=0)
@@ -223,3 +225,18 @@ def test_running_out_of_memory_raises_memory_error():
     command = [sys.executable, "-c", SHORT_OF_MEMORY]
     lines = subprocess.check_output(command, text=True, timeout=300).splitlines()
     assert (lines[0], lines[-1]) == ("MemoryError", "fitted 200000")
+
+
+def test_a_tree_owes_nothing_to_the_trees_grown_before_it():
+    X, y, weights = untied(2, 1500)
+    large, small = (
+        read_settings(tree(None, min_samples_leaf=n), 1500, 6, False) for n in (5, 1)
+    )
+    fresh, used = (
+        BinnedTable(X, y.astype(np.int32), 2, None, 255, Threads(1)).grower
+        for _ in "ab"
+    )
+    for seed in range(5):
+        used.grow(weights, large, seed)
+        first, second = (g.grow(weights, small, seed)[0] for g in (fresh, used))
+        assert_array_equal(first.threshold, second.threshold)

@@ -16,8 +16,8 @@ def n_other_classes(n_classes: int) -> int:
     return max(n_classes - 1, 1)
 
 
-def centre(votes: NDArray) -> NDArray:
-    return votes - votes.mean(axis=-1, keepdims=True)
+def centre(votes: NDArray, axis: int = -1) -> NDArray:
+    return votes - votes.mean(axis=axis, keepdims=True)
 
 
 def symmetric_code(labels: NDArray, n_classes: int, beta: float = 1.0) -> ClassTable:
@@ -25,7 +25,7 @@ def symmetric_code(labels: NDArray, n_classes: int, beta: float = 1.0) -> ClassT
     return ClassTable.one_per_row(labels, beta * n_classes / n_other_classes(n_classes))
 
 
-def log_loss_factor(own_scores: NDArray, n_classes: int) -> NDArray:
+def loss_exponent(own_scores: NDArray, n_classes: int) -> NDArray:
     """The exponent -y.f / K of the loss. As f sums to 0, only f at y's class counts."""
     return -own_scores / n_other_classes(n_classes)
 

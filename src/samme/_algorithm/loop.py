@@ -34,6 +34,9 @@ class Learner(Protocol):
 
     def reweight(self, fit: Any, votes: ClassTable, alpha: float) -> None: ...
 
+    def restart(self) -> None:
+        """Go back to the starting weights."""
+
 
 class Round(NamedTuple):
     number: int

@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import log_loss_factor, n_other_classes, symmetric_code
+from samme._algorithm.coding import loss_exponent, n_other_classes, symmetric_code
 from samme._algorithm.table import ClassTable
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -102,7 +102,7 @@ def loss_exponents(
     votes: ClassTable, rows: NDArray, labels: NDArray, n_classes: int
 ) -> NDArray:
     """The logarithms of what the weights of such rows are multiplied by."""
-    return log_loss_factor(votes.centred_at(rows, labels, n_classes), n_classes)
+    return loss_exponent(votes.centred_at(rows, labels, n_classes), n_classes)
 
 
 def moves_weights(exponents: NDArray, alpha: float) -> bool:

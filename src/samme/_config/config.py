@@ -14,6 +14,7 @@ from samme._config.kinds import (
     PART,
     POSITIVE,
     SHARE,
+    SPLITS,
     Kind,
     bounded,
     check,
@@ -27,9 +28,10 @@ from samme._data.containers import as_frame, is_numeric
 from samme._trees.data.binning import MAX_BINS
 from samme._trees.growing.settings import why_unsupported
 from samme._trees.sklearn_bridge import is_convertible
-from samme._types import Estimator, Table
+from samme._types import CrossValidation, Estimator, Table
 
 TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
+MOST_SPLITS = 100
 
 
 def _parameter(
@@ -51,6 +53,11 @@ def _as_list(columns: Iterable | str | None) -> object:
     if isinstance(columns, str):
         return columns
     return columns is not None and np.array(list(columns)).tolist()
+
+
+def _as_splits(cv: CrossValidation) -> object:
+    """Listed splits are too long to keep. They are compared as data."""
+    return "splits" if is_listing(cv) else cv
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +113,9 @@ class Config:
     engine: str = _parameter("auto", "auto", "native", "sklearn")
     max_bins: int | str | None = _parameter(
         "auto", "auto", None, integers(2, MAX_BINS), compared_as=_as_float
+    )
+    cv: CrossValidation = _parameter(
+        "auto", "auto", integers(2, MOST_SPLITS), SPLITS, compared_as=_as_splits
     )
     early_stopping: bool = _parameter(False, FLAG, compared_as=float)
     validation_fraction: float | None = _parameter(

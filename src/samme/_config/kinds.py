@@ -45,6 +45,10 @@ def is_listing(value: object) -> bool:
 
 
 CLASSIFIER = Kind("an instance of a scikit-learn classifier", _is_classifier)
+SPLITS = Kind(
+    "a splitter or an iterable of splits",
+    lambda v: is_listing(v) or (hasattr(v, "get_n_splits") and not isinstance(v, type)),
+)
 FLAG = instances("True or False", bool | np.bool_)
 POSITIVE = numbers("a positive, finite number", lambda v: 0 < v < inf)
 SHARE = numbers("a share in (0, 1]", lambda v: 0 < v <= 1)

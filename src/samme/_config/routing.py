@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from inspect import signature
 from typing import Any, NamedTuple
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     get_routing_for_object,
@@ -16,6 +17,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from samme._data.arrays import row_count, take_rows
+from samme._types import Estimator
 
 
 class UnknownArgument(TypeError, ValueError):
@@ -40,7 +42,7 @@ class FitParameters(NamedTuple):
         )
 
 
-def weight_keyword(estimator: Any) -> str | None:
+def weight_keyword(estimator: Estimator | None) -> str | None:
     """The keyword of `fit` that takes the weights of rows, if there is one."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
@@ -50,7 +52,10 @@ def weight_keyword(estimator: Any) -> str | None:
 
 
 def fit_parameters(
-    base: Any, given: dict[str, Any], route: Callable[..., Any]
+    base: Estimator | None,
+    given: dict[str, Any],
+    groups: ArrayLike | None,
+    route: Callable[..., Bunch],
 ) -> FitParameters:
     """`route` is the booster's metadata routing, for when that is turned on."""
     if weight_keyword(base) in given:
@@ -58,11 +63,12 @@ def fit_parameters(
             f"Boosting sets {weight_keyword(base)} itself. Pass sample_weight instead."
         )
     is_routed = base is not None and get_config()["enable_metadata_routing"]
+    if groups is not None and _wants_groups(base, is_routed):
+        given = given | {"groups": groups}
     if unknown := [name for name in given if not (is_routed or _takes(base, name))]:
         raise UnknownArgument(
             f"fit takes no argument {unknown[0]!r}, and nor does the base estimator. "
-            "To stop early on rows of your own, such as those of other groups, set "
-            "early_stopping=True and pass X_val and y_val."
+            "To say which rows to hold out, pass groups, or X_val and y_val."
         )
     if not (given and get_config()["enable_metadata_routing"]):
         return FitParameters(given)
@@ -72,14 +78,22 @@ def fit_parameters(
     return FitParameters(routed, need_routing=True)
 
 
-def _takes(base: Any, name: str) -> bool:
+def _wants_groups(base: Estimator | None, is_routed: bool) -> bool:
+    """As a search does. Others that take any keyword may refuse this one."""
+    if is_routed:
+        return bool(get_routing_for_object(base).consumes("fit", ["groups"]))
+    is_search = hasattr(base, "cv") and _takes(base, "groups")
+    return is_search or (base is not None and has_fit_parameter(base, "groups"))
+
+
+def _takes(base: Estimator | None, name: str) -> bool:
     if isinstance(base, Pipeline):
         return "__" in name
     taken = signature((DecisionTreeClassifier if base is None else base).fit).parameters
     return name in taken or any(p.kind is p.VAR_KEYWORD for p in taken.values())
 
 
-def _by_step(estimator: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
+def _by_step(estimator: Estimator, given: Mapping[str, Any]) -> Mapping[str, Any]:
     """Route through a Pipeline, and name the results as its `fit` does unrouted."""
     if not (given and isinstance(estimator, Pipeline)):
         return given
@@ -93,7 +107,7 @@ def _by_step(estimator: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
     }
 
 
-def routing_without_weights(base: Any) -> Any:
+def routing_without_weights(base: Estimator | None) -> Any:
     """The base's requests, less the user's weights, which reach it through boosting."""
     routing = get_routing_for_object(base)
     waiting = [routing]

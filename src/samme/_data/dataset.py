@@ -55,6 +55,7 @@ class Dataset(NamedTuple):
     classes: NDArray
     train: Part
     validation: Part | None = None
+    has_given_validation: bool = False  # as X_val, and not taken from X
 
     @classmethod
     def read(
@@ -63,7 +64,7 @@ class Dataset(NamedTuple):
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         reading: Reading,
-        hold_out: Callable[[NDArray], Indices] | None = None,
+        hold_out: Callable[[Indices, Labels], Indices] | None = None,
     ) -> Self:
         y = read_target(y)
         check_consistent_length(X, y)
@@ -71,7 +72,7 @@ class Dataset(NamedTuple):
         weights = read_weights(sample_weight, len(y))
         rows, spare = np.flatnonzero(weights), None
         if hold_out:
-            spare = rows[hold_out(labels[rows])]
+            spare = rows[hold_out(rows, labels[rows].astype(np.int32))]
             rows = np.setdiff1d(rows, spare, assume_unique=True)
 
         if not reading.as_numbers:
@@ -94,7 +95,8 @@ class Dataset(NamedTuple):
         is_read = self.schema.columns is not None
         codes = self.schema.codes(X) if is_read else without_duplicates(X)
         part = Part.whole(X, codes, labels, weights)
-        return self._replace(validation=part.take(np.flatnonzero(weights)))
+        part = part.take(np.flatnonzero(weights))
+        return self._replace(validation=part, has_given_validation=True)
 
     def with_schema(self, schema: Schema) -> Self:
         """With the validation rows read as new rows would be, by this schema."""

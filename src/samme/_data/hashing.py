@@ -1,12 +1,14 @@
 """Keys that are equal for equal rows, on any machine and in any layout."""
 
-from typing import Any
+from collections.abc import Iterable
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from samme._threads import Threads
+from samme._types import Keys, Matrix, Table
 
 
 def scramble(values: NDArray) -> NDArray[np.uint64]:
@@ -18,10 +20,10 @@ def scramble(values: NDArray) -> NDArray[np.uint64]:
     return z ^ (z >> np.uint64(31))
 
 
-def hash_rows(X: Any, threads: Threads | None = None) -> NDArray[np.uint64]:
+def hash_rows(X: Matrix, threads: Threads | None = None) -> NDArray[np.uint64]:
     """Of the values as float32. Zeros add nothing, as in a sparse matrix."""
     if sparse.issparse(X):
-        X = X.tocsr()
+        X = sparse.csr_array(X)
         sums = np.append(np.uint64(0), (_bits(X.data) * _factors(X.indices)).cumsum())
         return scramble(np.diff(sums[X.indptr]))
     factors, step = _factors(np.arange(X.shape[1])), 1 + 2**16 // (X.shape[1] or 1)
@@ -29,6 +31,10 @@ def hash_rows(X: Any, threads: Threads | None = None) -> NDArray[np.uint64]:
         lambda start: _bits(X[start : start + step]) @ factors, range(0, len(X), step)
     )
     return scramble(np.concatenate(parts))
+
+
+def has_repeats(keys: Keys) -> bool:
+    return not np.diff(np.sort(keys)).all()  # np.unique is far slower
 
 
 def _factors(columns: NDArray) -> NDArray[np.uint64]:
@@ -43,3 +49,25 @@ def _bits(values: NDArray) -> NDArray[np.uint64]:
     values[np.isnan(values)] = np.nan  # which has many forms
     bits = values.view(np.uint32)
     return (bits ^ (bits >> 16)).astype(np.uint64)  # round numbers end in zeros
+
+
+def as_matrix(X: Table) -> Matrix:
+    """Numbers that are equal where the values are, for whatever a base may take."""
+    if sparse.issparse(X):
+        return X
+    if isinstance(X, list | tuple):
+        is_flat = (
+            isinstance(X[0], list | tuple | np.ndarray) and len({*map(len, X)}) == 1
+        )
+        X = np.array(X if is_flat else np.fromiter(X, object), object)
+    cells = np.asarray(X).reshape(len(X), -1)
+    try:
+        return cells if cells.dtype.kind == "f" else cells.astype(float)
+    except (TypeError, ValueError):
+        keys = hash_values(cells.flat) >> np.uint64(40)  # which float32 holds
+        return keys.astype(float).reshape(cells.shape)
+
+
+def hash_values(values: Iterable[object]) -> Keys:
+    digests = (blake2b(ascii(v).encode(), digest_size=8).digest() for v in values)
+    return np.fromiter(map(int.from_bytes, digests), np.uint64)

@@ -1,6 +1,6 @@
 """What a model knows of its columns. Every later input is read against it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -130,9 +130,21 @@ class Schema:
             codes[:, position] = column.numbers(codes[:, position])
         return codes
 
-    def with_places(self, places: dict[int, NDArray]) -> "Schema":
+    def with_places(self, places: Mapping[int, NDArray | None]) -> "Schema":
         placed = {j: replace(self.categories[j], places=places[j]) for j in places}
         return Schema(self.names, (self.columns or {}) | placed)
+
+    def filled_columns(self, X: Table, rows: NDArray) -> list[ColumnName]:
+        """Those that were empty in training, and have values in these rows of X."""
+        empty = (self.columns or {}).keys() - self.categories.keys()
+        empty = {j for j in empty if self.column(j).kind == CATEGORY}
+        filled = []
+        for position, cells in enumerate(Container(X).columns() if empty else ()):
+            if position in empty:
+                distinct, positions = cells.factorised()
+                if any(distinct[i] is not None for i in np.unique(positions[rows])):
+                    filled.append(cells.name)
+        return filled
 
     def column(self, position: int) -> Numbers | Categories:
         return (self.columns or {}).get(position, PLAIN_NUMBERS)

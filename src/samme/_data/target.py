@@ -1,16 +1,18 @@
-"""Check the labels, and the weights of rows and classes."""
+"""Check the labels, the groups, and the weights of rows and classes."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from samme._data.hashing import hash_values, scramble
 from samme._data.values import plain
+from samme._types import Keys
 
 MAX_CLASSES = 80_000
 
@@ -75,6 +77,22 @@ def known_labels(y: Any, classes: NDArray, name: str) -> NDArray[np.intp]:
             "Drop those rows, or train on some of them."
         )
     return np.searchsorted(classes, y)
+
+
+def read_groups(groups: ArrayLike, n_rows: int) -> Keys:
+    """A key for each row, which is the same wherever its group is met."""
+    if np.shape(groups) not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"groups has shape {np.shape(groups)}. Give one group per row: ({n_rows},)."
+        )
+    values = np.ravel(groups)
+    if _has_gaps(groups, values) or (values != values).any():
+        raise ValueError(
+            "groups has missing values. Give each such row a group of its own."
+        )
+    if values.dtype.kind in "biumM":
+        return scramble(values.astype(np.int64))
+    return hash_values(values.tolist())
 
 
 def read_weights(

@@ -10,12 +10,16 @@ from scipy import sparse
 
 from samme._data.arrays import row_count, take_rows
 from samme._data.dataset import Dataset
+from samme._selection.folds import Folds
 
 
-def fingerprint(data: Dataset, parameters: Mapping[str, Any]) -> int:
-    tables = [data.classes.tolist()]
+def fingerprint(data: Dataset, folds: Folds, parameters: Mapping[str, Any]) -> int:
+    tables: list = [data.classes.tolist()]
     for part in filter(None, (data.train, data.validation)):
         tables += [part.positions, part.X, part.labels, part.weights]
+    if folds.groups is not None:
+        tables.append((folds.groups >> np.uint64(40)).astype(float))
+    tables += [rows for split in folds.splits or () for rows in split]
     for name, value in sorted(parameters.items()):
         tables += [[name], value if row_count(value) else [describe(value)]]
     return _checksum(*tables)

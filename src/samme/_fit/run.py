@@ -1,6 +1,6 @@
 """One fit on rows in this process: choose or resume, and train."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,13 @@ from samme._fit.training import Training
 from samme._fit.warm_start import WarmStart, recipe
 from samme._learners.base import MAX_SEED
 from samme._learners.setup import make_learner, make_task, members_random
-from samme._model.totals import FollowedRows
+from samme._model.saving import FORMAT
+from samme._model.totals import FollowedRows, n_followed
+from samme._selection.folds import Folds
 from samme._selection.leave_one_out import LeaveOneOutTemperature
 from samme._selection.selection import select
 from samme._threads import Threads
 from samme._types import Floats
-
-SAMPLED_ROWS = 2000  # that the temperature and the training error are read from
-SAMPLED_SCORES = 4_000_000  # and rows times classes
 
 
 class Outcome(NamedTuple):
@@ -34,11 +33,7 @@ class Outcome(NamedTuple):
     scores: list[NDArray]  # on training and validation rows
 
 
-def n_followed(n_classes: int) -> int:
-    return min(SAMPLED_ROWS, SAMPLED_SCORES // n_classes)
-
-
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: int | np.random.RandomState | None) -> int:
     """A seed for the choices made once per fit, which leaves the members' seeds as
     scikit-learn's AdaBoost would draw them.
     """
@@ -51,37 +46,33 @@ def draw_seed(random_state: Any) -> int:
 
 def run(
     config: Config,
-    data: Dataset,
-    seed: int,
+    read: Dataset,
+    folds: Folds,
     earlier: WarmStart | None,
     as_estimator: AsEstimator,
     callbacks: Callbacks | None,
     threads: Threads,
 ) -> Outcome:
-    given, classes = data.train, data.classes
-    selection = select(config, data, seed, threads, earlier and earlier.plan)
-    if earlier:
-        selection = selection._replace(calibration=earlier.calibration)
-    data, plan, calibration, merged, _ = selection
+    given, classes, seed = read.train, read.classes, folds.seed
+    selection = select(config, read, folds, threads, earlier and earlier.decided)
+    data, plan, merged = selection.data, selection.plan, selection.merged
     train, random = data.train, members_random(config.random_state)
     task = make_task(config, train, given.weights, random)
     learner = make_learner(config, plan, task, classes, threads)
     rng, parameters = np.random.default_rng([seed, 1]), config.fit_parameters.values
     mark = None
     if config.warm_start:
-        is_same = np.array_equal(train.positions, given.positions)
-        marked = given._replace(X=train.X) if is_same else given
-        mark = fingerprint(data._replace(train=marked), parameters)
+        mark = fingerprint(read, folds, parameters)
 
     n_sampled = n_followed(len(classes))
     sample = at_most(n_sampled, len(train.labels), rng)
 
     def leave_one_out() -> LeaveOneOutTemperature:
         if merged:
-            own = merged._replace(rows=indices(len(train.labels)), groups=None)
+            own = merged._replace(rows=indices(len(train.labels)), sets=None)
         else:
-            own = observations(train.X, train.labels, train.weights, threads)
-        if own.groups is None:
+            own = observations(train.X, train.labels, train.weights, None, threads)
+        if own.sets is None:
             return LeaveOneOutTemperature(learner, own, sample)
         rows = at_most(n_sampled, len(own.rows), np.random.default_rng(seed))
         return LeaveOneOutTemperature(learner, own, rows)
@@ -96,28 +87,31 @@ def run(
     followed = FollowedRows(learner.ensemble, train, sample)
     totals = np.bincount(train.labels, train.weights, len(classes))
     training = Training(
-        config, selection, learner, followed, leave_one_out, totals, rng, as_estimator
+        selection, learner, followed, leave_one_out, totals, rng, as_estimator
     )
     if earlier:
-        earlier.resume(by_given_row, learner, training.controls, mark)
+        earlier.resume(read, by_given_row, learner, training, mark)
         training.checkpoint.restore(earlier.states)
         training.checkpoint.take()
 
     model, reason, scores = training.run(callbacks)
     states = training.checkpoint.states
+    states.pop("validation", None)
     if not config.warm_start:  # a replay can rebuild them
         del states["divergence"], states["temperature"]
         states["learner"][0] = None
     weights = by_given_row(learner.weights)
     start = WarmStart(
-        model,
-        weights,
-        seed,
-        recipe(config),
-        mark,
-        config.is_automatic,
-        plan.sample_size,
-        calibration,
-        states,
+        model=model,
+        sample_weight=weights,
+        seed=seed,
+        recipe=recipe(config),
+        fingerprint=mark,
+        is_automatic=config.is_automatic,
+        sample_size=plan.sample_size,
+        rung=list(selection.rung) if selection.rung else earlier and earlier.rung,
+        calibration=earlier and earlier.calibration,
+        first_format=earlier.first_format if earlier else FORMAT,
+        states=states,
     )
     return Outcome(start, reason, scores)

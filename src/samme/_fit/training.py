@@ -1,35 +1,37 @@
 """Boost under the controls, wherever the learner's rows are, and make the model."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.coding import n_other_classes
-from samme._algorithm.loop import Control, boost
-from samme._config.config import Config
+from samme._algorithm.loop import Control
 from samme._data.target import log_class_weights
 from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator, EarlyStopping
 from samme._fit.controls.progress import progress_bar
+from samme._fit.runs import boost_in_runs
+from samme._learners.base import RetryingLearner
 from samme._model.model import Model
-from samme._model.totals import FollowedRows
+from samme._model.totals import FollowedRows, RunningTotals
 from samme._selection.selection import Selection
-from samme._selection.temperature import (
-    FittedTemperature,
-    FixedTemperature,
-    PilotTemperature,
-)
+from samme._selection.temperature import Calibrator
+
+
+class Resumable(Protocol):
+    def state(self) -> Any: ...
+    def restore(self, state: Any) -> None: ...
 
 
 class Checkpoint:
     """The learner and the controls after some round, each in its own words."""
 
-    def __init__(self, learner: Any, **controls: Any) -> None:
+    def __init__(self, learner: RetryingLearner, **controls: Resumable) -> None:
         self.members = learner.ensemble.members
-        self.parts = {"learner": learner, **controls}
+        self.parts: dict[str, Resumable] = {"learner": learner, **controls}
 
     def take(self) -> None:
         self.n_members = len(self.members)
@@ -48,75 +50,77 @@ class Checkpoint:
 class Training:
     def __init__(
         self,
-        config: Config,
         selection: Selection,
-        learner: Any,
+        learner: RetryingLearner,
         followed: FollowedRows,
-        without_pilot: Callable[[], FittedTemperature],
+        with_no_folds: Callable[[], Calibrator],
         class_totals: NDArray,
         rng: np.random.Generator,
         as_estimator: AsEstimator,
     ) -> None:
-        data, temperature = (
-            selection.data,
-            _temperature(config, selection, followed, without_pilot),
-        )
-        self.config, self.schema, self.learner = config, data.schema, learner
-        self.followed, self.temperature = followed, temperature
-        self.divergence = divergence = DivergenceCheck(followed)
-        self.ensemble = learner.ensemble
+        """`with_no_folds` finds the temperature if the selection holds no rows out."""
+        config, data, ensemble = selection.config, selection.data, learner.ensemble
+        self.config, self.selection, self.ensemble = config, selection, ensemble
+        self.learner, self.followed = learner, followed
+        validation = data.validation and RunningTotals(ensemble, data.validation.X)
+        self.calibrator = selection.calibrator(followed, validation) or with_no_folds()
+        self.divergence = DivergenceCheck(followed)
         self.log_class_weights = log_class_weights(
             config.class_weight, data.classes, class_totals
         )
-        self.controls: list[Control] = [followed, divergence, temperature]
+        self.controls: list[Control] = [followed, self.divergence, self.calibrator]
         self.checkpoint = Checkpoint(
-            learner, divergence=divergence, temperature=temperature
+            learner, divergence=self.divergence, temperature=self.calibrator
         )
+        if validation:
+            self.checkpoint.parts["validation"] = validation
         self.stopping = None
         if config.early_stopping:
+            keep = self.checkpoint.take
             self.checkpoint.parts["early_stopping"] = self.stopping = EarlyStopping(
-                config, data, rng, self.model_at, as_estimator, self.checkpoint.take
+                config, data, validation, rng, self.model_at, as_estimator, keep
             )
 
     def model_at(self, stage: int) -> Model:
-        temperatures = np.array([self.temperature.at(stage)])
-        return Model(self.ensemble, self.schema, temperatures, self.log_class_weights)
+        return Model(
+            self.ensemble,
+            self.selection.data.schema,
+            np.array([self.calibrator.at(stage)]),
+            self.log_class_weights,
+            self.calibrator.calibration([stage]) if stage else None,
+        )
 
     def run(self, callbacks: Callbacks | None) -> tuple[Model, str, list[NDArray]]:
         """The model, why boosting ended, and the training and validation scores."""
         ensemble, stopping, learner = self.ensemble, self.stopping, self.learner
         learner = callbacks.watch(learner, self.model_at) if callbacks else learner
         n_rounds = self.config.n_estimators
-        with progress_bar(self.config, ensemble, self.followed) as bar:
+        with progress_bar(self.selection, self.calibrator, self.followed) as bar:
             controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
             reason = stopping and stopping.reason_to_stop()  # a warm start may be over
-            reason = reason or boost(
-                ensemble.members, ensemble.rule, learner, n_rounds, controls
+            reason = reason or boost_in_runs(
+                ensemble, learner, n_rounds, controls, self.calibrator
             )
         scores = stopping.state() if stopping else [np.empty(0), np.empty(0)]
-        self.checkpoint.roll_back() if stopping else self.checkpoint.take()
+        if stopping:
+            self.checkpoint.roll_back()
         self.divergence.warn(self.config.learning_rate)
-        return self._model(), reason, scores
+        model = self._model()
+        if not stopping:
+            self.checkpoint.take()  # with what the calibrator measured for the model
+        return model, reason, scores
 
     def _model(self) -> Model:
-        temperatures = self.temperature.stages(len(self.ensemble.members))
+        n_stages = len(self.ensemble.members)
+        temperatures = self.calibrator.stages(n_stages)
+        calibration = self.calibrator.calibration(range(1, n_stages + 1))
         shift = self.log_class_weights.copy()
         # A class of weight 0 must lose whatever the members say.
         if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():
-            unit = n_other_classes(len(shift)) * temperatures.min()
-            widest = self.ensemble.widest_gap() / unit
+            widest = self.ensemble.widest_gap()
+            if calibration:
+                widest = widest * calibration.scales.max() + np.ptp(calibration[1])
+            widest /= n_other_classes(len(shift)) * temperatures.min()
             shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
-        return Model(self.ensemble, self.schema, temperatures, shift)
-
-
-def _temperature(
-    config: Config,
-    selection: Selection,
-    followed: FollowedRows,
-    without_pilot: Callable[[], FittedTemperature],
-) -> FittedTemperature | FixedTemperature:
-    if not isinstance(config.temperature, str):
-        return FixedTemperature(config.temperature)
-    if selection.calibration:
-        return PilotTemperature(selection.calibration, followed)
-    return without_pilot()
+        schema = self.selection.data.schema
+        return Model(self.ensemble, schema, temperatures, shift, calibration)

@@ -22,6 +22,7 @@ from samme._data.dataset import Part
 from samme._learners.conflicts import Conflicts
 from samme._model.ensemble import Ensemble
 from samme._trees.tree import Tree
+from samme._types import Estimator
 from samme._warnings import warn
 
 MAX_SEED = np.iinfo(np.int32).max
@@ -35,7 +36,7 @@ class RefusedSample(ValueError):
     """The estimator cannot be fitted on the rows drawn, though it was on others."""
 
     @classmethod
-    def of(cls, estimator: Any, error: Exception) -> "RefusedSample":
+    def of(cls, estimator: Estimator, error: Exception) -> "RefusedSample":
         return cls(
             f"{type(estimator).__name__} could not be fitted on a sample of the rows, "
             "so that round was dropped. Regularise it, or lower learning_rate. Its "
@@ -87,6 +88,7 @@ class RetryingLearner(ABC):
     """Goes on while the weights change, or the next member may differ."""
 
     ensemble: Ensemble
+    n_rows: float
     retries: int
     n_idle = 0  # members in a row that left the weights as they were
 
@@ -105,6 +107,23 @@ class RetryingLearner(ABC):
 
     @abstractmethod
     def attempt(self) -> Any: ...
+
+    @abstractmethod
+    def restart(self) -> None:
+        """Go back to the starting weights."""
+
+    @abstractmethod
+    def error(self, fit: Any) -> float: ...
+
+    @abstractmethod
+    def reweight(self, fit: Any, votes: ClassTable, alpha: float) -> None: ...
+
+    def state(self) -> list:
+        """What a warm start needs, as plain data."""
+        return []
+
+    def restore(self, state: list) -> None:  # noqa: B027
+        """Take back what `state` gave."""
 
 
 class LocalLearner(RetryingLearner):
@@ -125,9 +144,12 @@ class LocalLearner(RetryingLearner):
         elif self.n_seen < n:
             retries = RETRIES_IF_RANDOM
         self.retries = retries
-        self.weights = normalised(task.train.weights.copy(), self.counts)
+        self.restart()
         self.random = task.random
         self.conflicts: Conflicts | None = None
+
+    def restart(self) -> None:
+        self.weights = normalised(self.task.train.weights.copy(), self.counts)
 
     def attempt(self) -> Fit:
         return self.fit_to(self.weights, self.random)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._data.hashing import hash_rows, scramble
+from samme._data.hashing import has_repeats, hash_rows, scramble
 from samme._trees.growing.prepare import BinnedTable
 
-GAIN = 0.1  # how much of the other rows' weight they may take over
+MOST_TAKEN = 0.1  # how much of the other rows' weight they may take over
 
 
 class Conflicts(NamedTuple):
@@ -23,7 +23,7 @@ class Conflicts(NamedTuple):
         for codes in table.codes:
             keys = scramble(keys) + hash_rows(codes, table.threads)
         keys = keys[table.ranks]
-        if np.diff(np.sort(keys)).all():
+        if not has_repeats(keys):
             return None
         order = keys.argsort()
         keys, labels = keys[order], labels[order]
@@ -31,7 +31,7 @@ class Conflicts(NamedTuple):
         rows = np.sort(order[np.isin(keys, clashes)])
         share = weights[rows].sum() / weights.sum()
         # Where most rows are such, they are what there is to learn.
-        return cls(rows, share + (1 - share) * GAIN) if 0 < share < 0.5 else None
+        return cls(rows, share + (1 - share) * MOST_TAKEN) if 0 < share < 0.5 else None
 
     def bound(self, weights: NDArray) -> None:
         """In place, on weights that sum to 1."""

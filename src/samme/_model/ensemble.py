@@ -12,6 +12,7 @@ from samme._algorithm.loop import Member
 from samme._algorithm.rules import Rule
 from samme._algorithm.table import ClassTable
 from samme._data.arrays import row_count
+from samme._types import Estimator, Table
 
 
 @dataclass(eq=False, repr=False)
@@ -19,45 +20,45 @@ class Ensemble(ABC):
     engine: ClassVar[str]
     rule: Rule
     classes: NDArray
-    base: Any  # the unfitted estimator that members are copies of
+    base: Estimator  # the unfitted estimator that members are copies of
     members: list[Member]
 
     @abstractmethod
-    def shares(self, fitted: Any, X: Any) -> tuple[ClassTable, NDArray[np.intp]]:
+    def shares(self, fitted: Any, X: Table) -> tuple[ClassTable, NDArray[np.intp]]:
         """A member's class probabilities, and the row of them for each row of X."""
 
     @abstractmethod
-    def leaves(self, X: Any) -> NDArray[np.intp]:
+    def leaves(self, X: Table) -> NDArray[np.intp]:
         """By row and member, if the members are trees."""
 
     @abstractmethod
-    def estimator(self, member: Member) -> Any:
+    def estimator(self, member: Member) -> Estimator:
         """The member as a scikit-learn estimator."""
 
     @abstractmethod
     def member_importances(self, member: Member) -> NDArray: ...
 
-    def votes(self, member: Member, X: Any) -> NDArray:
+    def votes(self, member: Member, X: Table) -> NDArray:
         shares, rows = self.shares(member.fitted, X)
         votes = np.zeros((len(rows), len(self.classes)))
         self.rule.votes(shares, member.weight).add_to(votes, rows)
         return votes
 
-    def staged_totals(self, X: Any) -> Iterator[NDArray]:
+    def staged_totals(self, X: Table) -> Iterator[NDArray]:
         totals: Any = 0
         for member in self.members:
             totals = totals + self.votes(member, X)
             yield totals
 
-    def totals(self, X: Any, n_jobs: int | None = None) -> NDArray:
+    def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
         """The votes of all members, of which there must be at least one."""
         return sum((self.votes(member, X) for member in self.members), np.zeros(1))
 
-    def totals_so_far(self, X: Any) -> NDArray:
+    def totals_so_far(self, X: Table) -> NDArray:
         """Like `totals`, for an ensemble that may be empty and may still grow."""
         if not self.members:
             return np.zeros((row_count(X) or 0, len(self.classes)))
-        return self.first(len(self.members)).totals(X)
+        return self.totals(X)
 
     def widest_gap(self) -> float:
         """The most by which the members together can prefer one class to another."""

@@ -50,5 +50,17 @@ def from_format_1(state: dict[str, Any]) -> None:
         }
 
 
+def from_format_2(state: dict[str, Any]) -> None:
+    if "algorithm" not in state:
+        state.setdefault("cv", "auto")
+    if start := state.get("_warm_start"):
+        # Rows are now prepared otherwise, so the members are replayed on them.
+        states = start["states"]
+        states = {name: states[name] for name in states.keys() & {"early_stopping"}}
+        states["learner"] = [None, *start["states"]["learner"][1:]]
+        changes = {"fingerprint": None, "rung": None, "first_format": 2}
+        state["_warm_start"] = start | changes | {"states": states}
+
+
 def _categories(values: list) -> Categories:
     return categories_of(dict.fromkeys(map(plain, values), 2), order=values)

@@ -1,6 +1,7 @@
 """The fitted model: from the totals of votes to scores, probabilities and classes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from numpy.typing import NDArray
 
@@ -14,19 +15,34 @@ from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
 
 
+class Calibration(NamedTuple):
+    """By stage, what the sum of the members' votes is multiplied by and moved by."""
+
+    scales: NDArray
+    intercepts: NDArray  # also by class
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     ensemble: Ensemble
     schema: Schema
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
+    calibration: Calibration | None = None  # of the default tree
+
+    def scale(self, stage: int = -1) -> float:
+        return self.calibration.scales[stage] if self.calibration else 1.0
 
     def shift(self, stage: int = -1) -> NDArray:
-        return prior_shift(self.log_class_weights, self.temperatures[stage])
+        """The scores where the members have cast no vote."""
+        shift = prior_shift(self.log_class_weights, self.temperatures[stage])
+        return shift + self.calibration.intercepts[stage] if self.calibration else shift
 
     def scores(self, totals: NDArray, stage: int = -1) -> NDArray:
         scores = centre(totals)
-        if self.log_class_weights.any():
+        if self.calibration:
+            scores *= self.scale(stage)
+        if self.calibration or self.log_class_weights.any():
             scores += self.shift(stage)
         return scores
 

@@ -17,17 +17,19 @@ from samme._algorithm.loop import Member
 from samme._algorithm.rules import RULES
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
-from samme._model.migration import from_format_1
-from samme._model.model import Model
+from samme._model.migration import from_format_1, from_format_2
+from samme._model.model import Calibration, Model
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
 from samme._trees.growing.settings import changed_parameters
 from samme._trees.packing import checked, pack_trees, unpack_trees
+from samme._types import Estimator
 
-FORMAT = 2
+FORMAT = 3
 CHECKED: dict[Any, list[str]] = {  # what the checksum of each format covers
     1: ["_model", "_checkpoint"],
     2: ["_model", "_warm_start", "_sample_weight"],
+    3: ["_model", "_warm_start", "_sample_weight"],
 }
 TREES = {"tree": DecisionTreeClassifier, "extra_tree": ExtraTreeClassifier}
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
@@ -62,6 +64,8 @@ def load_state(saved: dict[str, Any]) -> dict[str, Any]:
             _require(state.pop("_checksum") == expected, "its checksum is wrong")
         if version == 1:
             from_format_1(state)
+        if version in (1, 2):
+            from_format_2(state)
         if "_model" in state:
             state["_model"] = _load_model(state["_model"])
     except DAMAGE as error:
@@ -86,12 +90,12 @@ def checksum(value: Any, so_far: int = 0) -> int:
     return so_far
 
 
-def _require(condition: Any, problem: str) -> None:
+def _require(condition: object, problem: str) -> None:
     if not condition:
         raise ValueError(problem)
 
 
-def _save_estimator(estimator: Any) -> dict[str, Any]:
+def _save_estimator(estimator: Estimator | None) -> dict[str, Any]:
     # A pickled tree, even an unfitted one, belongs to one version of scikit-learn.
     for key, kind in TREES.items():
         if type(estimator) is kind and not hasattr(estimator, "_metadata_request"):
@@ -99,7 +103,7 @@ def _save_estimator(estimator: Any) -> dict[str, Any]:
     return {"object": estimator}
 
 
-def _load_estimator(saved: dict[str, Any]) -> Any:
+def _load_estimator(saved: dict[str, Any]) -> Estimator:
     ((key, value),) = saved.items()
     return value if key == "object" else TREES[key](**value)
 
@@ -120,6 +124,9 @@ def _save_model(model: Model) -> dict[str, Any]:
         "temperatures": model.temperatures,
         "log_class_weights": model.log_class_weights,
     }
+    if calibration := model.calibration:
+        saved["scales"] = calibration.scales
+        saved["intercepts"] = calibration.intercepts.ravel()
     if not isinstance(ensemble, NativeEnsemble):
         return saved | {"estimators": list(fitted)}
     return saved | {
@@ -162,6 +169,11 @@ def _load_model(saved: dict[str, Any]) -> Model:
         Member, fitted, weights.tolist(), errors.tolist(), seeds.tolist()
     )
     schema = Schema.load(saved["schema"], saved.get("n_features"))
-    return Model(
-        ensemble, schema, temperatures, numbers("log_class_weights", len(classes))
-    )
+    calibration = None
+    if "scales" in saved:
+        intercepts = numbers("intercepts", n_members * len(classes))
+        scales = numbers("scales", n_members)
+        _require(scales.min() > 0, "a scale is not positive")
+        calibration = Calibration(scales, intercepts.reshape(n_members, -1))
+    class_weights = numbers("log_class_weights", len(classes))
+    return Model(ensemble, schema, temperatures, class_weights, calibration)

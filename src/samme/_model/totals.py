@@ -7,6 +7,13 @@ from samme._data.dataset import Part
 from samme._model.ensemble import Ensemble
 from samme._types import Floats, Indices, Table
 
+MOST_FOLLOWED = 2000  # training rows that scores and errors are read from
+MOST_FOLLOWED_SCORES = 4_000_000  # rows times classes
+
+
+def n_followed(n_classes: int) -> int:
+    return min(MOST_FOLLOWED, MOST_FOLLOWED_SCORES // n_classes)
+
 
 class RunningTotals:
     """The totals of the members' votes on X. Each member is asked once."""
@@ -18,12 +25,24 @@ class RunningTotals:
     @property
     def totals(self) -> Floats:
         members = self.ensemble.members
-        if len(members) - 1 == self._n_summed >= 0:
-            self._totals = self._totals + self.ensemble.votes(members[-1], self.X)
-        elif len(members) != self._n_summed:
+        if 0 <= self._n_summed <= len(members):
+            for member in members[self._n_summed :]:
+                self._totals = self._totals + self.ensemble.votes(member, self.X)
+        else:
             self._totals = self.ensemble.totals_so_far(self.X)
         self._n_summed = len(members)
         return self._totals
+
+    def state(self) -> list:
+        return [self._n_summed, self._totals]
+
+    def restore(self, state: list) -> None:
+        self._n_summed, self._totals = state
+
+    def at(self, stage: int) -> Floats:
+        """The totals of the stage that the ensemble is at."""
+        assert stage == len(self.ensemble.members)
+        return self.totals
 
 
 class FollowedRows(RunningTotals):

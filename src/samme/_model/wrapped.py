@@ -11,6 +11,7 @@ from samme._algorithm.loop import Member
 from samme._algorithm.table import ClassTable
 from samme._data.arrays import indices
 from samme._model.ensemble import Ensemble
+from samme._types import Estimator, Table
 
 
 class WrappedEnsemble(Ensemble):
@@ -26,7 +27,7 @@ class WrappedEnsemble(Ensemble):
             )
         return labels
 
-    def shares(self, fitted: Any, X: Any) -> tuple[ClassTable, NDArray[np.intp]]:
+    def shares(self, fitted: Any, X: Table) -> tuple[ClassTable, NDArray[np.intp]]:
         if not self.rule.reads_probabilities:
             labels = self.labels_of(fitted.predict(X))
             return ClassTable.one_per_row(indices(len(self.classes)), 1.0), labels
@@ -46,7 +47,7 @@ class WrappedEnsemble(Ensemble):
         shares[:, self.labels_of(fitted.classes_)] = known
         return ClassTable.from_dense(shares), indices(len(shares))
 
-    def leaves(self, X: Any) -> NDArray[np.intp]:
+    def leaves(self, X: Table) -> NDArray[np.intp]:
         if not isinstance(self.base, DecisionTreeClassifier):
             raise ValueError(
                 f"apply needs members that are decision trees, but this model boosts "
@@ -54,7 +55,7 @@ class WrappedEnsemble(Ensemble):
             )
         return np.column_stack([member.fitted.apply(X) for member in self.members])
 
-    def estimator(self, member: Member) -> Any:
+    def estimator(self, member: Member) -> Estimator:
         return member.fitted
 
     def member_importances(self, member: Member) -> Any:

@@ -1,7 +1,7 @@
 """The trees and rates to choose from when the user names no estimator."""
 
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sklearn.tree import DecisionTreeClassifier
 
@@ -12,6 +12,8 @@ from samme._learners.setup import Plan
 # Past this depth, one-hot columns make trees slow and SHAP values imprecise.
 MAX_DEPTH = 32
 MOST_SAMPLED = 30_000  # rows in a round, unless 60 times the root of the rows is more
+# Under this many rows none are drawn, so that whole weights equal repeats in any order.
+FEWEST_SAMPLED = 100
 
 
 class Rung(NamedTuple):
@@ -47,9 +49,10 @@ LADDERS = {
 def default_plan(
     config: Config, rung: Rung, n_rows: int, n_features: int, n_classes: int
 ) -> Plan:
-    size: Any = config.sample_size
-    if size == "auto":
+    size: float | str | None = config.sample_size
+    if isinstance(size, str):
         size = min(rung.sample * n_rows, max(MOST_SAMPLED, 60 * sqrt(n_rows)))
+        size = None if n_rows < FEWEST_SAMPLED else size
     n_seen = min(n_rows, size or n_rows)
     # Drawing features makes members differ, and bounds the cost of a wide table.
     n_drawn = min(rung.max_features * n_features, 2 * n_features**0.65)
@@ -68,16 +71,3 @@ def default_plan(
     tree.set_params(**config.tree_parameters)
     rule = config.make_rule(n_classes, rung.rate, rung.smoothing)
     return Plan(tree, rule, config.is_native(), size and float(size), True)
-
-
-def plan_without_pilot(
-    config: Config, n_rows: int, n_features: int, n_classes: int
-) -> Plan:
-    """Deep trees at the paper's rate, on all rows unless they are many."""
-    # Any tree soon fits few rows, so members must differ all the more.
-    share = min(n_features**-0.35, sqrt(n_rows) / 60)
-    plan = default_plan(
-        config, Rung(1.0, "best", 1, None, share, 3.0), n_rows, n_features, n_classes
-    )
-    is_small = config.sample_size == "auto" and n_rows <= MOST_SAMPLED
-    return plan._replace(sample_size=None) if is_small else plan

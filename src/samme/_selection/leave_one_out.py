@@ -32,7 +32,7 @@ class LeaveOneOutTemperature(FittedTemperature):
         # Then nothing may depend on the order or number of rows, or repeats would
         # differ from whole weights.
         self.is_weighted = (
-            observations.groups is not None or np.ptp(observations.weights) > 0
+            observations.sets is not None or np.ptp(observations.weights) > 0
         )
 
     def state(self) -> list:
@@ -73,10 +73,13 @@ class LeaveOneOutTemperature(FittedTemperature):
         the softening with which the rows it saw ask for the same temperature as those
         it did not.
         """
-        rows, weights, keys, _ = self.observations
+        rows, weights, keys, *_ = self.observations
         labels, rng = self.learner.labels[rows], np.random.default_rng(first.seed)
         order = np.lexsort((labels, keys)) if self.is_weighted else indices(len(rows))
-        unseen = order[stratified_part(labels[order], len(rows) // 3, rng)]
+        drawn = stratified_part(
+            labels[order], len(rows) // 3, rng.permutation(len(rows))
+        )
+        unseen = order[drawn]
         if not len(unseen):
             return 0.0
         weights = weights.copy()

@@ -1,112 +1,157 @@
 """Give each unordered category one number, from what it says about the classes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from samme._data.schema import Schema
+from samme._types import Floats, Indices, Keys, Labels, Matrix
 
 N_FOLDS = 10
-COMMON = 50  # rows, from which one row's label hardly moves its category
-MOST_CLASSES = 64  # any more share these, which bounds the table of counts
+N_ITERATIONS = 20  # of the power method
+# A category with this many times the smoothing in rows keeps its own rows' labels. They
+# hardly move it, and a number that differed from fold to fold would blur it.
+RELIABLE = 3
+
+
+class Rows(NamedTuple):
+    """Training rows, whose categories are still codes."""
+
+    X: Matrix
+    labels: Labels
+    weights: Floats  # with a mean of about 1
+    keys: Keys  # equal for rows that must not lend each other their labels
+    parts: Indices  # the fold that holds out each row
+
+    def with_category(self, position: int) -> tuple[Indices, Indices]:
+        """The rows that have a known category in this column, and their codes."""
+        rows = np.flatnonzero(self.X[:, position] >= 0)
+        return rows, self.X[rows, position].astype(np.intp)
+
+    def cells(self, rows: Indices, codes: Indices) -> tuple[Indices, Indices]:
+        """Their entries in a table of categories by random fold, and in one by part."""
+        folds = (self.keys[rows] % np.uint64(N_FOLDS)).astype(np.intp)
+        return codes * N_FOLDS + folds, codes * N_FOLDS + self.parts[rows] % N_FOLDS
 
 
 class Axis(NamedTuple):
     """The line through the class shares along which a column's categories differ."""
 
-    scores: NDArray  # of each class; their mean over the table is 0
+    scores: Floats  # of each class; their mean over the table is 0
     smoothing: float  # how many average rows each category is joined by
+    n_categories: int
 
-    def totals(self, codes: NDArray, labels: NDArray, keys: NDArray, n: int) -> NDArray:
-        """The sum of scores, and the number of rows, by category and fold."""
-        cells, size = _cells(codes, keys), n * N_FOLDS
-        sums = np.bincount(cells, self.scores[labels % MOST_CLASSES], size)
-        return np.reshape([sums, np.bincount(cells, None, size)], (2, n, N_FOLDS))
-
-    def places(self, by_fold: NDArray) -> NDArray:
-        return self._mean(*by_fold.sum(axis=2))
-
-    def out_of_fold(self, by_fold: NDArray, codes: NDArray, keys: NDArray) -> NDArray:
-        """Each row's place, found without its fold if its category is rare."""
-        totals = by_fold.sum(axis=2, keepdims=True)
-        others = totals - by_fold * (totals[1] < COMMON)
-        return self._mean(*others).ravel()[_cells(codes, keys)]
-
-    def _mean(self, sums: NDArray, sizes: NDArray) -> NDArray:
+    def mean(self, sums: NDArray, sizes: NDArray) -> NDArray[np.float32]:
         # Rounded, so that the order of a sum parts no categories that are alike.
         return (sums / (sizes + self.smoothing)).round(7).astype(np.float32)
 
 
-def _cells(codes: NDArray, keys: NDArray) -> NDArray[np.intp]:
-    return codes.astype(np.intp) * N_FOLDS + (keys % np.uint64(N_FOLDS)).astype(np.intp)
+class Placement(NamedTuple):
+    """By the position of each column, its axis and its totals.
 
+    Totals are those of scores and weights by category and fold, and of rows by category
+    and part. They can be summed over the partitions of a table.
+    """
 
-class Placement:
-    """The axes of a training table, whose categories are still codes."""
+    schema: Schema
+    axes: dict[int, Axis]
+    totals: dict[int, NDArray]
 
-    def __init__(self, schema: Schema, X: Any, labels: NDArray, keys: NDArray) -> None:
-        self.labels, self.keys = labels, keys
-        self.columns: dict[int, tuple[Axis, NDArray, int]] = {}
+    @classmethod
+    def learn(cls, schema: Schema, rows: Rows, n_classes: int) -> Self:
+        axes = {}
         for position, column in schema.categories.items():
             if len(column.values) > 2 and not column.is_ordered:  # two have one order
-                codes = np.nan_to_num(X[:, position], nan=-1).astype(np.int32)
-                axis = principal_axis(
-                    codes[codes >= 0].astype(np.intp), labels[codes >= 0]
+                known, codes = rows.with_category(position)
+                entries = rows.weights[known], (codes, rows.labels[known])
+                shape = len(column.values), n_classes
+                axes[position] = principal_axis(
+                    sparse.coo_array(entries, shape).tocsr()
                 )
-                self.columns[position] = axis, codes, len(column.values)
+        return cls(schema, axes, {}).counted(rows)
+
+    def counted(self, rows: Rows) -> Self:
+        """With the totals of these rows."""
+        totals = {}
+        for position, axis in self.axes.items():
+            known, codes = rows.with_category(position)
+            by_fold, by_part = rows.cells(known, codes)
+            weights, size = rows.weights[known], axis.n_categories * N_FOLDS
+            sums = [
+                np.bincount(by_fold, weights * axis.scores[rows.labels[known]], size),
+                np.bincount(by_fold, weights, size),
+                np.bincount(by_part, None, size),
+            ]
+            totals[position] = np.reshape(sums, (3, -1, N_FOLDS))
+        return self._replace(totals=totals)
 
     def places(self) -> dict[int, NDArray]:
+        """The categories' numbers for new rows."""
         return {
-            position: axis.places(self._totals(position, codes >= 0))
-            for position, (axis, codes, _) in self.columns.items()
+            position: axis.mean(*self.totals[position][:2].sum(axis=2))
+            for position, axis in self.axes.items()
         }
 
-    def _totals(self, position: int, rows: NDArray) -> NDArray:
-        axis, codes, n = self.columns[position]
-        return axis.totals(codes[rows], self.labels[rows], self.keys[rows], n)
+    def placed(self) -> Self:
+        """With a schema that has the numbers. If it had some, the axes bend to them."""
+        places, axes, totals = self.places(), dict(self.axes), dict(self.totals)
+        for position, axis in self.axes.items():
+            if (known := self.schema.categories[position].places) is not None:
+                own = places.pop(position)
+                factor = float(known @ own / (own @ own)) if own.any() else 1.0
+                axes[position] = axis._replace(scores=factor * axis.scores)
+                totals[position] = totals[position] * [[[factor]], [[1]], [[1]]]
+        return type(self)(self.schema.with_places(places), axes, totals)
 
-    def write(
-        self, tables: list[tuple[Any, Any]], unseen: NDArray | None = None
-    ) -> None:
-        """Fill in each X, which holds the rows beside it, with no use of the labels of
-        the `unseen` rows.
+    def for_new_rows(self, X: Matrix) -> Matrix:
+        return self.schema.numbers(np.copy(X)) if self.schema.categories else X
+
+    def for_training(self, rows: Rows) -> Matrix:
+        """X of rows that were counted, with numbers that do not give their labels away.
+
+        A category that lies within one part counts as unseen, as it would if held out.
         """
-        for position, (axis, codes, _) in self.columns.items():
-            seen = codes >= 0
-            if unseen is not None:
-                seen[unseen] = False
-            by_fold = self._totals(position, seen)
-            numbers = np.where(codes >= 0, axis.places(by_fold)[codes], np.nan)
-            numbers[seen] = axis.out_of_fold(by_fold, codes[seen], self.keys[seen])
-            for X, rows in tables:
-                X[:, position] = numbers[rows]
+        X = self.for_new_rows(rows.X)
+        for position, axis in self.axes.items():
+            known, codes = rows.with_category(position)
+            by_fold, by_part = rows.cells(known, codes)
+            totals = self.totals[position]
+            whole = totals.sum(axis=2, keepdims=True)
+            is_doubtful = whole[1] < RELIABLE * axis.smoothing
+            numbers = axis.mean(*(whole - totals * is_doubtful)[:2])
+            recurs = totals[2] < whole[2]
+            X[known, position] = numbers.ravel()[by_fold] * recurs.ravel()[by_part]
+        return X
 
 
-def principal_axis(codes: NDArray, labels: NDArray) -> Axis:
+def principal_axis(counts: sparse.csr_array) -> Axis:
     """The first principal component of the categories' smoothed class shares."""
-    K = min(labels.max() + 1, MOST_CLASSES)
-    cells = codes * K + labels % MOST_CLASSES
-    counts = np.bincount(cells, minlength=(codes.max() + 1) * K).reshape(-1, K)
-    sizes, prior = counts.sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
-    excess = counts - sizes * prior
-    smoothing = _smoothing(excess, sizes.ravel(), prior)
-    shifts = excess / (sizes + smoothing)
-    direction = np.linalg.eigh(shifts.T @ (sizes * shifts))[1][:, -1]
-    # The sign that eigh gives is arbitrary.
-    direction *= np.sign(direction @ np.sqrt(np.arange(2, K + 2))) or 1
-    # Classes of equal size may tie, and the categories that decide them would merge.
-    if np.diff(np.sort(direction)).min(initial=1) < 1e-4:
-        direction += direction.round(6).argsort(kind="stable").argsort() * (0.05 / K)
-    return Axis(direction - direction @ prior, smoothing)
+    n_categories, n_classes = counts.shape
+    sizes, by_class = counts.sum(axis=1), counts.T
+    prior = by_class.sum(axis=1) / (sizes.sum() or 1)
+    smoothing = _smoothing(counts, sizes, prior)
+    reliability = sizes / (sizes + smoothing) ** 2
+    # Where no direction stands out, as when each class has categories of its own, the
+    # ramp that this starts from keeps the classes apart.
+    scores = np.arange(n_classes) - prior @ np.arange(n_classes)
+    for _ in range(N_ITERATIONS if n_classes > 2 else 0):
+        shifts = reliability * (counts @ scores)
+        direction = by_class @ shifts - prior * (sizes @ shifts)
+        if (length := np.linalg.norm(direction)) > 1e-12:
+            scores = (direction - prior @ direction) / length
+    return Axis(scores, smoothing, n_categories)
 
 
-def _smoothing(excess: NDArray, sizes: NDArray, prior: NDArray) -> float:
+def _smoothing(counts: sparse.csr_array, sizes: Floats, prior: Floats) -> float:
     """The variance of labels within categories over that between them."""
-    n, n_categories = sizes.sum(), np.count_nonzero(sizes)
-    if not 1 < n_categories < n:
+    n, seen = sizes.sum(), sizes > 0
+    if not 1 < seen.sum() < n:
         return 10.0
-    between = ((excess**2).sum(axis=1) / np.maximum(sizes, 1)).sum()
-    within = (n * (1 - prior @ prior) - between) / (n - n_categories)
-    spread = (between - (n_categories - 1) * within) / (n - sizes @ sizes / n)
-    return float(np.clip(within / max(spread, 1e-12), 0.01, 100))
+    agreement = (counts.power(2).sum(axis=1)[seen] / sizes[seen]).sum()
+    within = (n - agreement) / (n - seen.sum())
+    between = agreement - n * prior @ prior - (seen.sum() - 1) * within
+    return float(
+        np.clip(within * (n - sizes @ sizes / n) / max(between, 1e-12), 1e-4, 100)
+    )

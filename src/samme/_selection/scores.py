@@ -1,16 +1,15 @@
 """The temperature at which scores give the least log loss."""
 
+from functools import cache
+from math import log
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
 
 from samme._algorithm.coding import centre, n_other_classes
 
 FLATTEST = 1e-3  # the widest gap between logits; less would lose their order
-
-
-def spread(totals: NDArray, weights: NDArray) -> float:
-    """The root mean square of the scores; 1 if they are all 0."""
-    return float(np.average(totals.var(axis=1), weights=weights)) ** 0.5 or 1.0
 
 
 class Scores:
@@ -34,37 +33,28 @@ class Scores:
     def mean(self, values: NDArray) -> float:
         return float((values * self.weights).sum())
 
-    def expected(self, sharpness: float) -> tuple[float, float]:
-        """How far the expected score is below the top one, and its variance."""
+    def shortfall(self, sharpness: float) -> float:
+        """How far the expected score is below the top one."""
         terms = np.exp(sharpness * self.gaps)
-        total = terms.sum(axis=0)
-        terms *= self.gaps
-        gap = terms.sum(axis=0) / total
-        terms *= self.gaps
-        return -self.mean(gap), self.mean(terms.sum(axis=0) / total - gap * gap)
-
-    def log_loss(self, temperature: float) -> float:
-        sharpness = self.unit / temperature
-        total = np.exp(sharpness * self.gaps).sum(axis=0)
-        return self.mean(np.log(total)) + sharpness * (self.top - self.own)
+        return -self.mean((terms * self.gaps).sum(axis=0) / terms.sum(axis=0))
 
     def softening_for(self, temperature: float) -> float:
-        shortfall, _ = self.expected(self.unit / temperature)
+        shortfall = self.shortfall(self.unit / temperature)
         return 1 - (self.top - shortfall) / self.own if self.own > 0 else 0.0
 
     def best_temperature(self, softening: float, guess: float) -> float:
         if self.own <= 1e-9:  # the scores say nothing about the labels
             return self.unit / FLATTEST
         wanted = self.top - (1 - softening) * self.own
-        sharpness = min(max(self.unit / guess, 1.0), 100.0)
-        for _ in range(100):
-            # Newton's method on the logarithm of the shortfall, which is convex for
-            # large b and nearly straight.
-            shortfall, variance = self.expected(sharpness)
-            step = -sharpness
-            if variance > 0 and shortfall > 0:
-                step = np.log(shortfall / wanted) * shortfall / variance
-            sharpness = max(sharpness + step, sharpness / 4, FLATTEST)
-            if abs(step) < 1e-5 * sharpness or sharpness == FLATTEST:
-                break
-        return self.unit / sharpness
+
+        @cache
+        def excess(sharpness: float) -> float:
+            """It falls with the sharpness, in a nearly straight line."""
+            return log(max(self.shortfall(sharpness) / wanted, 1e-300))
+
+        low, high = FLATTEST, min(max(self.unit / guess, 1.0), 100.0)
+        while excess(high) > 0:
+            low, high = high, 2 * high
+        if excess(low) <= 0:
+            return self.unit / low
+        return self.unit / brentq(excess, low, high, rtol=1e-11)

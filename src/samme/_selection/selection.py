@@ -1,5 +1,7 @@
 """From the rows as they were read, to the rows and the plan to boost."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,45 +9,225 @@ from numpy.typing import NDArray
 
 from samme._config.config import Config
 from samme._data.copies import Observations, observations
-from samme._data.dataset import Dataset
-from samme._learners.setup import Plan, users_plan
-from samme._selection.pilot import choose
-from samme._selection.placement import Placement
+from samme._data.dataset import Dataset, Part
+from samme._data.sampling import at_most
+from samme._learners.setup import Plan, make_learner, make_task, users_plan
+from samme._model.totals import FollowedRows, RunningTotals
+from samme._selection.calibration import Yardstick
+from samme._selection.folds import Folds, Split
+from samme._selection.ladder import Rung, default_plan
+from samme._selection.pilot import Pilot
+from samme._selection.placement import Placement, Rows
+from samme._selection.schedule import Schedule
+from samme._selection.temperature import (
+    Calibrator,
+    FixedTemperature,
+    Format2Temperature,
+    HeldOutTemperature,
+)
+from samme._selection.trial import Fold, Testbed, Trial, boosted, speed_up
 from samme._threads import Threads
+from samme._types import Floats, Indices
+
+MOST_ROWS = 20_000  # on either side of a trial
+MOST_SCORES = 2_000_000  # and rows times classes
 
 
-class Selection(NamedTuple):
-    data: Dataset  # as the members see it
+class Earlier(NamedTuple):
+    """What the fit that this one goes on from decided."""
+
     plan: Plan
-    calibration: list[NDArray] | None = None
+    rung: Rung | None  # of the default tree, from format 3 on
+    ratios: list[NDArray] | None  # of the default tree of format 2, if it had a pilot
+    is_current: bool  # whether it began in this format
+
+
+class Selection:
+    """For the user's own estimator, held-out rows decide only the temperature."""
+
     merged: Observations | None = None  # how the rows as read became those of `data`
     placement: Placement | None = None
+    rung: Rung | None = None
+    report = ""  # for `verbose`
+
+    def __init__(
+        self,
+        config: Config,
+        read: Dataset,
+        folds: Folds,
+        threads: Threads,
+        earlier: Earlier | None = None,
+        n_rows: int = 0,
+    ) -> None:
+        """With `n_rows`, the data is a sample of a table of that many."""
+        self.config, self.read, self.folds, self.threads = config, read, folds, threads
+        self.earlier, self.n_rows = earlier, n_rows
+        self.data = self.prepare()  # as the members see it
+        self.plan = earlier.plan if earlier else self.choose()
+
+    def prepare(self) -> Dataset:
+        return self.read.with_schema(self.read.schema)
+
+    def choose(self) -> Plan:
+        return users_plan(self.config, len(self.read.classes))
+
+    def calibrator(
+        self, followed: FollowedRows, validation: RunningTotals | None
+    ) -> Calibrator | None:
+        """None if no rows are to be held out for it."""
+        if not isinstance(self.config.temperature, str):
+            return FixedTemperature(self.config.temperature)
+        if self.earlier and not self.earlier.is_current:
+            ratios = self.earlier.ratios
+            return Format2Temperature(ratios, followed) if ratios else None
+        return self.measured(followed, validation)
+
+    def measured(
+        self, followed: FollowedRows, validation: RunningTotals | None
+    ) -> Calibrator | None:
+        train, rows = self.data.train, self.data.validation
+        if not (self.read.has_given_validation or self.folds.is_given):
+            return None
+        splits = self.splits(train, partial(self.folds.parts, train))
+        self.report = f"The temperature is chosen on rows held out as {self.source}."
+        if not splits:
+            return (
+                HeldOutTemperature(validation.at, [rows])
+                if rows and validation
+                else None
+            )
+        # A twin of the fit on the training side of each fold.
+        twins, unseen = [], [train.take(split.held_out) for split in splits]
+        for seen in (train.take(split.train) for split in splits):
+            random = np.random.RandomState(self.folds.seed)
+            task = make_task(self.config, seen, seen.weights, random)
+            twins.append(
+                make_learner(
+                    self.config, self.plan, task, self.data.classes, self.threads
+                )
+            )
+
+        def totals(stage: int) -> Floats:
+            pairs = zip(twins, unseen, strict=True)
+            return np.vstack([boosted(t, stage).totals_so_far(p.X) for t, p in pairs])
+
+        n_rows = sum(
+            make_task(self.config, p, p.weights, random).n_rows for p in unseen
+        )
+        return HeldOutTemperature(totals, unseen, n_rows)
+
+    @property
+    def source(self) -> str:
+        return "X_val" if self.read.has_given_validation else self.folds.description
+
+    def splits(self, rows: Part, parts: Callable[[], Indices]) -> list[Split]:
+        """No splits mean that the validation rows serve, or that rows are too few."""
+        if self.read.has_given_validation:
+            return []
+        splits = self.folds.split(rows.positions, rows.labels, parts())
+        if self.folds.splits and not (splits or self.read.validation):
+            raise ValueError(
+                "Every split of cv has an empty side, once rows of weight 0 and copies "
+                "of rows are left out. Give each side some other rows."
+            )
+        return splits
+
+
+class AutomaticSelection(Selection):
+    """For the default tree, they also decide the tree, the categories' numbers and the
+    length of a run.
+    """
+
+    merged: Observations
+    placement: Placement
+    winner: Trial | None = None
+
+    def prepare(self) -> Dataset:
+        given, groups = self.read.train, self.folds.groups
+        groups = None if groups is None else groups[given.positions]
+        self.merged = merged = observations(*given[2:], groups, self.threads)
+        self.train = train = given.take(merged.rows)._replace(weights=merged.weights)
+        self.keys = merged.keys if groups is None else groups[merged.rows]
+        self.parts = self.folds.parts(train, merged.keys)
+        self.placement, placed = self._placed(train, slice(None))
+        return self.read._replace(train=placed).with_schema(self.placement.schema)
+
+    def choose(self) -> Plan:
+        (n_given, n_features), testbed = self.train.X.shape, self.testbed
+        n_rows = self.n_rows or n_given
+        n_times_more = n_rows / min(n_rows, self._most_rows)
+        self.winner = Pilot(testbed, self.merged.recurring, n_times_more).choose()
+        self.rung, n_classes = self.winner.rung, len(self.read.classes)
+        self.report = (
+            f"The tree, the scale and the intercepts are chosen on "
+            f"{len(testbed.held_out.labels):,} rows, held out as {self.source}."
+        )
+        return default_plan(self.config, self.rung, n_rows, n_features, n_classes)
+
+    def measured(
+        self, followed: FollowedRows, validation: RunningTotals | None
+    ) -> Calibrator:
+        rung = self.earlier.rung if self.earlier else self.rung
+        assert rung
+        return Schedule(
+            lambda: self.winner or Trial(self.testbed, rung),
+            speed_up(self.config, rung),
+            Yardstick(_class_shares(self.train, len(self.read.classes))),
+            followed,
+        )
+
+    @cached_property
+    def testbed(self) -> Testbed:
+        train, validation, classes = self.train, self.read.validation, self.read.classes
+        rng = np.random.default_rng([self.folds.seed, 2])
+        used = at_most(self._most_rows, len(train.labels), rng)
+        shares = _class_shares(train, len(classes))
+        splits = self.splits(train.take(used), lambda: self.parts[used])
+        folds = [self._fold(used[a], train.take(used[b])) for a, b in splits]
+        if validation and not folds:
+            n_rows = len(validation.labels)
+            held_out = validation.take(at_most(self._most_rows, n_rows, rng))
+            folds = [self._fold(used, held_out)]
+            # Their own shares, with a row to each class by those of the training rows.
+            own = _class_shares(validation, len(classes))
+            shares = np.average([own, shares], 0, [n_rows, len(classes)])
+        folds = folds or [self._fold(used, train.take(used))]
+        return Testbed(
+            self.config, folds, classes, shares, self.folds.seed, self.threads
+        )
+
+    @property
+    def _most_rows(self) -> int:
+        return min(MOST_ROWS, MOST_SCORES // len(self.read.classes))
+
+    def _fold(self, seen: Indices, held_out: Part) -> Fold:
+        """With numbers for the categories that owe nothing to the held-out labels."""
+        placement, train = self._placed(self.train.take(seen), seen, anew=True)
+        return Fold(train, held_out._replace(X=placement.for_new_rows(held_out.X)))
+
+    def _placed(
+        self, part: Part, chosen: Indices | slice, anew: bool = False
+    ) -> tuple[Placement, Part]:
+        """A warm start keeps the numbers that it has, unless they are wanted `anew`."""
+        schema, weights = self.read.schema, part.weights / part.weights.mean()
+        if anew:
+            schema = schema.with_places(dict.fromkeys(schema.categories))
+        rows = Rows(part.X, part.labels, weights, self.keys[chosen], self.parts[chosen])
+        placement = Placement.learn(schema, rows, len(self.read.classes)).placed()
+        return placement, part._replace(X=placement.for_training(rows))
 
 
 def select(
     config: Config,
-    data: Dataset,
-    seed: int,
+    read: Dataset,
+    folds: Folds,
     threads: Threads,
-    plan: Plan | None = None,
+    earlier: Earlier | None = None,
     n_rows: int = 0,
 ) -> Selection:
-    """A `plan` is kept. With `n_rows`, the data is a sample of that many."""
-    if not config.is_automatic:
-        plan = plan or users_plan(config, len(data.classes))
-        return Selection(data.with_schema(data.schema), plan)
-    given = data.train
-    merged = observations(given.X, given.labels, given.weights, threads)
-    train = given.take(merged.rows)._replace(weights=merged.weights)
-    placement = Placement(data.schema, train.X, train.labels, merged.keys)
-    if placement.columns:
-        train = train._replace(X=np.copy(train.X))
-        placement.write([(train.X, slice(None))])
-    data = data._replace(train=train)
-    data = data.with_schema(data.schema.with_places(placement.places()))
-    calibration = None
-    if not plan:
-        plan, calibration = choose(
-            config, data, merged, placement, seed, threads, n_rows
-        )
-    return Selection(data, plan, calibration, merged, placement)
+    kind = AutomaticSelection if config.is_automatic else Selection
+    return kind(config, read, folds, threads, earlier, n_rows)
+
+
+def _class_shares(part: Part, n_classes: int) -> Floats:
+    return np.bincount(part.labels, part.weights, n_classes) / part.weights.sum()

@@ -20,6 +20,7 @@ from samme._learners.setup import make_learner, make_task, members_random, users
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._threads import Threads
+from samme._types import Estimator, Table
 
 
 class SklearnSamme(Samme):
@@ -65,14 +66,16 @@ class AdaBoostClassifier(BoostedClassifier):
     _members_take_arrays = False
     _decision_offset = 0.0  # what scikit-learn added to its scores before 1.3.1
 
-    estimator: Any = None
+    estimator: Estimator | None = None
     _: KW_ONLY
     n_estimators: int = 50
     learning_rate: float = 1.0
     algorithm: str = "SAMME"
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Boost the base estimator. A fit that fails leaves this one as it was."""
         config = self._config()
         reading = Reading(config.reads_numbers(X))
@@ -116,7 +119,7 @@ class AdaBoostClassifier(BoostedClassifier):
         scores = super()._scores(totals, stage) / self._model.temperatures[stage]
         return scores + self._decision_offset
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: Table) -> Table:
         X = super()._read(X)
         is_frame = as_frame(X) is not None
         return np.asarray(X) if self._members_take_arrays and is_frame else X

@@ -8,19 +8,24 @@ from uuid import uuid4
 import dask.array as da
 import numpy as np
 from dask import delayed, is_dask_collection
+from distributed import Client
 from numpy.typing import NDArray
 from sklearn.utils import get_tags
 
 import samme._classifiers as local
 from samme._config.config import Config
+from samme._config.kinds import is_listing
 from samme._data.dataset import Dataset, Reading
 from samme._data.target import read_weights
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
 from samme._fit.run import draw_seed
+from samme._selection.folds import Folds
+from samme._threads import Threads
+from samme._types import Table as AnyTable
 from samme.dask._cluster import Cluster
-from samme.dask._pairing import as_computed, paired
+from samme.dask._pairing import ByRow, Collection, as_computed, paired
 from samme.dask._reading import with_all_marks
-from samme.dask._run import SAMPLED_ROWS, run
+from samme.dask._run import MOST_GATHERED, run
 from samme.dask._table import Table
 
 
@@ -28,37 +33,40 @@ from samme.dask._table import Table
 class ClusterBooster(local.Booster):
     _local: ClassVar[type[local.Booster]]
 
-    client: Any = None
+    client: Client | None = None
 
     @with_callbacks
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: Collection,
+        y: ByRow,
+        sample_weight: ByRow = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
+        groups: ByRow = None,
+        X_val: AnyTable = None,
+        y_val: ByRow = None,
+        sample_weight_val: ByRow = None,
         **params: Any,
     ) -> Self:
         """Boost on the rows of a Dask array or frame, which stay on the workers.
 
-        `X_val` may be a Dask collection, of which about 100,000 rows are used.
+        `X_val` may be a Dask collection, of which about 100,000 rows are used. A
+        splitter as `cv` is given a sample of that size, in the order of the table.
         """
         config = self._config()
         self._check_validation(X_val, y_val, sample_weight_val)
         self._refuse_what_needs_one_machine(config, X_val, params)
         seed = draw_seed(config.random_state)
-        with Cluster(self.client) as cluster:
-            table = Table(X, y, sample_weight, cluster)
+        with Cluster(self.client) as cluster, Threads(config.n_jobs) as threads:
+            table = Table(cluster, X, y, sample_weight, groups)
             sample = table.sample(
-                SAMPLED_ROWS / table.n_rows, seed, of_every_class=True
+                MOST_GATHERED / table.n_rows, seed, of_every_class=True
             )
-            validation = X_val, y_val, sample_weight_val
+            folds = Folds.read(config.cv, sample.X, sample.y, sample.groups, seed)
+            validation: tuple = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
-                rows = Table(*validation, cluster, "_val")
-                validation = rows.sample(SAMPLED_ROWS / rows.n_rows, seed)
+                rows = Table(cluster, X_val, y_val, sample_weight_val, suffix="_val")
+                validation = rows.sample(MOST_GATHERED / rows.n_rows, seed)[:3]
             reading = Reading(
                 config.reads_numbers(sample.X),
                 config.is_automatic,
@@ -82,7 +90,14 @@ class ClusterBooster(local.Booster):
                     X_val = self._checked(validation[0], data.schema)
                     data = data.with_validation(X_val, *validation[1:])
                 model, self.stop_reason_, scores = run(
-                    config, table, sample, data, seed, self._as_estimator, callbacks
+                    config,
+                    table,
+                    sample,
+                    data,
+                    folds,
+                    self._as_estimator,
+                    callbacks,
+                    threads,
                 )
                 self.train_score_, self.validation_score_ = scores
                 self._warm_start, self._sample_weight = {}, None
@@ -92,11 +107,14 @@ class ClusterBooster(local.Booster):
         return self
 
     def _refuse_what_needs_one_machine(
-        self, config: Config, X_val: Any, params: dict[str, Any]
+        self, config: Config, X_val: AnyTable, params: dict[str, Any]
     ) -> None:
         for name, is_refused in {
             "warm_start=True": config.warm_start,
             "subsample (sample_size has its job)": config.subsample != 1,
+            "a list of splits as cv (pass groups, or a splitter)": is_listing(
+                config.cv
+            ),
             "sample_size=None": config.sample_size is None,
             "max_bins=None with the default tree": config.is_automatic
             and not config.max_bins,
@@ -122,31 +140,31 @@ class ClusterBooster(local.Booster):
             model.sample_size = "auto"  # which there is for the default tree alone
         return model
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: AnyTable) -> Any:
         """Return each row's class, as a lazy Dask array if X is a Dask collection."""
         return self._by_partition("predict", X, (), self.classes_.dtype)
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: AnyTable) -> Any:
         """Return the probabilities of ``classes_``, lazily like `predict`."""
         return self._by_partition("predict_proba", X, (self.n_classes_,))
 
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: AnyTable) -> Any:
         """Return their logarithms, lazily like `predict`."""
         return self._by_partition("predict_log_proba", X, (self.n_classes_,))
 
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: AnyTable) -> Any:
         """Return the scores, lazily like `predict`."""
         shape = () if self.n_classes_ == 2 else (self.n_classes_,)
         return self._by_partition("decision_function", X, shape)
 
-    def apply(self, X: Any) -> Any:
+    def apply(self, X: AnyTable) -> Any:
         """Return each row's leaf in each member, lazily like `predict`."""
         return self._by_partition("apply", X, (self.n_estimators_,), np.intp)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: AnyTable, y: ByRow, sample_weight: ByRow = None) -> float:
         """Return the accuracy."""
         if not is_dask_collection(X):
-            return super().score(X, y, sample_weight)
+            return self.to_local().score(X, y, sample_weight)
         with Cluster(self.client) as cluster:
             parts = paired(X, cluster, y=y, sample_weight=sample_weight)
             model, count = self._delayed(), delayed(_right_and_all)
@@ -155,7 +173,7 @@ class ClusterBooster(local.Booster):
         return float(right / total)
 
     def _by_partition(
-        self, method: str, X: Any, shape: tuple, dtype: Any = float
+        self, method: str, X: AnyTable, shape: tuple, dtype: Any = float
     ) -> Any:
         if not is_dask_collection(X):
             return getattr(self.to_local(), method)(X)
@@ -170,7 +188,7 @@ class ClusterBooster(local.Booster):
     def _delayed(self) -> Any:
         return delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: AnyTable) -> Any:
         if is_dask_collection(X):
             raise ValueError(
                 "This needs X in memory. Pass a part of it, such as X.head(10_000)."
@@ -189,7 +207,7 @@ class ClusterBooster(local.Booster):
         return super().__getstate__() | {"client": None}
 
 
-def _call(model: Any, method: str, X: Any, empty: NDArray) -> NDArray:
+def _call(model: Any, method: str, X: AnyTable, empty: NDArray) -> NDArray:
     return getattr(model, method)(X) if len(X) else empty
 
 

@@ -26,7 +26,7 @@ from samme._trees.growing.refill import snap_to_bins
 from samme._trees.growing.tally import Groups
 from samme.dask._cluster import Cluster
 from samme.dask._partition import Behind, Partition, Request, Step
-from samme.dask._table import Block, joined
+from samme.dask._table import Block
 
 
 class Grower(NamedTuple):
@@ -39,7 +39,7 @@ class Grower(NamedTuple):
     bins: Bins | None
 
     def learner(self, sample: Block, seed: int, threads: Threads) -> LocalLearner:
-        X, labels, weights = sample
+        X, labels, weights, _ = sample
         train = Part.whole(X, X, labels, weights)
         task = Task(train, np.random.RandomState(seed), len(labels), self.total_weight)
         # The partitions have drawn the sample, and keep the weights.
@@ -47,7 +47,7 @@ class Grower(NamedTuple):
         return make_learner(self.config, plan, task, self.classes, threads)
 
     def grow(self, samples: list[Block], seed: int, is_first: bool) -> tuple[Any, int]:
-        X, labels, weights = (joined(list(f)) for f in zip(*samples, strict=True))
+        X, labels, weights, _ = Block.join(samples)
         if not len(labels):
             raise RefusedSample("A round drew no rows. Raise sample_size.")
         if self.bins:
@@ -93,7 +93,7 @@ class ClusterLearner(RetryingLearner):
         self.ensemble, self.followed, self.n_rows = local.ensemble, local.X, n_rows
         is_sampled = grower.plan.sample_size and len(grower.classes) > 1
         self.retries = RETRIES_IF_RANDOM if is_sampled else local.retries
-        self.steps: list[Step] = []
+        self.steps: list[Step | None] = []
         self.n_attempts = 0
 
     def attempt(self) -> ClusterFit:
@@ -137,8 +137,8 @@ class ClusterLearner(RetryingLearner):
             self.steps.append(Step(self.n_attempts, fit.fitted, alpha, by_number))
             self.n_idle = 0
 
-    def state(self) -> None: ...
-    def restore(self, state: None) -> None: ...
+    def restart(self) -> None:
+        self.steps.append(None)
 
     def _map(self, method: Callable, request: Future, **options: Any) -> list[Future]:
         partitions = list(self.partitions.values())

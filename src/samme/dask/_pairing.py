@@ -22,6 +22,7 @@ from samme._types import Table
 from samme.dask._cluster import Cluster
 
 Collection: TypeAlias = da.Array | dd.DataFrame | dd.Series
+ByRow: TypeAlias = Collection | ArrayLike | None  # a value for each row of X
 
 PERSIST = "Call persist() on the whole frame, and take X and all else from the result."
 
@@ -41,9 +42,7 @@ def as_computed(X: Table) -> list[tuple[Delayed, float]]:
     return list(zip(parts, _lengths(X, parts), strict=True))
 
 
-def paired(
-    X: Table, cluster: Cluster, **by_row: Collection | ArrayLike | None
-) -> list[Delayed]:
+def paired(X: Table, cluster: Cluster, **by_row: ByRow) -> list[Delayed]:
     """For each partition, a lazy list of its part of X and of each of `by_row`."""
     X = _whole_rows(X)
     shuffles = _shuffles(X.dask)

@@ -40,7 +40,7 @@ class Request(NamedTuple):
     """What every task of a round is told."""
 
     n_steps: int
-    steps: dict[int, Step]  # by number: the latest, or all
+    steps: dict[int, Step | None]  # by number: the latest, or all. None is a restart
     attempt: int  # counts the members that were tried
     fitted: Any = None
 
@@ -98,14 +98,16 @@ class Partition:
         for number in range(done, request.n_steps):
             if number not in request.steps:
                 raise Behind
-            attempt, fitted, alpha, scales = request.steps[number]
-            outputs = self._cached(attempt, fitted, weights)
-            factors = loss_factors(self._exponents(outputs, fitted, alpha))
-            weights = self._bounded(
-                weights * (factors * scales[self.number])[outputs.members]
-            )
+            step = request.steps[number]
+            weights = self._reweighted(weights, step) if step else self.start
             self.state = number + 1, weights
         return weights
+
+    def _reweighted(self, weights: NDArray, step: Step) -> NDArray:
+        outputs = self._cached(step.attempt, step.fitted, weights)
+        factors = loss_factors(self._exponents(outputs, step.fitted, step.alpha))
+        factors *= step.scales[self.number]
+        return self._bounded(weights * factors[outputs.members])
 
     def _outputs(self, request: Request) -> Outputs:
         return self._cached(request.attempt, request.fitted, self._weights(request))

@@ -1,6 +1,6 @@
 """How every partition turns its rows into what members see."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,47 +13,55 @@ from samme._data.hashing import hash_rows
 from samme._data.inference import warn_of_marks
 from samme._data.schema import Schema
 from samme._data.values import NUMBER, as_number
-from samme._selection.placement import Axis
+from samme._selection.folds import N_PARTS, Runs
+from samme._selection.placement import Placement, Rows
 from samme._trees.data.binning import Bins
+from samme._types import Matrix
 from samme.dask._table import Block, Table
+
+Stretch = tuple[float, float]  # of the table, as shares of the way through it
 
 
 @dataclass
 class Reader:
-    """The schema and the axes come from a sample, and the totals from all rows."""
+    """The categories' totals come from all rows, and everything else from a sample.
+
+    Blocks come without their rows of weight 0.
+    """
 
     schema: Schema
     classes: NDArray
-    axes: dict[int, Axis] = field(default_factory=dict)
-    totals: dict[int, NDArray] = field(default_factory=dict)
+    runs: Runs
+    mean_weight: float
+    placement: Placement | None = None
     bins: Bins | None = None  # if partitions are to keep only their codes
 
     def labels(self, block: Block) -> NDArray[np.int32]:
         return np.searchsorted(self.classes, block.y).astype(np.int32)
 
-    def category_totals(self, block: Block) -> dict[int, NDArray]:
-        block = block.take(np.flatnonzero(block.weights))
-        if not len(block.y):
-            return dict.fromkeys(self.axes, np.zeros(1))
-        codes, labels = self.schema.codes(as_table(block.X)), self.labels(block)
-        keys, totals = hash_rows(codes), {}
-        for j, axis in self.axes.items():
-            rows, n = codes[:, j] >= 0, len(self.schema.categories[j].values)
-            totals[j] = axis.totals(codes[rows, j], labels[rows], keys[rows], n)
-        return totals
+    def category_totals(self, block: Block, stretch: Stretch) -> dict[int, NDArray]:
+        assert self.placement
+        if not len((block := block.weighted()).y):
+            return dict.fromkeys(self.placement.axes, np.zeros(1))
+        return self.placement.counted(self._rows(block, stretch)).totals
 
-    def training_rows(self, X: Any) -> Any:
+    def training_rows(self, block: Block, stretch: Stretch = (0, 1)) -> Matrix:
         """Like the schema's `read`, with no use of a row's own label."""
         if self.schema.columns is None:
-            return X
-        X = self.schema.codes(as_table(X))
-        keys = hash_rows(X) if self.axes else np.empty(0)
-        codes = {j: X[:, j].copy() for j in self.axes}
-        self.schema.numbers(X)
-        for j, axis in self.axes.items():
-            rows = codes[j] >= 0
-            X[rows, j] = axis.out_of_fold(self.totals[j], codes[j][rows], keys[rows])
-        return X
+            return block.X
+        if self.placement:
+            return self.placement.for_training(self._rows(block, stretch))
+        return self.schema.numbers(self.schema.codes(as_table(block.X)))
+
+    def _rows(self, block: Block, stretch: Stretch) -> Rows:
+        X, labels = self.schema.codes(as_table(block.X)), self.labels(block)
+        if (keys := block.groups) is None:
+            shares = np.linspace(*stretch, len(labels), endpoint=False)
+            keys, turns = hash_rows(X), self.runs.turns(shares, labels)
+        else:
+            turns = keys / 2.0**64
+        parts = (turns * N_PARTS).astype(np.intp)
+        return Rows(X, labels, block.weights / self.mean_weight, keys, parts)
 
 
 def with_all_marks(schema: Schema, sample: Block, table: Table) -> Schema:

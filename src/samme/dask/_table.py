@@ -10,10 +10,11 @@ from dask import delayed
 from numpy.typing import NDArray
 
 from samme._data.arrays import take_rows
-from samme._data.target import read_target, read_weights
+from samme._data.target import read_groups, read_target, read_weights
+from samme._types import ColumnName, Keys
 from samme._warnings import warn
 from samme.dask._cluster import Cluster
-from samme.dask._pairing import paired
+from samme.dask._pairing import ByRow, Collection, paired
 
 
 class Block(NamedTuple):
@@ -22,21 +23,39 @@ class Block(NamedTuple):
     X: Any
     y: NDArray
     weights: NDArray
+    groups: Keys | None = None
 
     def take(self, rows: NDArray) -> "Block":
-        return Block(*(take_rows(field, rows) for field in self))
+        groups = None if self.groups is None else self.groups[rows]
+        return Block(take_rows(self.X, rows), self.y[rows], self.weights[rows], groups)
+
+    def weighted(self) -> "Block":
+        """Without the rows of weight 0."""
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    @staticmethod
+    def join(blocks: list["Block"]) -> "Block":
+        X, y, weights, groups = map(list, zip(*blocks, strict=True))
+        keys = None if groups[0] is None else joined(groups)
+        return Block(joined(X), joined(y), joined(weights), keys)
 
 
 def _block(parts: list) -> Block:
-    X, y, weights = parts
+    X, y, weights, groups = parts
     if not len(X):
         return Block(X, np.empty(0), np.empty(0))
-    return Block(X, read_target(y), read_weights(weights, len(X), may_be_zero=True))
+    weights = read_weights(weights, len(X), may_be_zero=True)
+    keys = None if groups is None else read_groups(groups, len(X))
+    return Block(X, read_target(y), weights, keys)
 
 
-def _census(block: Block) -> tuple[NDArray, NDArray, Any]:
+def _census(block: Block) -> tuple[NDArray, NDArray, int]:
     classes, labels = np.unique(block.y, return_inverse=True)
-    return classes, np.bincount(labels, block.weights), np.count_nonzero(block.weights)
+    return (
+        classes,
+        np.bincount(labels, block.weights),
+        int(np.count_nonzero(block.weights)),
+    )
 
 
 def drawn_rows(block: Block, seed: list[int], share: float) -> NDArray[np.bool_]:
@@ -65,7 +84,7 @@ def joined(tables: list[Any]) -> Any:
     return whole
 
 
-def _common_dtype(name: Any, dtypes: list) -> pd.CategoricalDtype:
+def _common_dtype(name: ColumnName, dtypes: list) -> pd.CategoricalDtype:
     """All the categories, in an order that keeps that of each ordered dtype."""
     values = pd.concat([dtype.categories.to_series() for dtype in dtypes]).unique()
     if not (orders := [dtype.categories for dtype in dtypes if dtype.ordered]):
@@ -88,12 +107,18 @@ class Table:
     """Its blocks are lazy, and leave out the partitions with no rows."""
 
     def __init__(
-        self, X: Any, y: Any, weights: Any, cluster: Cluster, suffix: str = ""
+        self,
+        cluster: Cluster,
+        X: Collection,
+        y: ByRow,
+        weights: ByRow,
+        groups: ByRow = None,
+        suffix: str = "",
     ) -> None:
         if y is None:
             read_target(y)
         self.cluster = cluster
-        by_row = {f"y{suffix}": y, f"sample_weight{suffix}": weights}
+        by_row = {f"y{suffix}": y, f"sample_weight{suffix}": weights, "groups": groups}
         blocks = [*map(delayed(_block), paired(X, cluster, **by_row))]
         counts = cluster.run([*map(delayed(_census), blocks)])
         self.blocks = [b for b, own in zip(blocks, counts, strict=True) if len(own[0])]
@@ -105,6 +130,8 @@ class Table:
         )
         self.class_weights = np.bincount(labels, np.concatenate(totals))
         self.n_rows = sum(sizes)
+        # Where each block begins and ends, as shares of the way through the table.
+        self.stretches = list(pairwise(np.cumsum([0, *sizes]) / self.n_rows))
         # For each class, the block that has most of its weight.
         homes = np.repeat(np.arange(len(sizes)), list(map(len, totals)))
         order = np.lexsort((-np.concatenate(totals), labels))
@@ -121,5 +148,4 @@ class Table:
             )
             for i, block in enumerate(self.blocks)
         ]
-        parts = self.cluster.run(tasks)
-        return Block(*(joined(list(field)) for field in zip(*parts, strict=True)))
+        return Block.join(self.cluster.run(tasks))

@@ -37,11 +37,12 @@ def add_ensemble(
     parts = add("Cast", parts, to=DOUBLE)
     coarse, fine = np.arange(2 * n_classes, dtype=np.int64).reshape(2, -1)
     totals = add("Add", *(add("Gather", parts, at, axis=1) for at in (coarse, fine)))
-    scores = add("Add", totals, model.shift() / unit)
+    scores = add("Add", totals, model.shift() / (model.scale() * unit))
     add("Gather", classes, add("ArgMax", scores, axis=1, keepdims=0), output=label)
     if raw:
         return _add_decision(graph, booster, totals, unit)
-    sharpness = unit / (n_other_classes(n_classes) * model.temperatures[-1])
+    sharpness = model.scale() * unit
+    sharpness /= n_other_classes(n_classes) * model.temperatures[-1]
     return add("Softmax", add("Mul", scores, np.array(sharpness)), axis=1)
 
 

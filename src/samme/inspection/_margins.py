@@ -15,7 +15,8 @@ def margins(model: BoostedClassifier, X: Table, y: ArrayLike) -> Floats:
 
     The result is divided by the largest gap that the members could open between two
     classes. It is 1 where all members are sure of the right class, and negative where
-    the prediction is wrong. What class weights push out of [-1, 1] is cut off there.
+    the prediction is wrong. What intercepts and class weights push out of [-1, 1] is
+    cut off there.
     """
     fitted = model_of(model)
     ensemble = fitted.ensemble
@@ -25,4 +26,5 @@ def margins(model: BoostedClassifier, X: Table, y: ArrayLike) -> Floats:
     rows = np.arange(len(labels))
     own = scores[rows, labels]
     scores[rows, labels] = -np.inf
-    return np.clip((own - scores.max(axis=1)) / ensemble.widest_gap(), -1, 1)
+    widest = fitted.scale() * ensemble.widest_gap()
+    return np.clip((own - scores.max(axis=1)) / widest, -1, 1)

@@ -21,14 +21,18 @@ SCORED_ROWS = 10_000  # that `train_score_` is read from
 AsEstimator = Callable[[Model, Table, NDArray], Estimator]
 
 
-class EvaluationSet(RunningTotals):
-    """Rows whose totals are kept up to date, a member at a time."""
+class EvaluationSet:
+    """Rows that are scored after each round."""
 
-    def __init__(self, part: Part, model: Model) -> None:
-        super().__init__(model.ensemble, part.X)
+    def __init__(self, part: Part, running: RunningTotals) -> None:
+        self.X, self.running = part.X, running
         self.given, self.labels = part.as_given(), part.labels
         self.weights = part.weights if np.ptp(part.weights) else None
         self.history: list[float] = []
+
+    @property
+    def totals(self) -> NDArray:
+        return self.running.totals
 
     def log_likelihoods(self, model: Model, totals: NDArray) -> NDArray:
         log_p = model.log_probabilities(totals)
@@ -51,6 +55,7 @@ class EarlyStopping:
         self,
         config: Config,
         data: Dataset,
+        validation: RunningTotals | None,
         rng: np.random.Generator,
         model_at: Callable[[int], Model],
         as_estimator: AsEstimator,
@@ -63,7 +68,9 @@ class EarlyStopping:
         self.at_best: NDArray | None = None  # log likelihoods, found when needed
         train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
         model = model_at(0)
-        self.sets = [EvaluationSet(p, model) for p in (train, data.validation) if p]
+        self.sets = [EvaluationSet(train, RunningTotals(model.ensemble, train.X))]
+        if data.validation and validation:
+            self.sets.append(EvaluationSet(data.validation, validation))
         for rows in self.sets:
             rows.history.append(self._score(model, rows))
         self.patience = config.n_iter_no_change

@@ -1,39 +1,59 @@
-"""Show a progress bar."""
+"""Say what was decided, and show a progress bar."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 
+import numpy as np
 from tqdm import tqdm
 
 from samme._algorithm.loop import Control, Round
-from samme._config.config import Config
-from samme._model.ensemble import Ensemble
+from samme._config.config import TREE_PARAMETERS
 from samme._model.totals import FollowedRows
+from samme._selection.selection import Selection
+from samme._selection.temperature import Calibrator
 
 
 @contextmanager
 def progress_bar(
-    config: Config, ensemble: Ensemble, training: FollowedRows
+    selection: Selection, calibrator: Calibrator, training: FollowedRows
 ) -> Iterator[Control | None]:
     def advance(done: Round) -> None:
+        if done.number == calibrator.run_length + 1:
+            say(
+                f"Held-out rows gain nothing from a run of over {done.number - 1} "
+                "rounds, so boosting starts again, and the runs are averaged."
+            )
         errors = (
             f"member error={done.member.error:.4f}, training error={training.error:.4f}"
         )
         bar.set_postfix_str(errors, refresh=False)
         bar.update()
 
+    config, ensemble = selection.config, training.ensemble
     if not config.verbose or sys.stderr is None:  # as under pythonw
         yield None
         return
+    say = partial(tqdm.write, file=sys.stderr)
+    if selection.report:
+        say(selection.report)
     if config.is_automatic:
         rule = asdict(ensemble.rule)
         chosen = ", ".join(f"{name}={rule[name]:g}" for name in list(rule)[1:])
-        tree = " ".join(repr(ensemble.base).split())
-        tqdm.write(f"Boosting {tree} with {chosen}", sys.stderr)
+        names = "splitter", *TREE_PARAMETERS
+        tree = ", ".join(f"{name}={getattr(ensemble.base, name)!r}" for name in names)
+        say(f"Boosting trees with {tree}, at {chosen}")
     name, n_done = ensemble.rule.name, len(ensemble.members)
     with tqdm(
         desc=name, total=config.n_estimators, initial=n_done, unit="round"
     ) as bar:
         yield advance
+    if calibration := calibrator.calibration([len(ensemble.members)]):
+        intercepts = np.array2string(
+            calibration.intercepts[0], precision=2, threshold=9
+        )
+        say(
+            f"The scale is {calibration.scales[0]:.3g}, and the intercepts {intercepts}"
+        )

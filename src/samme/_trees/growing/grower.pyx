@@ -504,8 +504,11 @@ cdef Limits to_limits(settings, double total_weight):
     limits.max_leaves = settings.max_leaves
     limits.max_features = settings.max_features
     limits.min_split_count = settings.min_split_count
-    # Every row counts at least 1, so a limit of 1 needs no counting.
-    limits.min_leaf_count = settings.min_leaf_count * (settings.min_leaf_count > 1)
+    # Every row counts at least 1, so a limit of 1 needs no counting, and must pass
+    # whatever counts an earlier tree has left behind.
+    limits.min_leaf_count = -INFINITY
+    if settings.min_leaf_count > 1:
+        limits.min_leaf_count = settings.min_leaf_count
     # The smallest positive limit rules out an empty side.
     limits.min_leaf_weight = max(
         settings.min_leaf_share * total_weight * (1 - 1e-12), 1e-290

@@ -49,7 +49,6 @@ cdef class Histogram:
             add_rows(cells, row, row + n, last, columns, 1)
             row += n
             cells[self.n_codes] = cells[MISSING]
-        # Without a limit to check, the counts stay 0.
         if search.limits.min_leaf_count > 0:
             cells = self.slots.counts
             memset(cells, 0, self.n_codes * sizeof(Lanes))

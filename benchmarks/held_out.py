@@ -1,0 +1,92 @@
+"""Grouped and time-ordered tables, with and without a hint, and a thousand rounds."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from datasets import Split
+from joblib import Parallel, delayed
+from report import arguments, publish
+from rivals import MODELS, OURS
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import TimeSeriesSplit
+from suites import SUITES, load
+
+SEEDS = range(3)
+HINTS = {
+    "blue_collar": ["none", "shuffled, with groups"],
+    "union_member": ["none", "shuffled, with groups"],
+    "flight_cancelled": ["none", "TimeSeriesSplit", "the last fifth as X_val"],
+}
+
+
+def load_ordered(name, folder):
+    """The split, and the groups of the training rows if they have any."""
+    X = pd.read_parquet(Path(folder) / "ordered" / f"{name}.parquet")
+    y, is_test = X.pop("label").to_numpy(str), X.pop("is_test").to_numpy()
+    groups = X.pop("group").to_numpy()[~is_test] if "group" in X else None
+    return Split(X[~is_test], X[is_test], y[~is_test], y[is_test]), groups
+
+
+def with_hint(table, hint, name, seed, folder):
+    """AUC and log loss."""
+    warnings.simplefilter("ignore")
+    (X, X_test, y, y_test), groups = load_ordered(table, folder)
+    make, prepare = MODELS[name]
+    model, rows, arguments = make(seed, X), np.arange(len(y)), {}
+    if hint == "shuffled, with groups":
+        rows = np.random.default_rng(seed).permutation(rows)
+        arguments = {"groups": groups[rows]} if name in OURS else {}
+    elif hint == "TimeSeriesSplit" and name in OURS:
+        model.set_params(cv=TimeSeriesSplit())
+    elif hint == "the last fifth as X_val" and name in OURS:
+        rows, later = np.split(rows, [len(y) * 4 // 5])
+        arguments = {"X_val": X.iloc[later], "y_val": y[later]}
+    model.fit(prepare(X.iloc[rows]), y[rows], **arguments)
+    p = model.predict_proba(prepare(X_test))[:, 1]
+    return roc_auc_score(y_test, p), log_loss(y_test, p)
+
+
+def by_rounds(table, name, seed, folder):
+    """The log loss after 100 rounds and after 1,000."""
+    warnings.simplefilter("ignore")
+    split = load(table, folder)
+    model = OURS[name][0](seed, split.X_train).set_params(n_estimators=1000)
+    stages = model.fit(split.X_train, split.y_train).staged_predict_proba(split.X_test)
+    return [
+        log_loss(split.y_test, p, labels=model.classes_)
+        for stage, p in enumerate(stages, 1)
+        if stage in (100, model.n_estimators_)
+    ]
+
+
+def main():
+    folder, parallel = arguments(__doc__, "folder").folder, Parallel(n_jobs=-1)
+
+    def mean(measure, *case):
+        return np.mean(parallel(delayed(measure)(*case, s, folder) for s in SEEDS), 0)
+
+    names, rows, plain = [*OURS, "LightGBM"], [], []
+    for table, hints in HINTS.items():
+        for hint in hints:
+            tried = names if hint == "none" else OURS
+            results = [mean(with_hint, table, hint, name) for name in tried]
+            cells = [f"{auc:.3f} / {loss:.3f}" for auc, loss in results]
+            rows.append([table, hint, *cells, ""][: 2 + len(names)])
+            plain += [results] * (hint == "none")
+    means = (f"{auc:.3f} / {loss:.3f}" for auc, loss in np.mean(plain, axis=0))
+    publish("ordered", ["Table", "Hint", *names], [*rows, ["mean", "none", *means]])
+
+    rows = []
+    for name in OURS:
+        losses = np.array([mean(by_rounds, t, name) for t in SUITES["everyday"]])
+        changes = 100 * (losses[:, 1] / losses[:, 0] - 1)
+        means = (f"{loss:.3f}" for loss in losses.mean(axis=0))
+        rows.append([name, *means, f"{changes.min():+.1f}", f"{changes.max():+.1f}"])
+    header = "Model", "100 rounds", "1,000 rounds", "Best table, %", "Worst table, %"
+    publish("more rounds", header, rows)
+
+
+if __name__ == "__main__":
+    main()

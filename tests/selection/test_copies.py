@@ -1,0 +1,119 @@
+"""Copies of a row are no evidence, and real repeats are."""
+
+import numpy as np
+import pytest
+from helpers import assert_same_model, base_loss
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
+
+from samme._data.copies import observations
+
+NOISY = make_classification(6000, flip_y=0.2, random_state=0)
+X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
+
+
+@pytest.fixture
+def model(Booster):
+    return Booster(random_state=0)
+
+
+def loss(model, X=X_TEST, y=Y_TEST, weights=None):
+    return log_loss(y, model.predict_proba(X), sample_weight=weights)
+
+
+def test_copies_are_no_evidence(model):
+    thrice = clone(model).fit(np.tile(X, (3, 1)), np.tile(y, 3))
+    assert_same_model(thrice, model.fit(X, y), X_TEST)
+    assert_allclose(3 * thrice.sample_weight_, np.tile(model.sample_weight_, 3))
+    drawn = np.random.default_rng(0).integers(2000, size=8000)
+    assert loss(clone(model).fit(X[drawn], y[drawn])) < 1.1 * loss(model)
+
+
+def discrete(n_rows):
+    rng = np.random.default_rng(0)
+    chances, X = rng.dirichlet(np.ones(5), 64), rng.integers(4, size=(n_rows, 3))
+    chances = chances[X @ [16, 4, 1]]
+    return X, (rng.random((n_rows, 1)) > chances.cumsum(axis=1)).sum(axis=1), chances
+
+
+@pytest.mark.parametrize("form", ["as drawn", "thrice", "with frequencies"])
+def test_in_a_discrete_table_repeats_are_evidence(model, form):
+    X, y, chances = discrete(9000)
+    rows, weights = np.column_stack([X, y])[:3000], None
+    if form == "thrice":
+        rows = rows.repeat(3, axis=0)
+    elif form == "with frequencies":
+        rows, weights = np.unique(rows, axis=0, return_counts=True)
+    model.fit(rows[:, :3], rows[:, 3], weights)
+    least = log_loss(y[3000:], chances[3000:])
+    assert loss(model, X[3000:], y[3000:]) < least + (base_loss(y) - least) / 3
+    model.set_params(class_weight="balanced").fit(rows[:, :3], rows[:, 3], weights)
+    assert len(set(model.predict(X))) == 5
+
+
+def test_whole_survey_weights_are_not_frequencies(model):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(3, size=(4000, 6))
+    labels = rng.logistic(size=4000) < (cells[:, 0] - cells[:, 1]) / 2
+    rows = np.unique(np.column_stack([cells, labels])[:1000], axis=0)
+    model.fit(rows[:, :6], rows[:, 6], rng.integers(50, 500, len(rows)))
+    assert loss(model, cells[1000:], labels[1000:]) < base_loss(labels.astype(int))
+    both = np.vstack([X, X[:150]]), np.append(y, 1 - y[:150])
+    assert loss(clone(model).fit(*both, rng.integers(1, 6, 2150))) < 1.1 * loss(
+        model.fit(*both)
+    )
+
+
+def test_columns_that_agree_do_not_make_rows_copies(model):
+    labels = np.arange(600) % 3
+    places = np.array([["Austria", "AT"], ["Norway", "NO"], ["Peru", "PE"]])[labels]
+    assert loss(model.fit(places, labels), places, labels) < 0.05
+
+
+def test_copies_are_merged_and_equal_rows_share_a_key():
+    rows, labels = np.r_[:50, 0, 0, 1], np.r_[y[:50], y[0], y[0], 1 - y[1]]
+    found = observations(X[rows], labels, np.ones(53))
+    assert_array_equal(found.rows, np.r_[:50, 52])
+    assert_allclose(3 * found.weights, [3] + [1] * 50)
+    assert found.keys[1] == found.keys[-1]
+    assert len(set(found.keys)) == 50
+    groups = np.arange(53, dtype=np.uint64)
+    assert len(observations(X[rows], labels, np.ones(53), groups).rows) == 53
+
+
+def test_copies_cost_little_however_many_there_are(model):
+    def mean_loss(n_copies):
+        rows = np.r_[:2000, :n_copies]
+        fits = (
+            model.set_params(random_state=s).fit(X[rows], y[rows]) for s in range(4)
+        )
+        return np.mean([loss(fit) for fit in fits])
+
+    plain, *losses = map(mean_loss, (0, 300, 660, 670, 1200))
+    assert max(losses) < 1.05 * plain
+    assert losses[1] == pytest.approx(losses[2], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "n_rows"), [(2, 100), (3, 200), (4, 500), (5, 2000)]
+)
+def test_a_bootstrap_of_discrete_noise_gets_about_the_base_rate(
+    model, n_columns, n_rows
+):
+    rng, losses = np.random.default_rng(0), []
+    for _ in range(4):
+        X, y = rng.integers(4, size=(6000, n_columns)), rng.integers(2, size=6000)
+        drawn = rng.integers(n_rows, size=n_rows)
+        losses.append(loss(model.fit(X[drawn], y[drawn]), X[2000:], y[2000:]))
+    assert np.mean(losses) < (1.15 if n_rows == 100 else 1.07) * np.log(2)
+
+
+def test_a_column_of_rare_words_alone_is_learnt(model):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(500, size=3000)
+    words, labels = np.char.mod("w%d", codes)[:, None], rng.integers(3, size=500)[codes]
+    assert (
+        model.fit(words[:2500], labels[:2500]).score(words[2500:], labels[2500:]) > 0.9
+    )

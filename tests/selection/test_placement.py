@@ -1,0 +1,138 @@
+"""The numbers of categories."""
+
+import pickle
+
+import numpy as np
+import pytest
+from helpers import assert_same_model, customers
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
+
+from samme._selection.placement import principal_axis
+from samme.inspection import encode
+
+NOISY = make_classification(6000, flip_y=0.2, random_state=0)
+X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
+
+
+@pytest.fixture
+def model(Booster):
+    return Booster(random_state=0)
+
+
+def loss(model, X=X_TEST, y=Y_TEST, weights=None):
+    return log_loss(y, model.predict_proba(X), sample_weight=weights)
+
+
+@pytest.mark.parametrize("n_classes", [3, 4, 10, 128])
+@pytest.mark.parametrize("layout", [np.tile, np.repeat])
+def test_words_that_decide_classes_of_one_size_stay_apart(model, n_classes, layout):
+    labels = layout(np.arange(n_classes), 60)
+    words = np.char.mod("w%d", labels)[:, None]
+    assert model.fit(words, labels).score(words, labels) == 1
+
+
+def labelled_by_a_word(n_classes, seed):
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(seed)
+    words = rng.integers(1000, size=16_000)
+    frame = pd.DataFrame(rng.normal(size=(16_000, 4)), columns=list("abcd"))
+    return frame.assign(word=[f"w{w}" for w in words]), rng.integers(
+        n_classes, size=1000
+    )[words]
+
+
+@pytest.mark.parametrize(("n_classes", "seed"), [(3, 0), (3, 1), (3, 2), (8, 0)])
+def test_a_column_of_many_words_decides(model, n_classes, seed):
+    X, y = labelled_by_a_word(n_classes, seed)
+    model.set_params(n_estimators=20).fit(X[:12_000], y[:12_000])
+    assert model.score(X[12_000:], y[12_000:]) > 0.97
+
+
+@pytest.mark.parametrize("n_words", [500, 10**9])
+def test_a_category_does_not_leak_its_rows_own_label(model, n_words):
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
+    frame = pd.DataFrame(NOISY[0]).add_prefix("x")
+    frame["id"] = [f"id{i}" for i in rng.integers(n_words, size=6000)]
+    with_id = clone(model).fit(frame[:2000], y)
+    assert loss(with_id, frame[2000:]) < 1.02 * loss(model.fit(X, y))
+
+
+def test_unordered_categories_are_placed_by_class_and_ordered_ones_are_not(model):
+    pd = pytest.importorskip("pandas")
+    words, labels = list("abcd") * 60, np.array([0, 1, 0, 1] * 60)
+    frame = pd.DataFrame({"free": words, "rank": pd.Categorical(words, ordered=True)})
+    model.set_params(n_estimators=3).fit(frame, labels)
+    (a, b, c, d), ranks = encode(model, frame)[:4].T
+    assert a == c == -b == -d != 0
+    assert_array_equal(ranks, range(4))
+    new = pd.DataFrame({"free": ["e", None, "a"], "rank": ["e", None, "a"]})
+    assert_array_equal(encode(model, new), [[0, np.nan], [np.nan, np.nan], [a, 0]])
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_frame_is_resumed_exactly(model, planned):
+    X, y = (part[:1500] for part in labelled_by_a_word(3, 0))
+    X = X.assign(day=np.datetime64("2024-01-01", "s") + np.arange(1500))
+    parts = clone(model).set_params(n_estimators=12, warm_start=planned).fit(X, y)
+    parts = pickle.loads(pickle.dumps(parts)).set_params(
+        n_estimators=30, warm_start=True
+    )
+    assert_same_model(model.set_params(n_estimators=30).fit(X, y), parts.fit(X, y), X)
+
+
+def test_the_axis_is_the_first_principal_component():
+    rng = np.random.default_rng(0)
+    shares = 0.25 + np.outer(rng.uniform(-1, 1, 30), [0.2, -0.2, 0.05, -0.05])
+    counts = rng.multinomial(500, shares)
+    scores = principal_axis(sparse.csr_array(counts.astype(float))).scores
+    component = np.linalg.svd(counts - counts.mean(axis=0))[2][0]
+    assert abs(np.corrcoef(scores, component)[0, 1]) > 0.9999
+
+
+@pytest.mark.parametrize("layout", ["by shop", "by label"])
+def test_shops_listed_once_for_each_label_get_their_rates(model, layout):
+    rng, rates = np.random.default_rng(0), np.linspace(0.05, 0.95, 40)
+    shops = np.char.mod("shop %d", rng.permutation(40))[:, None]
+    weights = np.column_stack([1 - rates, rates]) * rng.uniform(10, 100, (40, 1))
+    rows = np.arange(80) if layout == "by shop" else np.r_[:80:2, 1:80:2]
+    model.fit(shops[rows // 2], rows % 2, weights.ravel()[rows])
+    assert abs(model.predict_proba(shops)[:, 1] - rates).mean() < 0.05
+
+
+def test_categories_of_noise_do_no_more_harm_than_integers(model):
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
+    useful, noise = rng.normal(size=(12_000, 3)), rng.integers(60, size=(12_000, 20))
+    labels = useful @ [1, 0.8, 0.6] + rng.logistic(size=12_000) > 0
+    integers = pd.DataFrame(np.c_[useful, noise])
+    words = integers.astype(dict.fromkeys(range(3, 23), "category"))
+    as_words, as_integers = (
+        loss(model.fit(X[:4000], labels[:4000]), X[4000:], labels[4000:])
+        for X in (words, integers)
+    )
+    assert as_words < as_integers + 0.002
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_customers_name_does_not_carry_the_label_to_their_other_rows(
+    model, is_shuffled
+):
+    pd = pytest.importorskip("pandas")
+    X, y, groups = customers(1400)
+    X = pd.DataFrame(X).add_prefix("x").assign(name=np.char.mod("c%d", groups))
+    rows = (
+        np.random.default_rng(0).permutation(3200) if is_shuffled else np.arange(3200)
+    )
+    model.fit(X.iloc[rows], y[rows], groups=groups[rows] if is_shuffled else None)
+    assert loss(model, X[3200:], y[3200:]) < 0.66
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_warm_start_refuses_values_in_a_column_that_was_empty(model, planned):
+    X, y = (part[:300] for part in labelled_by_a_word(3, 0))
+    model.set_params(n_estimators=2, warm_start=planned).fit(X.assign(a=np.nan), y)
+    with pytest.raises(ValueError, match=r"columns \['a'\] were empty"):
+        model.set_params(n_estimators=4, warm_start=True).fit(X, y)
+    assert model.fit(X.assign(a=np.nan), y).n_estimators_ == 4
