@@ -17,6 +17,7 @@ from samme._types import Floats
 USUAL_SCALE = 0.35  # of scores whose root mean square length is 1
 SCALE_SHAPE = 0.3  # how firmly its prior holds it there, and so above 0
 MULTIPLE_DEVIATION, CLASS_DEVIATION = 1.0, 0.1  # those of the other two priors
+N_BLOCKS = 48
 
 
 class Yardstick:
@@ -85,9 +86,14 @@ class ScoredLabels:
         return float(self.own_weights @ scores[self.labels, self.rows] + absent)
 
     def gain(self, before: Floats, after: Floats) -> tuple[float, float]:
-        """The fall in the mean of the rows' losses, and its standard error."""
+        """The fall in the mean of the rows' losses, and its standard error.
+
+        That comes from blocks of neighbouring rows, whose luck may be shared.
+        """
         mean = float(self.weights @ (before - after))
-        return mean, float(np.linalg.norm(self.weights * (before - after - mean)))
+        blocks = self.rows * N_BLOCKS // len(self.rows)
+        excess = np.bincount(blocks, self.weights * (before - after - mean))
+        return mean, float(np.linalg.norm(excess))
 
 
 def calibrate(scores: Floats, labels: ScoredLabels, scale: float = 0) -> Floats:

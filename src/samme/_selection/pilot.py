@@ -13,7 +13,7 @@ N_ROUNDS = 25  # of a trial
 # and each later rung's by half the share before. The share grows as the table doubles.
 CREDIT, CREDIT_PER_DOUBLING = 0.08, 0.03
 TIE = 0.3  # standard errors, within which the simpler tree wins
-HOPELESS = 2.5  # and past which no simpler one is tried
+HOPELESS = 3  # and past which no simpler one is tried
 CLEAN = 0.15  # of the base rate's loss: if less is left, labels are clean
 COSTLY = 200_000  # rows times classes, past which such labels get only one trial
 
