@@ -86,7 +86,7 @@ def test_validation_rows_set_the_rate(Booster):
     assert_allclose(model.predict_proba(X_val).mean(axis=0), shares, atol=0.02)
 
 
-@pytest.mark.parametrize("n_rows", [60, 99, 100])
+@pytest.mark.parametrize("n_rows", [99, 100, 101])
 def test_a_few_cells_get_their_rates(Booster, n_rows):
     cells, rng = np.arange(n_rows) % 4, np.random.default_rng(0)
     labels = (

@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._model.saving import CHECKED, FORMAT, checksum
+from samme._selection.ladder import LADDERS
 from samme._trees.growing import prepare
 from samme._trees.predicting import leave_one_out
 from samme._trees.sklearn_bridge import from_sklearn
@@ -117,13 +118,15 @@ def test_dense_and_sparse_give_one_valid_tree(problem, base, seed, max_bins):
 @settings(max_examples=settings.default.max_examples // 5)
 @given(st.integers(20, 99), st.integers(2, 5), st.sampled_from([4, 255]), SEEDS)
 def test_the_default_tree_takes_the_best_binned_split_of_its_draw(n, K, max_bins, seed):
-    """On too few rows for a pilot, it has searched thresholds and no sample."""
+    """On so few rows, it has no sample."""
     rng = np.random.default_rng(seed)
     X = np.column_stack([rng.permutation(n) / n, rng.integers(4, size=(n, 8))])
     y = np.unique(X[:, 0] * K // 1 * (rng.random(n) < 0.8), return_inverse=True)[1]
     X[rng.random(X.shape) < 0.05] = np.nan
     weights = rng.uniform(0.1, 1, n)
-    member = first_tree(None, X, y, weights, seed, max_bins=max_bins)
+    searched = {name: rungs[1:2] for name, rungs in LADDERS.items()}
+    with patch.dict(LADDERS, searched):
+        member = first_tree(None, X, y, weights, seed, max_bins=max_bins)
     assert member.max_features_ < X.shape[1]
     oracle = Oracle(member, X, y, weights)
     oracle.check(member, exact=False)

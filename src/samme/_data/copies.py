@@ -20,6 +20,7 @@ from samme._types import Floats, Indices, Keys, Labels, Matrix, Table
 # A cell's rows are real repeats if its size times their odds of being so reaches this.
 ENOUGH_EVIDENCE = 64
 CROWDED = 10  # rows in the median cell: more than a join or resampling usually makes
+LIGHTEST = 1e-6  # of the heaviest weight: one below it is no count
 MOST_REPEATS = 20_000  # that frequencies are spread over
 
 
@@ -59,7 +60,7 @@ def observations(
     X, weights = as_matrix(X), weights / weights.max()
     keys, rows = hash_rows(X, threads), indices(len(labels))
     keys = keys if groups is None else scramble(keys + groups)
-    may_be_counts = weights.min() < 1 and _are_whole(_frequencies(weights))
+    may_be_counts = LIGHTEST < weights.min() < 1 and _are_whole(_frequencies(weights))
     if not (may_be_counts or has_repeats(keys)):
         return Observations(rows, weights, keys, None)
     cells = np.unique(keys, return_inverse=True)[1]
@@ -92,7 +93,7 @@ def observations(
 
 def _frequencies(weights: Floats) -> Floats:
     """The weights as numbers of repeats, if the lightest row was seen once."""
-    return (weights / max(weights.min(), 1e-6)).clip(1)
+    return (weights / max(weights.min(), LIGHTEST)).clip(1)
 
 
 def _are_whole(values: NDArray) -> bool:
