@@ -56,3 +56,8 @@ def digits():
     """X_train, X_test, y_train, y_test."""
     X, y = load_digits(return_X_y=True)
     return train_test_split(X / 16, y, test_size=0.5, random_state=0, stratify=y)
+
+
+@pytest.fixture
+def model(Booster):
+    return Booster(random_state=0)

@@ -6,6 +6,10 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
+# Training rows, and then twice as many test rows, with a fifth of the labels redrawn.
+NOISY = make_classification(6000, flip_y=0.2, random_state=0)
+X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
+
 
 def tree(depth=1, **options):
     return DecisionTreeClassifier(max_depth=depth, **options)
@@ -92,7 +96,7 @@ def customers(n_customers, seed=0):
     return np.column_stack([own[groups], noise]), labels[groups], groups
 
 
-def loss(model, X, y, weights=None):
+def loss(model, X=X_TEST, y=Y_TEST, weights=None):
     p = model.predict_proba(X)
     return log_loss(y, p, sample_weight=weights, labels=model.classes_)
 

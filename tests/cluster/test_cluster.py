@@ -28,16 +28,6 @@ DATA = make_classification(9000, 10, n_informative=6, n_classes=3, random_state=
 X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:6000, 6000:] for a in DATA)
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as own,
-        distributed.Client(own) as client,
-    ):
-        yield client
-
-
 @pytest.fixture
 def Spread(Booster, client):
     return getattr(spread, Booster.__name__)

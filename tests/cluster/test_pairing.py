@@ -15,16 +15,6 @@ IDS = np.arange(340)
 FRAME = pd.DataFrame({"a": IDS, "b": 1.0, "k": IDS % 47, "y": IDS})
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with (
-        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as own,
-        distributed.Client(own) as client,
-    ):
-        yield client
-
-
 def table(n_partitions=4):
     return dd.from_pandas(FRAME, n_partitions)
 

@@ -2,26 +2,24 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, base_loss, tree
+from helpers import (
+    NOISY,
+    X_TEST,
+    Y_TEST,
+    X,
+    assert_same_model,
+    base_loss,
+    loss,
+    tree,
+    y,
+)
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
-
-NOISY = make_classification(6000, flip_y=0.2, random_state=0)
-X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
-
-
-@pytest.fixture
-def model(Booster):
-    return Booster(random_state=0)
-
-
-def loss(model, X=X_TEST, y=Y_TEST, weights=None):
-    return log_loss(y, model.predict_proba(X), sample_weight=weights)
 
 
 def test_noise_gets_small_steps_and_clean_labels_deep_trees(model, digits):

@@ -2,25 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, base_loss
+from helpers import X_TEST, X, assert_same_model, base_loss, loss, y
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 
 from samme._data.copies import observations
-
-NOISY = make_classification(6000, flip_y=0.2, random_state=0)
-X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
-
-
-@pytest.fixture
-def model(Booster):
-    return Booster(random_state=0)
-
-
-def loss(model, X=X_TEST, y=Y_TEST, weights=None):
-    return log_loss(y, model.predict_proba(X), sample_weight=weights)
 
 
 def test_copies_are_no_evidence(model):
@@ -29,6 +16,11 @@ def test_copies_are_no_evidence(model):
     assert_allclose(3 * thrice.sample_weight_, np.tile(model.sample_weight_, 3))
     drawn = np.random.default_rng(0).integers(2000, size=8000)
     assert loss(clone(model).fit(X[drawn], y[drawn])) < 1.1 * loss(model)
+
+
+def test_measurements_are_copies_however_often_they_come():
+    rows = np.arange(50).repeat(12)
+    assert len(observations(X[rows], y[rows], np.ones(600)).rows) == 50
 
 
 def discrete(n_rows):

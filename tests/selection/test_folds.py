@@ -16,7 +16,6 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 
-from samme._data.dataset import Part
 from samme._selection.folds import Folds
 
 X, y, GROUPS = customers(50)
@@ -24,8 +23,8 @@ ROWS = np.arange(400)
 
 
 def parts(labels, seed=0, keys=None, cv="auto", groups=None):
-    rows = Part.whole(labels, labels, labels, np.ones(len(labels)))
-    return Folds.read(cv, labels, labels, groups, seed).parts(rows, keys)
+    folds = Folds.read(cv, labels, labels, groups, seed)
+    return folds.parts(np.arange(len(labels)), labels.astype(np.int32), keys)
 
 
 @pytest.mark.parametrize("seed", range(5))

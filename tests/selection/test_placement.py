@@ -4,27 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, customers
+from helpers import NOISY, X, assert_same_model, customers, loss, y
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import make_classification
-from sklearn.metrics import log_loss
 
 from samme._selection.placement import principal_axis
 from samme.inspection import encode
-
-NOISY = make_classification(6000, flip_y=0.2, random_state=0)
-X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)
-
-
-@pytest.fixture
-def model(Booster):
-    return Booster(random_state=0)
-
-
-def loss(model, X=X_TEST, y=Y_TEST, weights=None):
-    return log_loss(y, model.predict_proba(X), sample_weight=weights)
 
 
 @pytest.mark.parametrize("n_classes", [3, 4, 10, 128])

@@ -1,4 +1,4 @@
-"""The votes of SAMME and SAMME.R, and the weight update that they share.
+"""The votes of SAMME and SAMME.R.
 
 The names follow Zhu, Rosset, Zou and Hastie, "Multi-class AdaBoost" (2006).
 """
@@ -9,9 +9,8 @@ from math import log
 from typing import ClassVar, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from samme._algorithm.coding import loss_exponent, n_other_classes, symmetric_code
+from samme._algorithm.coding import n_other_classes, symmetric_code
 from samme._algorithm.table import ClassTable
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -91,31 +90,3 @@ RULES = {rule.name: rule for rule in (Samme, SammeR)}
 
 def chance_error(n_classes: int) -> float:
     return 1 - 1 / n_classes
-
-
-def is_wrong(shares: ClassTable, rows: NDArray, labels: NDArray) -> NDArray:
-    """Whether the member errs on rows of these labels that get these of its outputs."""
-    return shares.top_labels()[rows] != labels
-
-
-def loss_exponents(
-    votes: ClassTable, rows: NDArray, labels: NDArray, n_classes: int
-) -> NDArray:
-    """The logarithms of what the weights of such rows are multiplied by."""
-    return loss_exponent(votes.centred_at(rows, labels, n_classes), n_classes)
-
-
-def moves_weights(exponents: NDArray, alpha: float) -> bool:
-    return bool(exponents.max() - exponents.min() > ROUNDING * alpha)
-
-
-def loss_factors(exponents: NDArray) -> NDArray:
-    """exp, less a common factor that normalising removes and that could overflow."""
-    return np.exp(exponents - exponents.max())
-
-
-def normalised(weights: NDArray, counts: NDArray | None) -> NDArray:
-    """Scale in place to a sum of 1, with a floor from which any row can come back."""
-    weights /= weights.sum()
-    floor = EPSILON if counts is None else EPSILON * counts
-    return np.maximum(weights, floor, out=weights)

@@ -1,13 +1,13 @@
+import numpy as np
 from numpy.typing import NDArray
 
+from samme._types import Floats
+
 def scale(
-    weights: NDArray, groups: NDArray, factors: NDArray, result: NDArray
-) -> None: ...
-def scale_rows(
-    weights: NDArray,
-    rows: NDArray,
-    groups: NDArray,
-    factors: NDArray,
+    weights: Floats,
+    rows: NDArray[np.int32] | None,
+    groups: NDArray[np.int32],
+    factors: Floats,
     floor: float,
-    result: NDArray,
+    result: Floats,
 ) -> None: ...

@@ -1,21 +1,9 @@
-"""The passes over all rows' weights that each round makes."""
+"""The pass over all rows' weights that each round makes."""
 
 from libc.stdint cimport int32_t
 
 
 def scale(
-    const double[::1] weights,
-    const Py_ssize_t[::1] groups,
-    const double[::1] factors,
-    double[::1] result,
-):
-    """Multiply each row's weight by the factor of its group."""
-    cdef Py_ssize_t i
-    for i in range(weights.shape[0]):
-        result[i] = weights[i] * factors[groups[i]]
-
-
-def scale_rows(
     const double[::1] weights,
     const int32_t[::1] rows,
     const int32_t[::1] groups,
@@ -23,8 +11,12 @@ def scale_rows(
     double floor,
     double[::1] result,
 ):
-    """The same for some of the rows, to no less than a floor."""
-    cdef Py_ssize_t i
+    """Multiply these rows' weights by their groups' factors, to no less than a floor.
+
+    With None for the rows, `groups` has an entry for every row.
+    """
+    cdef Py_ssize_t i, row
     with nogil:
-        for i in range(rows.shape[0]):
-            result[rows[i]] = max(weights[rows[i]] * factors[groups[i]], floor)
+        for i in range(groups.shape[0]):
+            row = i if rows is None else rows[i]
+            result[row] = max(weights[row] * factors[groups[i]], floor)

@@ -22,7 +22,7 @@ from samme._model.saving import FORMAT
 from samme._model.totals import FollowedRows, n_followed
 from samme._selection.folds import Folds
 from samme._selection.leave_one_out import LeaveOneOutTemperature
-from samme._selection.selection import select
+from samme._selection.selection import selection_for
 from samme._threads import Threads
 from samme._types import Floats
 
@@ -54,7 +54,8 @@ def run(
     threads: Threads,
 ) -> Outcome:
     given, classes, seed = read.train, read.classes, folds.seed
-    selection = select(config, read, folds, threads, earlier and earlier.decided)
+    decided = earlier and earlier.decided
+    selection = selection_for(config)(config, read, folds, threads, decided)
     data, plan, merged = selection.data, selection.plan, selection.merged
     train, random = data.train, members_random(config.random_state)
     task = make_task(config, train, given.weights, random)

@@ -1,6 +1,7 @@
 """What learners share: retries, and weights and seeds for rows in this process."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,21 +9,15 @@ from numpy.typing import NDArray
 from sklearn.exceptions import FitFailedWarning
 
 from samme._algorithm.loop import Member
-from samme._algorithm.rules import (
-    is_wrong,
-    loss_exponents,
-    loss_factors,
-    moves_weights,
-    normalised,
-)
+from samme._algorithm.rules import EPSILON
 from samme._algorithm.table import ClassTable
-from samme._algorithm.weights import scale
-from samme._data.arrays import indices
+from samme._algorithm.update import Grouping, Update, normalisers
 from samme._data.dataset import Part
 from samme._learners.conflicts import Conflicts
 from samme._model.ensemble import Ensemble
+from samme._threads import Threads
 from samme._trees.tree import Tree
-from samme._types import Estimator
+from samme._types import Estimator, Floats, Indices
 from samme._warnings import warn
 
 MAX_SEED = np.iinfo(np.int32).max
@@ -45,29 +40,14 @@ class RefusedSample(ValueError):
 
 
 class Fit(NamedTuple):
-    """A fitted member, with its outputs on the training rows.
-
-    Rows with one output and one label form a group, and the rules work on groups: a
-    tree has far fewer of them than rows.
-    """
+    """A fitted member, with its outputs on the training rows."""
 
     fitted: Any
     seed: int
-    weights: NDArray  # that it was fitted on; 0 for a row it did not see
+    weights: Floats  # that it was fitted on; 0 for a row it did not see
     shares: ClassTable  # its distinct outputs, as class probabilities
-    groups: NDArray[np.intp]  # of each training row
-    group_rows: NDArray[np.intp]  # in `shares`
-    group_labels: NDArray[np.int32]
-
-    def scaled(self, weights: NDArray, factors: NDArray) -> NDArray:
-        """Each row's weight times the factor of its group."""
-        result = np.empty(len(weights))
-        scale(weights, self.groups, factors.astype(float, copy=False), result)
-        return result
-
-    def share_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Where in `shares` these training rows have their outputs."""
-        return self.group_rows[self.groups[rows]]
+    grouping: Grouping  # with the boosting weights of all rows
+    share_rows: Callable[[Indices], Indices]  # where in `shares` some rows have theirs
 
 
 class Task(NamedTuple):
@@ -130,6 +110,7 @@ class LocalLearner(RetryingLearner):
     """Fits members of an ensemble to one training set."""
 
     n_seeds = 1
+    threads: Threads | None = None
 
     def __init__(self, ensemble: Ensemble, task: Task, retries: int) -> None:
         self.ensemble, self.task = ensemble, task
@@ -149,30 +130,28 @@ class LocalLearner(RetryingLearner):
         self.conflicts: Conflicts | None = None
 
     def restart(self) -> None:
-        self.weights = normalised(self.task.train.weights.copy(), self.counts)
+        start = self.task.train.weights
+        self.weights = self._bounded(np.maximum(start / start.sum(), EPSILON))
 
     def attempt(self) -> Fit:
         return self.fit_to(self.weights, self.random)
 
     def error(self, fit: Fit) -> float:
-        wrong = is_wrong(fit.shares, fit.group_rows, fit.group_labels)
-        return self.share_of(fit, wrong)
+        wrong, total = fit.grouping.wrong_and_all(fit.shares)
+        return wrong / total
 
     def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
-        n_classes = len(self.ensemble.classes)
-        exponents = loss_exponents(votes, fit.group_rows, fit.group_labels, n_classes)
-        if moves_weights(exponents, alpha):
-            self.weights = self.reweighted(fit, loss_factors(exponents))
-            self.n_idle = 0
+        update = Update(fit.grouping, votes, len(self.ensemble.classes))
+        if found := normalisers([update.extent], alpha):
+            weights = update.applied(self.weights, found[0], self.threads)
+            self.weights, self.n_idle = self._bounded(weights), 0
             if self.conflicts:
                 self.conflicts.bound(self.weights)
 
-    def share_of(self, fit: Fit, is_chosen: NDArray) -> float:
-        """The share of the weight that is in these groups."""
-        return float(fit.scaled(self.weights, is_chosen).sum() / self.weights.sum())
-
-    def reweighted(self, fit: Fit, factors: NDArray) -> NDArray:
-        return normalised(fit.scaled(self.weights, factors), self.counts)
+    def _bounded(self, weights: Floats) -> Floats:
+        """A row that stands for several has the floor of all of them."""
+        counts = self.counts
+        return weights if counts is None else np.maximum(weights, EPSILON * counts)
 
     def fit_to(self, weights: NDArray, random: np.random.RandomState) -> Fit:
         seeds = [int(random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
@@ -194,8 +173,8 @@ class LocalLearner(RetryingLearner):
 
     def evaluate(self, fitted: Any, seed: int, weights: NDArray) -> Fit:
         shares, rows = self.ensemble.shares(fitted, self.X)
-        groups = indices(len(rows))
-        return Fit(fitted, seed, weights, shares, groups, rows, self.labels)
+        grouping = Grouping.by_row(rows, self.labels, self.weights)
+        return Fit(fitted, seed, weights, shares, grouping, rows.take)
 
     def state(self) -> list:
         stream = self.random.get_state(legacy=False)["state"]

@@ -57,13 +57,18 @@ def members_random(
     return np.random.RandomState(random.randint(MAX_SEED))
 
 
+def n_repeats(weights: Floats) -> float:
+    """The rows that these stand for, if whole weights are numbers of repeats."""
+    return float(len(weights) if (weights % 1).any() else weights.sum())
+
+
 def make_task(
     config: Config, train: Part, given: Floats, random: np.random.RandomState
 ) -> Task:
     """`given` are the user's weights, which are not `train`'s if rows were merged."""
     n_rows, counts = float(len(train.labels)), None
-    if config.estimator is not None:  # whole weights are repeats
-        n_rows = n_rows if (given % 1).any() else float(given.sum())
+    if config.estimator is not None:
+        n_rows = n_repeats(given)
     elif not config.is_automatic and given.max() > 1:  # as in format 1
         counts = given.clip(1, MAX_COUNT)
         n_rows = float(counts.sum())

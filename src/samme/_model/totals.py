@@ -40,8 +40,9 @@ class RunningTotals:
         self._n_summed, self._totals = state
 
     def at(self, stage: int) -> Floats:
-        """The totals of the stage that the ensemble is at."""
-        assert stage == len(self.ensemble.members)
+        """The totals of the first so many members, or of all if there are fewer."""
+        if stage < len(self.ensemble.members):
+            return self.ensemble.first(stage).totals_so_far(self.X)
         return self.totals
 
 

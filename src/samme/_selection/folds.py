@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from samme._config.config import MOST_SPLITS
 from samme._data.arrays import indices
-from samme._data.dataset import Part
 from samme._data.hashing import has_repeats
 from samme._data.target import read_groups
 from samme._types import CrossValidation, Floats, Indices, Keys, Labels, Table
@@ -106,24 +105,29 @@ class Folds:
         ranks = order[firsts.argsort().argsort()]  # whatever the groups are called
         return (ranks[groups] + 0.5) / len(firsts)
 
-    def parts(self, rows: Part, keys: Keys | None = None) -> Indices:
+    def parts(
+        self, positions: Indices, labels: Labels, keys: Keys | None = None
+    ) -> Indices:
         """The number of the fold that holds out each row. Equal keys stay together."""
         if self.splits:
-            parts = np.full(len(rows.labels), len(self.splits))
+            parts = np.full(len(labels), len(self.splits))
             for number, split in enumerate(self.splits):
-                parts[np.isin(rows.positions, split.held_out)] = number
+                parts[np.isin(positions, split.held_out)] = number
             return parts
-        turns = self.turns(rows.positions, rows.labels)
+        turns = self.turns(positions, labels)
         if keys is not None and has_repeats(keys):
             _, firsts, numbers = np.unique(keys, True, True)
             turns = turns[firsts][numbers]
         return (turns * (self.n_folds or N_PARTS)).astype(np.intp)
 
-    def split(self, positions: Indices, labels: Labels, parts: Indices) -> list[Split]:
+    def split(
+        self, positions: Indices, labels: Labels, parts: Indices | None = None
+    ) -> list[Split]:
         """The folds, as indices into these rows. One with an empty side is left out."""
         if self.splits:
             sides = [[np.isin(positions, rows) for rows in s] for s in self.splits]
         else:
+            parts = self.parts(positions, labels) if parts is None else parts
             sides = [[parts != k, parts == k] for k in range(self.n_folds or N_PARTS)]
         splits = [Split(*map(np.flatnonzero, pair)) for pair in sides]
         splits = [split for split in splits if min(map(len, split))]

@@ -1,8 +1,8 @@
 """From the rows as they were read, to the rows and the plan to boost."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import NamedTuple
+from copy import copy
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from samme._config.config import Config
 from samme._data.copies import Observations, observations
 from samme._data.dataset import Dataset, Part
 from samme._data.sampling import at_most
-from samme._learners.setup import Plan, make_learner, make_task, users_plan
+from samme._data.schema import Schema
+from samme._learners.setup import Plan, users_plan
 from samme._model.totals import FollowedRows, RunningTotals
 from samme._selection.calibration import Yardstick
 from samme._selection.folds import Folds, Split
@@ -25,9 +26,9 @@ from samme._selection.temperature import (
     Format2Temperature,
     HeldOutTemperature,
 )
-from samme._selection.trial import Fold, Testbed, Trial, boosted, speed_up
+from samme._selection.trial import Fold, Testbed, Trial, speed_up, twin_temperature
 from samme._threads import Threads
-from samme._types import Floats, Indices
+from samme._types import Floats, Indices, Labels
 
 MOST_ROWS = 20_000  # on either side of a trial
 MOST_SCORES = 2_000_000  # and rows times classes
@@ -82,49 +83,42 @@ class Selection:
             return Format2Temperature(ratios, followed) if ratios else None
         return self.measured(followed, validation)
 
+    @property
+    def holds_rows_out(self) -> bool:
+        return self.read.has_given_validation or self.folds.is_given
+
     def measured(
         self, followed: FollowedRows, validation: RunningTotals | None
     ) -> Calibrator | None:
-        train, rows = self.data.train, self.data.validation
-        if not (self.read.has_given_validation or self.folds.is_given):
+        if not self.holds_rows_out:
             return None
-        splits = self.splits(train, partial(self.folds.parts, train))
         self.report = f"The temperature is chosen on rows held out as {self.source}."
-        if not splits:
-            return (
-                HeldOutTemperature(validation.at, [rows])
-                if rows and validation
-                else None
-            )
-        # A twin of the fit on the training side of each fold.
-        twins, unseen = [], [train.take(split.held_out) for split in splits]
-        for seen in (train.take(split.train) for split in splits):
-            random = np.random.RandomState(self.folds.seed)
-            task = make_task(self.config, seen, seen.weights, random)
-            twins.append(
-                make_learner(
-                    self.config, self.plan, task, self.data.classes, self.threads
-                )
-            )
+        train, rows = self.data.train, self.data.validation
+        if splits := self.splits(train.positions, train.labels):
+            folds = [Fold(*map(train.take, split)) for split in splits]
+            options = self.data.classes, self.folds.seed, self.threads
+            return twin_temperature(self.config, self.plan, folds, *options)
+        if rows and validation:
+            return HeldOutTemperature(validation.at, [rows])
+        return None
 
-        def totals(stage: int) -> Floats:
-            pairs = zip(twins, unseen, strict=True)
-            return np.vstack([boosted(t, stage).totals_so_far(p.X) for t, p in pairs])
-
-        n_rows = sum(
-            make_task(self.config, p, p.weights, random).n_rows for p in unseen
-        )
-        return HeldOutTemperature(totals, unseen, n_rows)
+    def with_schema(self, schema: Schema) -> Self:
+        """A copy whose model will read new rows by this schema."""
+        other = copy(self)
+        other.data = self.read.with_schema(schema)
+        return other
 
     @property
     def source(self) -> str:
         return "X_val" if self.read.has_given_validation else self.folds.description
 
-    def splits(self, rows: Part, parts: Callable[[], Indices]) -> list[Split]:
+    def splits(
+        self, positions: Indices, labels: Labels, parts: Indices | None = None
+    ) -> list[Split]:
         """No splits mean that the validation rows serve, or that rows are too few."""
         if self.read.has_given_validation:
             return []
-        splits = self.folds.split(rows.positions, rows.labels, parts())
+        splits = self.folds.split(positions, labels, parts)
         if self.folds.splits and not (splits or self.read.validation):
             raise ValueError(
                 "Every split of cv has an empty side, once rows of weight 0 and copies "
@@ -141,6 +135,7 @@ class AutomaticSelection(Selection):
     merged: Observations
     placement: Placement
     winner: Trial | None = None
+    holds_rows_out = True
 
     def prepare(self) -> Dataset:
         given, groups = self.read.train, self.folds.groups
@@ -148,7 +143,7 @@ class AutomaticSelection(Selection):
         self.merged = merged = observations(*given[2:], groups, self.threads)
         self.train = train = given.take(merged.rows)._replace(weights=merged.weights)
         self.keys = merged.keys if groups is None else groups[merged.rows]
-        self.parts = self.folds.parts(train, merged.keys)
+        self.parts = self.folds.parts(train.positions, train.labels, merged.keys)
         self.placement, placed = self._placed(train, slice(None))
         return self.read._replace(train=placed).with_schema(self.placement.schema)
 
@@ -182,7 +177,9 @@ class AutomaticSelection(Selection):
         rng = np.random.default_rng([self.folds.seed, 2])
         used = at_most(self._most_rows, len(train.labels), rng)
         shares = _class_shares(train, len(classes))
-        splits = self.splits(train.take(used), lambda: self.parts[used])
+        splits = self.splits(
+            train.positions[used], train.labels[used], self.parts[used]
+        )
         folds = [self._fold(used[a], train.take(used[b])) for a, b in splits]
         if validation and not folds:
             n_rows = len(validation.labels)
@@ -217,16 +214,8 @@ class AutomaticSelection(Selection):
         return placement, part._replace(X=placement.for_training(rows))
 
 
-def select(
-    config: Config,
-    read: Dataset,
-    folds: Folds,
-    threads: Threads,
-    earlier: Earlier | None = None,
-    n_rows: int = 0,
-) -> Selection:
-    kind = AutomaticSelection if config.is_automatic else Selection
-    return kind(config, read, folds, threads, earlier, n_rows)
+def selection_for(config: Config) -> type[Selection]:
+    return AutomaticSelection if config.is_automatic else Selection
 
 
 def _class_shares(part: Part, n_classes: int) -> Floats:

@@ -14,11 +14,12 @@ from samme._config.config import Config
 from samme._data.dataset import Part
 from samme._data.sampling import at_most
 from samme._learners.base import LocalLearner, Task
-from samme._learners.setup import make_learner
+from samme._learners.setup import Plan, make_learner, make_task, n_repeats
 from samme._model.ensemble import Ensemble
-from samme._model.totals import n_followed
+from samme._model.totals import RunningTotals, n_followed
 from samme._selection.calibration import ScoredLabels, Yardstick, calibrate, mean_square
 from samme._selection.ladder import Rung, default_plan
+from samme._selection.temperature import HeldOutTemperature
 from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats
@@ -87,6 +88,30 @@ def boosted(learner: LocalLearner, n_rounds: int) -> Ensemble:
         with suppress(NoBetterThanChance):
             boost(ensemble.members, ensemble.rule, learner, n_rounds, [])
     return ensemble.first(n_rounds)
+
+
+def twin_temperature(
+    config: Config,
+    plan: Plan,
+    folds: list[Fold],
+    classes: NDArray,
+    seed: int,
+    threads: Threads,
+) -> HeldOutTemperature:
+    """For the user's estimator, from a twin of the fit on each training side."""
+    twins, unseen = [], [fold.held_out for fold in folds]
+    for train, held_out in folds:
+        task = make_task(config, train, train.weights, np.random.RandomState(seed))
+        twin = make_learner(config, plan, task, classes, threads)
+        twins.append((twin, RunningTotals(twin.ensemble, held_out.X)))
+
+    def totals(stage: int) -> Floats:
+        for twin, _ in twins:
+            boosted(twin, stage)
+        return np.vstack([running.at(stage) for _, running in twins])
+
+    n_rows = sum(n_repeats(part.weights) for part in unseen)
+    return HeldOutTemperature(totals, unseen, n_rows)
 
 
 def speed_up(config: Config, rung: Rung) -> float:

@@ -7,8 +7,8 @@ import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
-from samme._algorithm.rules import is_wrong, loss_factors, moves_weights
 from samme._algorithm.table import ClassTable
+from samme._algorithm.update import Grouping, normalisers
 from samme._config.config import Config
 from samme._data.dataset import Part
 from samme._learners.base import (
@@ -115,8 +115,7 @@ class ClusterLearner(RetryingLearner):
                 fitted,
             )
             fitted = groups.fill(fitted)
-            is_counted = is_wrong(fitted.shares, groups.leaves, groups.labels)
-            wrong, total = (groups.weights * is_counted).sum(), groups.weights.sum()
+            wrong, total = Grouping(*groups[:3]).wrong_and_all(fitted.shares)
         else:
             errors = self._ask(lambda r: self._map(Partition.error, r), fitted)
             wrong, total = np.sum(errors, axis=0)
@@ -127,13 +126,11 @@ class ClusterLearner(RetryingLearner):
         return fit.error
 
     def reweight(self, fit: ClusterFit, votes: ClassTable, alpha: float) -> None:
-        changes = np.array(
-            self._ask(lambda r: self._map(Partition.change, r, alpha=alpha), fit.fitted)
+        extents = self._ask(
+            lambda r: self._map(Partition.extent, r, alpha=alpha), fit.fitted
         )
-        if moves_weights(changes[:, :2], alpha):
-            scales = loss_factors(changes[:, 1])
-            scales /= (scales * changes[:, 2]).sum()
-            by_number = dict(zip(self.partitions, scales.tolist(), strict=True))
+        if found := normalisers(extents, alpha):
+            by_number = dict(zip(self.partitions, found, strict=True))
             self.steps.append(Step(self.n_attempts, fit.fitted, alpha, by_number))
             self.n_idle = 0
 

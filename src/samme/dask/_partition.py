@@ -10,8 +10,10 @@ import numpy as np
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
-from samme._algorithm.rules import EPSILON, is_wrong, loss_exponents, loss_factors
+from samme._algorithm import update
+from samme._algorithm.rules import EPSILON
 from samme._algorithm.table import ClassTable
+from samme._algorithm.update import Extent, Grouping, Update
 from samme._data.arrays import take_rows
 from samme._model.ensemble import Ensemble
 from samme._threads import Threads
@@ -33,7 +35,7 @@ class Step(NamedTuple):
     attempt: int
     fitted: Any
     alpha: float
-    scales: dict[int, float]  # that bring all partitions' new weights to a total of 1
+    normalisers: dict[int, float]  # by partition
 
 
 class Request(NamedTuple):
@@ -46,12 +48,12 @@ class Request(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    """A member's outputs, for groups of rows with one output and one label."""
+    """A member's outputs on the partition's rows."""
 
     attempt: int
     shares: ClassTable | None  # None for those of the member's leaves
-    members: Any  # each row's group
-    groups: Groups
+    grouping: Grouping
+    counts: NDArray | None = None  # of each group's rows
 
 
 class Partition:
@@ -77,19 +79,16 @@ class Partition:
 
     def error(self, request: Request) -> tuple[float, float]:
         """The weight of the rows that the member gets wrong, and of all."""
-        _, shares, _, groups = self._outputs(request)
-        wrong = is_wrong(shares, groups.leaves, groups.labels)  # type: ignore[arg-type]
-        return (groups.weights * wrong).sum(), groups.weights.sum()
+        _, shares, grouping, _ = self._outputs(request)
+        return grouping.wrong_and_all(shares or request.fitted.shares)
 
     def groups(self, request: Request) -> Groups:
-        return self._outputs(request).groups
+        _, _, grouping, counts = self._outputs(request)
+        assert counts is not None
+        return Groups(*grouping[:3], counts)
 
-    def change(self, request: Request, alpha: float) -> tuple[float, float, float]:
-        """The least and greatest exponent, and the total of the new weights."""
-        outputs = self._outputs(request)
-        exponents = self._exponents(outputs, request.fitted, alpha)
-        total = (outputs.groups.weights * loss_factors(exponents)).sum()
-        return exponents.min(), exponents.max(), total
+    def extent(self, request: Request, alpha: float) -> Extent:
+        return self._update(self._outputs(request), request.fitted, alpha).extent
 
     def _weights(self, request: Request) -> NDArray:
         done, weights = self.state
@@ -105,9 +104,8 @@ class Partition:
 
     def _reweighted(self, weights: NDArray, step: Step) -> NDArray:
         outputs = self._cached(step.attempt, step.fitted, weights)
-        factors = loss_factors(self._exponents(outputs, step.fitted, step.alpha))
-        factors *= step.scales[self.number]
-        return self._bounded(weights * factors[outputs.members])
+        change = self._update(outputs, step.fitted, step.alpha)
+        return change.applied(weights, step.normalisers[self.number])
 
     def _outputs(self, request: Request) -> Outputs:
         return self._cached(request.attempt, request.fitted, self._weights(request))
@@ -118,20 +116,17 @@ class Partition:
             self.outputs = outputs = Outputs(attempt, *self._evaluate(fitted, weights))
         return outputs
 
-    def _exponents(self, outputs: Outputs, fitted: Any, alpha: float) -> NDArray:
-        rule, (leaves, labels, *_) = self.ensemble.rule, outputs.groups
+    def _update(self, outputs: Outputs, fitted: Any, alpha: float) -> Update:
+        rule = self.ensemble.rule
         votes = rule.votes(outputs.shares or fitted.shares, alpha)
-        return loss_exponents(votes, leaves, labels, rule.n_classes)
+        return Update(outputs.grouping, votes, rule.n_classes)
 
-    def _evaluate(self, fitted: Any, weights: NDArray) -> tuple[Any, Any, Groups]:
+    def _evaluate(self, fitted: Any, weights: NDArray) -> tuple:
         shares, rows = self.ensemble.shares(fitted, self.X)
-        return shares, slice(None), Groups(rows, self.labels, weights, np.empty(0))
+        return shares, Grouping.by_row(rows, self.labels, weights)
 
     def _rows(self, rows: NDArray) -> Any:
         return take_rows(self.X, rows)
-
-    def _bounded(self, weights: NDArray) -> NDArray:
-        return np.maximum(weights, EPSILON, out=weights)
 
 
 class BinnedPartition(Partition):
@@ -144,20 +139,23 @@ class BinnedPartition(Partition):
         super().__init__(number, codes, labels[order], start[order], ensemble)
         self.bins, self.most_growth = bins, most_growth
 
-    def _evaluate(self, fitted: Any, weights: NDArray) -> tuple[Any, Any, Groups]:
+    def _evaluate(self, fitted: Any, weights: NDArray) -> tuple:
         tree = fitted._replace(threshold=fitted.threshold.copy())
         router = Router(tree, snap_to_bins(tree, self.bins))
         leaves = router.leaves(Rows.of_codes(self.X, self.offsets))
         order = np.arange(len(leaves), dtype=np.int32)
-        members, *groups = tally(len(tree.left), leaves, self.labels, order, weights)
-        return None, members, Groups(*groups)
+        groups, outputs, labels, totals, counts = tally(
+            len(tree.left), leaves, self.labels, order, weights
+        )
+        blocks = [update.Block(None, groups)]
+        return None, Grouping(outputs, labels, totals, blocks), counts
 
     def _rows(self, rows: NDArray) -> NDArray[np.uint8]:
         return np.hstack(self.X[:, rows])[:, : len(self.offsets)]
 
-    def _bounded(self, weights: NDArray) -> NDArray:
+    def _reweighted(self, weights: NDArray, step: Step) -> NDArray:
         """Equal rows of different classes would come to hold all the weight, and no
         partition can tell which they are.
         """
-        np.minimum(weights, self.most_growth * self.start, out=weights)
-        return super()._bounded(weights)
+        limits = np.maximum(self.most_growth * self.start, EPSILON)
+        return np.minimum(super()._reweighted(weights, step), limits)

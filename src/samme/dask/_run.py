@@ -19,7 +19,7 @@ from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._model.totals import FollowedRows, n_followed
 from samme._selection.folds import Folds, Runs
-from samme._selection.selection import Selection, select
+from samme._selection.selection import AutomaticSelection, Selection
 from samme._selection.temperature import HeldOutTemperature
 from samme._threads import Threads
 from samme._trees.data.dense import dense_bins
@@ -46,7 +46,7 @@ def run(
     cluster, seed, classes = table.cluster, folds.seed, data.classes
     selection = _select(config, data, folds, threads, table.n_rows)
     reader = _reader(table, sample, selection)
-    selection.data, plan = data.with_schema(reader.schema), selection.plan
+    selection, plan = selection.with_schema(reader.schema), selection.plan
     if not config.is_automatic:
         size = config.sample_size if config.sample_size != "auto" else MOST_GATHERED
         plan = plan._replace(sample_size=size if size and size < table.n_rows else None)
@@ -57,8 +57,7 @@ def run(
 
     # With no folds to read the temperature from, a few rows are kept out for it.
     rng, n, held_out = np.random.default_rng([seed, 1]), n_followed(len(classes)), 0.0
-    has_folds = config.is_automatic or folds.is_given or data.has_given_validation
-    if config.temperature == "auto" and not has_folds:
+    if config.temperature == "auto" and not selection.holds_rows_out:
         held_out = min(n / table.n_rows, 0.1)
         if len((unseen := table.sample(held_out, seed + 1)).y):
             followed, X = unseen, reader.training_rows(unseen)
@@ -99,9 +98,9 @@ def _select(
     config: Config, data: Dataset, folds: Folds, threads: Threads, n_rows: int
 ) -> Selection:
     if config.is_automatic:
-        return select(config, data, folds, threads, n_rows=n_rows)
+        return AutomaticSelection(config, data, folds, threads, n_rows=n_rows)
     # On a cluster, the user's estimator too is fitted on samples.
-    return select(replace(config, sample_size="auto"), data, folds, threads)
+    return Selection(replace(config, sample_size="auto"), data, folds, threads)
 
 
 def _reader(table: Table, sample: Block, selection: Selection) -> Reader:

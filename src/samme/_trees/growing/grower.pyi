@@ -7,7 +7,7 @@ from samme._threads import Threads
 from samme._trees.growing.settings import Settings
 from samme._trees.growing.splitter import Splitter
 from samme._trees.tree import Tree
-from samme._types import Floats, Indices, Labels
+from samme._types import Floats, Labels
 
 class Grower:
     def __init__(
@@ -26,4 +26,4 @@ class Grower:
         settings: Settings,
         seed: int,
         rate: float = 0,
-    ) -> tuple[Tree, Indices]: ...
+    ) -> tuple[Tree, NDArray[np.int32]]: ...

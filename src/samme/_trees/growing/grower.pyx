@@ -430,7 +430,7 @@ cdef class Grower:
         cdef Py_ssize_t n_leaves = (n_nodes + 1) // 2
         shares = ClassTable.empty(n_nodes, min(root.end, n_leaves * self.n_classes))
         tree = Tree.empty(n_nodes, shares)
-        entry_array = np.empty(self.order.shape[0] * with_entries, np.intp)
+        entry_array = np.empty(self.order.shape[0] * with_entries, np.int32)
         if root.end < len(entry_array):
             entry_array.fill(-1)
 
@@ -441,7 +441,7 @@ cdef class Grower:
         cdef double[::1] threshold = tree.threshold, weight = tree.weight
         cdef double[::1] impurity = tree.impurity, values = shares.values
         cdef int64_t[::1] starts = shares.starts
-        cdef Py_ssize_t[::1] entries = entry_array
+        cdef int32_t[::1] entries = entry_array
         cdef Node** queue = <Node**> reserve(&worker.heap, n_nodes * sizeof(Node*))
         cdef Search* search = &worker.search
         cdef Py_ssize_t place, k, i, n_queued = 1, n_entries = 0
