@@ -8,12 +8,13 @@ from samme._selection.ladder import LADDERS
 from samme._selection.trial import Testbed, Trial
 
 N_ROUNDS = 25  # of a trial
+# After the first rung: each one, and those that must be in the lead for it to be tried.
+ORDER = (3, {0}), (4, {0, 3}), (2, {3}), (1, {0, 2})
 # Deep trees gain most from the full fit's further rounds and rows. So the first rung's
 # loss is lowered by a share of what it has gained, or of what is left if that is less,
 # and each later rung's by half the share before. The share grows as the table doubles.
 CREDIT, CREDIT_PER_DOUBLING = 0.08, 0.03
 TIE = 0.3  # standard errors, within which the simpler tree wins
-HOPELESS = 3  # and past which no simpler one is tried
 CLEAN = 0.15  # of the base rate's loss: if less is left, labels are clean
 COSTLY = 200_000  # rows times classes, past which such labels get only one trial
 
@@ -30,26 +31,22 @@ class Pilot:
         self.trials: dict[int, Trial] = {}
 
     def choose(self) -> Trial:
-        """The second rung is the slowest, so it comes last, and only if it may win."""
         is_clean = self._loss(0) <= CLEAN * self.base_loss
-        for number in range(2, 0 if is_clean else len(self.rungs)):
-            best = self._best()
-            if self._is_behind(number, best, HOPELESS):
-                break
         n_rows = sum(len(rows.labels) for rows in self.testbed.folds[0])
-        is_costly = is_clean and n_rows * len(self.testbed.classes) > COSTLY
-        if self._best() <= 2 and len(self.rungs) > 1 and not is_costly:
-            self._loss(1)
+        if not (is_clean and n_rows * len(self.testbed.classes) > COSTLY):
+            for number, leaders in ORDER[-1:] if is_clean else ORDER:
+                if number < len(self.rungs) and self._best() in leaders:
+                    self._loss(number)
         return self.trials[self._best()]
 
     def _best(self) -> int:
         lowest = min(self.trials, key=self._expected_loss)
-        return max(n for n in self.trials if not self._is_behind(n, lowest, TIE))
+        return max(n for n in self.trials if not self._is_behind(n, lowest))
 
-    def _is_behind(self, number: int, other: int, n_errors: float) -> bool:
+    def _is_behind(self, number: int, other: int) -> bool:
         gap = self._expected_loss(number) - self._expected_loss(other)
         losses = [self.trials[n].losses(N_ROUNDS) for n in (number, other)]
-        return gap > n_errors * self.testbed.held_out.gain(*losses)[1]
+        return gap > TIE * self.testbed.held_out.gain(*losses)[1]
 
     def _expected_loss(self, number: int) -> float:
         """Of the full fit."""
