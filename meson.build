@@ -41,6 +41,7 @@ extensions = [
   '_trees/growing/dense',
   '_trees/growing/grower',
   '_trees/growing/histogram',
+  '_trees/growing/monotone',
   '_trees/growing/random_cuts',
   '_trees/growing/refill',
   '_trees/growing/sorted_scan',
@@ -50,7 +51,7 @@ extensions = [
   '_trees/predicting/leave_one_out',
   '_trees/predicting/predictor',
 ]
-cython_sources = ['_trees/common.pxd']
+cython_sources = ['_trees/common.pxd', '_trees/growing/constraints.pxd']
 foreach path : extensions
   py.extension_module(
     fs.name(path),

@@ -20,11 +20,13 @@ SEEDS = range(3)
 CATBOOST = Path(__file__).with_name("catboost.json")  # its last run, which is slow
 
 
-def measure(name, split, seed):
+def measure(name, split, seed, **options):
     make, prepare = MODELS[name]
     classes, y = np.unique(split.y_train, return_inverse=True)
     truth, X = np.searchsorted(classes, split.y_test), prepare(split.X_train)
     model = make(seed, split.X_train)
+    if options:
+        model.set_params(**options)
     start = time.process_time()
     model.fit(X, y)
     seconds = time.process_time() - start

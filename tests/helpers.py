@@ -104,3 +104,26 @@ def loss(model, X=X_TEST, y=Y_TEST, weights=None):
 def base_loss(y, weights=None):
     shares = np.bincount(y, weights) / np.bincount(y, weights).sum()
     return -shares @ np.log(shares)
+
+
+def assert_monotone(score, X, directions):
+    """Move each of 20 rows through the values of each column that has a direction."""
+    for j in np.flatnonzero(directions):
+        values = np.unique(np.r_[X[~np.isnan(X[:, j]), j], -1e9, 1e9])
+        rows = X[:20].repeat(len(values), axis=0)
+        rows[:, j] = np.resize(values, len(rows))
+        steps = np.diff(score(rows).reshape(-1, len(values)))
+        assert (directions[j] * steps).min() > -1e-12
+
+
+def paths(model):
+    """The sets of columns between a member's root and its nodes."""
+    found = set()
+    for member in model.estimators_:
+        nodes, waiting = member.tree_, [(0, frozenset())]
+        for node, path in waiting:
+            found.add(path)
+            for child in nodes.children_left[node], nodes.children_right[node]:
+                if child >= 0:
+                    waiting.append((child, path | {nodes.feature[node]}))
+    return found

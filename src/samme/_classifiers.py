@@ -31,7 +31,7 @@ from samme._fit.run import draw_seed, run
 from samme._fit.warm_start import WarmStart
 from samme._selection.folds import Folds
 from samme._threads import Threads
-from samme._types import CrossValidation, Estimator, Table
+from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
 @dataclass(eq=False, repr=False)
@@ -50,6 +50,8 @@ class Booster(CallbackSupport, BoostedClassifier):
     max_features: float | str | None = "auto"
     sample_size: int | str | None = "auto"
     categorical_features: Iterable | str | None = "from_dtype"
+    monotonic_cst: Directions = None
+    interaction_cst: Interactions = None
     class_weight: Mapping[Any, float] | str | None = None
     subsample: float = 1.0
     temperature: float | str = "auto"
@@ -242,6 +244,14 @@ class SAMMEClassifier(Booster):
     categorical_features : "from_dtype", None or array-like, default="from_dtype"
         The columns that trees take as categories: names, positions or a boolean mask.
         "from_dtype" is those of a category dtype. Columns of words always are.
+    monotonic_cst : array-like or dict, default=None
+        For two classes, how the probability of ``classes_[1]`` may move as a column
+        rises: 1 for only up, -1 for only down, 0 for either way. Give one number for
+        each column, or a dict by name or position. It cannot go with `estimator`.
+    interaction_cst : {"no_interactions", "pairwise"} or list of lists, default=None
+        The sets of columns, by name or position, that may be used together on the way
+        to a leaf. The columns in no set form one more. "no_interactions" makes the
+        scores a sum of one curve for each column. It cannot go with `estimator`.
     class_weight : dict or "balanced", default=None
         Multiplies each class's probability by its weight. The members do not change.
     subsample : float, default=1.0

@@ -1,6 +1,6 @@
 """The names of the types that many parts pass to each other."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +21,10 @@ ColumnName: TypeAlias = Hashable
 Estimator: TypeAlias = BaseEstimator
 # `cv`: "auto", a number of folds, a splitter, or pairs of training and held-out rows.
 CrossValidation: TypeAlias = str | int | BaseCrossValidator | Iterable
+# `monotonic_cst`: 1, -1 or 0, for each column or for some.
+Directions: TypeAlias = Collection[int] | Mapping[ColumnName, int] | None
+# `interaction_cst`: "no_interactions", "pairwise", or the sets that may interact.
+Interactions: TypeAlias = str | Collection[Iterable[ColumnName]] | None
 
 Labels: TypeAlias = NDArray[np.int32]  # each row's position in `classes_`
 Floats: TypeAlias = NDArray[np.float64]

@@ -8,7 +8,16 @@ import time
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, customers, messy, tree, untied
+from helpers import (
+    assert_monotone,
+    assert_same_model,
+    customers,
+    messy,
+    paths,
+    tree,
+    untied,
+    with_holes,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -410,3 +419,14 @@ def test_a_new_run_has_the_starting_weights(client):
     assert model.estimator_errors_[100] == pytest.approx(
         np.mean(member.predict(X) != y)
     )
+
+
+def test_constraints_hold(Spread):
+    X, y = make_classification(3000, 5, n_informative=3, random_state=0)
+    X, directions = with_holes(X), [1, -1, 0, 1, 0]
+    model = Spread(n_estimators=5, sample_size=400, random_state=0)
+    own = clone(model).set_params(estimator=tree(6, monotonic_cst=directions))
+    model.set_params(monotonic_cst=directions, interaction_cst=[[0, 1, 2]])
+    for fitted in model.fit(*chunked(X, y)), own.fit(*chunked(X, y)):
+        assert_monotone(fitted.decision_function, X, directions)
+    assert all(path <= {0, 1, 2} or path <= {3, 4} for path in paths(model))

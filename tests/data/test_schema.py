@@ -107,7 +107,9 @@ def test_unseen_categories_that_are_to_be_expected_get_none():
     for later in ["Rome"], ["Rome", "Nice"], TOWNS * 5 + ["Rome", "Nice"] * 3:
         assert len(model.predict(column(later))) == len(later)
     names = [f"user {i}" for i in range(200)]
-    assert len(fitted(column(names[:100])).predict(column(names[100:]))) == 100
+    with pytest.warns(UserWarning, match="a value that no other row has"):
+        model = fitted(column(names[:100]))
+    assert len(model.predict(column(names[100:]))) == 100
 
 
 @pytest.mark.parametrize("mark", ["?", "-", "unknown", "1,5"])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import import_skl2onnx, messy, tree, untied, with_holes
+from helpers import assert_monotone, import_skl2onnx, messy, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.naive_bayes import GaussianNB
@@ -191,3 +191,15 @@ def test_what_no_runtime_could_load_is_refused(monkeypatch):
     monkeypatch.setattr("samme.export._ensemble.MAX_BYTES", size)
     with pytest.raises(ValueError, match="limit is 2 GB"):
         to_onnx(model)
+
+
+def test_the_export_keeps_the_directions(model):
+    X, y, _ = untied(2)
+    X, directions = with_holes(X), [1, -1, 1, 0, -1, 0]
+    exported = to_onnx(model.set_params(monotonic_cst=directions).fit(X, y))
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+
+    def risk(rows):
+        return session.run(None, {"X": rows.astype(np.float32)})[1][:, 1]
+
+    assert_monotone(risk, X, directions)

@@ -18,6 +18,7 @@ from samme._config.kinds import (
     Kind,
     bounded,
     check,
+    collections,
     instances,
     integers,
     is_listing,
@@ -26,11 +27,13 @@ from samme._config.kinds import (
 from samme._config.routing import FitParameters
 from samme._data.containers import as_frame, is_numeric
 from samme._trees.data.binning import MAX_BINS
+from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.settings import why_unsupported
 from samme._trees.sklearn_bridge import is_convertible
-from samme._types import CrossValidation, Estimator, Table
+from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
+CONSTRAINTS = "monotonic_cst", "interaction_cst"
 MOST_SPLITS = 100
 
 
@@ -55,6 +58,16 @@ def _as_list(columns: Iterable | str | None) -> object:
     return columns is not None and np.array(list(columns)).tolist()
 
 
+def _as_plain(constraint: Any) -> object:
+    """Whatever its containers, and the order of its sets and dicts."""
+    if hasattr(constraint, "items"):
+        constraint = set(dict(constraint).items())
+    if not is_listing(constraint):
+        return constraint.item() if isinstance(constraint, np.generic) else constraint
+    parts = list(map(_as_plain, constraint))
+    return sorted(parts, key=repr) if isinstance(constraint, set | frozenset) else parts
+
+
 def _as_splits(cv: CrossValidation) -> object:
     """Listed splits are too long to keep. They are compared as data."""
     return "splits" if is_listing(cv) else cv
@@ -71,6 +84,7 @@ class Config:
     fit_parameters: FitParameters = field(default_factory=FitParameters)
     total_weight: float | None = None  # given to a member; None for the user's total
     retries: int | None = None  # None leaves them to the learner
+    constraints: Constraints = field(default_factory=Constraints)  # once X is read
 
     estimator: Estimator | None = _parameter(None, None, CLASSIFIER)
     n_estimators: int = _parameter(1, integers(1), fixed="never")
@@ -92,6 +106,17 @@ class Config:
         None,
         Kind("a list of columns", is_listing),
         compared_as=_as_list,
+    )
+    monotonic_cst: Directions = _parameter(
+        None, None, collections("a list or a dict of directions"), compared_as=_as_plain
+    )
+    interaction_cst: Interactions = _parameter(
+        None,
+        None,
+        "no_interactions",
+        "pairwise",
+        collections("a list of lists of columns"),
+        compared_as=_as_plain,
     )
     smoothing: float | str | None = _parameter(
         None,
@@ -202,8 +227,11 @@ class Config:
             )
         if self.engine == "sklearn":
             reason = reason or "engine is 'sklearn'"
-        for name in ("max_bins", "sample_size")[: 1 + (base is None)]:
-            if reason and (value := getattr(self, name)) not in ("auto", None):
+        for name in ("max_bins", *(("sample_size", *CONSTRAINTS) * (base is None))):
+            if reason and (value := _as_plain(getattr(self, name))) not in (
+                "auto",
+                None,
+            ):
                 raise ValueError(
                     f"{name}={value} needs the native engine, which is not in use: "
                     f"{reason}. Leave {name} at its default."

@@ -1,6 +1,6 @@
 """The kinds of value that a parameter may take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from math import inf
 from numbers import Integral, Real
 from types import UnionType
@@ -42,6 +42,11 @@ def _is_classifier(value: object) -> bool:
 
 def is_listing(value: object) -> bool:
     return np.iterable(value) and not isinstance(value, str)
+
+
+def collections(words: str) -> Kind:
+    """Not a generator, which its first fit would use up."""
+    return Kind(words, lambda v: is_listing(v) and isinstance(v, Sized))
 
 
 CLASSIFIER = Kind("an instance of a scikit-learn classifier", _is_classifier)

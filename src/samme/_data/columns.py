@@ -28,6 +28,10 @@ from samme._warnings import warn
 UNSEEN = -1  # the code of a category that training did not see
 AMBIGUOUS = -2  # of a value that cannot be matched safely
 FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
+# Around a word, these change its spelling and not its meaning, unlike the + of "A+".
+STRAY_MARKS = " .,;:!'\""
+# What pandas' read_csv takes for a missing value.
+GAP_WORDS = "NA", "", "N/A", "n/a", "#N/A", "None", "NULL", "null", "NaN", "nan", "<NA>"
 
 Key = TypeVar("Key")
 
@@ -94,24 +98,39 @@ class Categories:
     novelty: float = 0.0  # the share of new rows expected to have an unseen category
     places: NDArray | None = None  # 0 is the place of the whole table
     kind: str = CATEGORY
+    omits_rare: bool = False  # whether training had others, each in a single row
+    was_complete: bool = False  # whether it is known to have had no missing value
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.values or self.omits_rare)
 
     def read(self, cells: Cells) -> NDArray:
         distinct, positions = cells.factorised()
         codes = self.codes(cells.name, distinct)
-        if UNSEEN in codes:
+        if UNSEEN in codes and self.values:
             self._warn_if_drifted(cells.name, distinct, np.array(codes), positions)
+        if self.was_complete and self._gap_words and None in distinct:
+            warn(
+                f"Column {cells.name!r} now has missing values. In training it had "
+                f"none, but it had the category {self._gap_words[0]!r}, which readers "
+                "of text files take for missing. If these rows have that category, "
+                "read them with keep_default_na=False in pandas, or fill it back in."
+            )
         return self.numbers(np.array(codes))[positions]
 
     def codes(self, name: ColumnName, distinct: Sequence[Plain]) -> list[float]:
-        is_empty = not self.values
-        return [nan if v is None or is_empty else self._code(name, v) for v in distinct]
+        if not self.values:
+            return [nan if v is None or self.is_empty else UNSEEN for v in distinct]
+        return [nan if v is None else self._code(name, v) for v in distinct]
 
     def numbers(self, codes: NDArray) -> NDArray:
         is_known = codes >= 0
         if self.places is None:
             return np.where(is_known, codes, nan)
-        known = self.places[np.where(is_known, codes, 0).astype(np.intp)]
-        return np.where(is_known, known, 0 * codes)  # NaN stays NaN
+        numbers = np.where(np.isnan(codes), nan, 0)
+        numbers[is_known] = self.places[codes[is_known].astype(np.intp)]
+        return numbers
 
     @cached_property
     def by_value(self) -> dict[Plain, int]:
@@ -137,6 +156,10 @@ class Categories:
     @cached_property
     def _by_spelling(self) -> dict[str, Plain]:
         return {_folded(value): value for value in self.values}
+
+    @cached_property
+    def _gap_words(self) -> list[str]:
+        return [word for word in GAP_WORDS if word in self.by_value]
 
     @cached_property
     def are_times(self) -> bool:
@@ -177,18 +200,16 @@ class Categories:
         unseen = np.flatnonzero(codes == UNSEEN).tolist()
         n_rows = sizes[~np.isnan(codes)].sum()
         n_unseen = sizes[unseen].sum()
-        if 2 * n_unseen <= n_rows:
-            return
         misspelt = [i for i in unseen if _folded(distinct[i]) in self._by_spelling]
         is_surprising = n_unseen >= max(5, 0.8 * n_rows) and self.novelty < 0.5
-        if is_surprising or 2 * sizes[misspelt].sum() > n_rows:
+        if is_surprising or misspelt:
             value = distinct[max(misspelt or unseen, key=sizes.__getitem__)]
             known = self._by_spelling.get(_folded(value), self.values[0])
             warn(
                 f"In column {name!r}, {n_unseen} of {n_rows} values are categories "
-                f"that training did not see, such as {value!r}; it saw ones like "
-                f"{known!r}. Check their letter case and spaces, or fit again "
-                "with them."
+                f"that the model does not know, such as {value!r}; it knows ones like "
+                f"{known!r}. Check their letter case, spaces and full stops, or fit "
+                "again with them."
             )
 
 
@@ -201,7 +222,8 @@ def _codes_of(pairs: Iterable[tuple[Key, int]]) -> dict[Key, int]:
 
 def _folded(value: Plain) -> str:
     number = as_number(value)
-    return " ".join(as_text(value if number is None else number).casefold().split())
+    words = as_text(value if number is None else number).casefold().split()
+    return " ".join(words).strip(STRAY_MARKS)
 
 
 def _mismatch(name: ColumnName, expected: str, value: Plain) -> Mismatch:

@@ -83,7 +83,7 @@ class Container:
         if self.frame is None:
             return self.X.dtype.kind in "biufc"
         dtypes = self.frame.schema.values()
-        return all(t.is_integer() or t.is_float() for t in dtypes) or self.is_sparse()
+        return all(map(_is_number, dtypes)) or self.is_sparse()
 
     def columns(self) -> Iterator[Cells]:
         if self.frame is not None:
@@ -185,11 +185,15 @@ def _from_array(name: ColumnName, values: NDArray, is_zoned: bool = False) -> Ce
     return _from_objects(name, values.tolist())
 
 
+def _is_number(dtype: nw.dtypes.DType) -> bool:
+    """Of a width that numpy has."""
+    is_wide = dtype in (nw.Int128, nw.UInt128)
+    return (dtype.is_integer() and not is_wide) or dtype.is_float()
+
+
 def _from_series(series: Series) -> Cells:
     name, dtype = series.name, series.dtype
-    is_wide = dtype in (nw.Int128, nw.UInt128)
-    is_number = (dtype.is_integer() and not is_wide) or dtype.is_float()
-    if is_number or dtype.is_temporal() or dtype == nw.Boolean:
+    if _is_number(dtype) or dtype.is_temporal() or dtype == nw.Boolean:
         values = series.to_numpy()
         # Gaps turn integers into floats, which lose the last digits of long ones.
         became_floats = dtype.is_integer() and values.dtype.kind == "f"

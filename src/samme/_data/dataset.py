@@ -17,7 +17,7 @@ class Reading(NamedTuple):
     """How to read a table."""
 
     as_numbers: bool  # or else X is the base estimator's to read
-    ranks_numbers: bool = False  # that are too fine for float32
+    is_automatic: bool = False  # for the default tree
     categorical: Iterable | str | None = "from_dtype"
     schema: Schema | None = None  # of the fit that this one goes on from
 
@@ -80,7 +80,7 @@ class Dataset(NamedTuple):
         elif reading.schema:
             schema, codes = reading.schema, reading.schema.codes(X)
         else:
-            options = reading.categorical, reading.ranks_numbers
+            options = reading.categorical, reading.is_automatic
             schema, codes = Schema.learn(X, rows, *options)
         whole = Part.whole(X, codes, labels, weights)
         validation = None if spare is None else whole.take(spare)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,13 +32,14 @@ DISGUISES = {
 
 
 def infer(
-    cells: Cells, rows: NDArray, is_category: bool, preserve_order: bool
+    cells: Cells, rows: NDArray, is_category: bool, is_automatic: bool
 ) -> Numbers | Categories:
     """Judge by these rows.
 
-    With `preserve_order`, numbers that float32 would merge become ranks, and an ordered
-    category keeps the levels that these rows lack. Without it, such numbers stay as
-    they are, with a warning, and such levels count as unseen. Times are always ranked.
+    For the default tree, which `is_automatic` stands for, numbers that float32 would
+    merge become ranks, an ordered category keeps the levels that these rows lack, and
+    an unordered one omits those of a single row. For another tree, such numbers get a
+    warning, and the categories are those of these rows. Times are always ranked.
     """
     column = Numbers(cells.kind or NUMBER)
     if cells.kind is None or is_category:
@@ -46,9 +48,14 @@ def infer(
         numbers = None if is_category else _as_numbers(cells.name, counts)
         if numbers is None:
             counts = _count(distinct, positions[rows])
-            if counts and preserve_order and cells.order is not None:
+            is_disguised = not is_category and _warn_if_disguised(cells.name, counts)
+            if counts and is_automatic and cells.order is not None:
                 counts.update(dict.fromkeys(map(plain, cells.order), 0))
-            return categories_of(counts, cells.order)
+            found = categories_of(counts, cells.order, omits_rare=is_automatic)
+            found.was_complete = counts.total() == len(rows)
+            if not (is_disguised or found.is_ordered) and len(counts) > MANY:
+                _warn_if_mostly_distinct(cells.name, found.novelty)
+            return found
         column = numbers
     values = column.read(cells)[rows].astype(float)
     values = values[~np.isnan(values)]
@@ -57,7 +64,7 @@ def infer(
     if abs(values).max() > float(np.finfo(np.float32).max):  # refused later, by name
         return column
     if column.kind != NUMBER or (pair := _merged_pair(values)):
-        if column.kind != NUMBER or preserve_order:
+        if column.kind != NUMBER or is_automatic:
             column.knots, column.ranks = _knots(np.unique(values))
         else:
             _warn_of_merging(cells.name, pair)
@@ -97,7 +104,9 @@ def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter[Plain]:
 
 
 def categories_of(
-    counts: Mapping[Plain, int], order: Sequence[object] | None = None
+    counts: Mapping[Plain, int],
+    order: Sequence[object] | None = None,
+    omits_rare: bool = False,
 ) -> Categories:
     values: list
     if order is not None:
@@ -111,9 +120,16 @@ def categories_of(
         values = sorted(set(map(as_text, counts)))
     if any(isinstance(value, str | Time) for value in values):
         values = list(dict.fromkeys(map(as_text, values)))
+        by_text: Counter[Plain] = Counter()
+        for value, size in counts.items():
+            by_text[as_text(value)] += size
+        counts = by_text
     # Good and Turing's estimate: the share of rows whose category was seen once.
     novelty = sum(size == 1 for size in counts.values()) / max(sum(counts.values()), 1)
-    return Categories(values, order is not None, novelty)
+    # One row teaches nothing about its category, whose name may well be a person's.
+    if omits_rare := omits_rare and order is None and novelty > 0:
+        values = [value for value in values if counts[value] > 1]
+    return Categories(values, order is not None, novelty, omits_rare=omits_rare)
 
 
 def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None:
@@ -145,15 +161,33 @@ def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None
     if are_few or (are_marks and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
         warn_of_marks(name, odd[0], f"{n_odd_rows} of {n_rows}")
         return Numbers(missing=odd)
+    return None
+
+
+def _warn_if_disguised(name: ColumnName, counts: Mapping[Plain, int]) -> bool:
+    words = [v for v in islice(counts, 1000) if isinstance(v, str)]
+    words = [word for word in words if as_number(word) is None]
     for meaning, pattern in DISGUISES.items():
-        matches = [value for value in odd[:1000] if pattern.fullmatch(value.strip())]
-        if len(counts) > MANY and 2 * len(matches) > len(odd[:1000]):
+        matches = [word for word in words if pattern.fullmatch(word.strip())]
+        if len(counts) > MANY and 2 * len(matches) > len(words):
             warn(
                 f"Column {name!r} holds {meaning} written as text, such as "
-                f"{matches[0]!r}, which are taken as categories with no order. Convert "
-                f"it to {meaning}, or make it a category to say that you mean this."
+                f"{min(matches)!r}, which are taken as categories with no order. "
+                f"Convert it to {meaning}, or make it a category to say that you mean "
+                "this."
             )
-    return None
+            return True
+    return False
+
+
+def _warn_if_mostly_distinct(name: ColumnName, novelty: float) -> None:
+    if novelty > 0.5:
+        warn(
+            f"In column {name!r}, {novelty:.0%} of the rows have a value that no other "
+            "row has, as with free text, names or IDs. Trees take whole values as "
+            "categories, and can learn nothing from those. Drop the column, or turn "
+            "its words into numbers with a TfidfVectorizer."
+        )
 
 
 def warn_of_marks(name: ColumnName, mark: str, how_many: str) -> None:

@@ -38,12 +38,11 @@ class Schema:
 
     @classmethod
     def learn(
-        cls, X: Table, rows: NDArray, categorical: Declaration, preserve_order: bool
+        cls, X: Table, rows: NDArray, categorical: Declaration, is_automatic: bool
     ) -> tuple["Schema", Matrix]:
         """The schema of these rows of a table, and the codes of all its rows.
 
-        `preserve_order` gives ranks to numbers that float32 would merge, and to the
-        levels of an ordered category that these rows lack.
+        `is_automatic` says that it is for the default tree.
         """
         table = Container(X)
         names = _plain_names(table.names)
@@ -70,7 +69,7 @@ class Schema:
             is_category = (
                 cells.is_category if declared is None else position in declared
             )
-            column = infer(cells, rows, is_category, preserve_order)
+            column = infer(cells, rows, is_category, is_automatic)
             if (
                 isinstance(column, Categories)
                 or column.missing
@@ -84,7 +83,9 @@ class Schema:
     def categories(self) -> dict[int, Categories]:
         """The columns that have any."""
         columns = (self.columns or {}).items()
-        return {j: c for j, c in columns if isinstance(c, Categories) and c.values}
+        return {
+            j: c for j, c in columns if isinstance(c, Categories) and not c.is_empty
+        }
 
     @cached_property
     def changes_numbers(self) -> bool:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from samme._config.config import Config
+from samme._config.constraints import with_constraints
 from samme._data.arrays import indices
 from samme._data.copies import observations
 from samme._data.dataset import Dataset
@@ -53,6 +54,7 @@ def run(
     callbacks: Callbacks | None,
     threads: Threads,
 ) -> Outcome:
+    config = with_constraints(config, read)
     given, classes, seed = read.train, read.classes, folds.seed
     decided = earlier and earlier.decided
     selection = selection_for(config)(config, read, folds, threads, decided)

@@ -7,6 +7,7 @@ from samme._algorithm.update import Block, Grouping
 from samme._learners.base import RETRIES_IF_RANDOM, Fit, LocalLearner, Task
 from samme._learners.conflicts import Conflicts
 from samme._model.native import NativeEnsemble
+from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.settings import n_drawn_features, read_settings
 from samme._trees.tree import Tree
@@ -15,7 +16,11 @@ from samme._types import Indices, Labels
 
 class NativeLearner(LocalLearner):
     def __init__(
-        self, ensemble: NativeEnsemble, task: Task, binned: BinnedTable
+        self,
+        ensemble: NativeEnsemble,
+        task: Task,
+        binned: BinnedTable,
+        constraints: Constraints,
     ) -> None:
         base, n_features = ensemble.base, ensemble.n_features
         draws = n_drawn_features(base.max_features, n_features) < n_features
@@ -24,13 +29,16 @@ class NativeLearner(LocalLearner):
         self.binned, self.threads = binned, binned.threads
         n = len(self.labels)
         n_seen = self.n_seen * (1 if self.counts is None else self.counts.sum() / n)
-        self.settings = read_settings(base, n_seen, n_features, binned.is_exact)
+        self.settings = read_settings(
+            base, n_seen, n_features, binned.is_exact, constraints
+        )
         if task.bounds_conflicts:
             self.conflicts = Conflicts.among(binned, self.labels, self.weights)
 
     def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
         tree, groups = self.binned.grower.grow(weights, self.settings, seeds[0])
         entries = tree.shares.entry_rows(), tree.shares.labels
+        tree = self.settings.constraints.enforced(tree)
         return self._grouped(tree, seeds[0], weights, groups, *entries)
 
     def evaluate(self, fitted: Tree, seed: int, weights: NDArray) -> Fit:

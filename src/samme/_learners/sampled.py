@@ -17,7 +17,8 @@ class SampledLearner(NativeLearner):
         rate = (self.task.sample_size or 0) / (1 if is_whole else weights.sum())
         tree, _ = self.binned.grower.grow(weights, self.settings, seeds[0], rate)
         tally = Tally(self.binned, tree, weights)
-        return self._fit(tally.refilled(), seeds[0], weights, tally)
+        tree = self.settings.constraints.enforced(tally.refilled())
+        return self._fit(tree, seeds[0], weights, tally)
 
     def recall(self, member: Member) -> Fit:
         weights = self.shown(self.weights, [member.seed])

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from samme._algorithm.rules import Rule
-from samme._config.config import Config
+from samme._config.config import CONSTRAINTS, Config
 from samme._data.dataset import Part
 from samme._learners.base import MAX_SEED, LocalLearner, Task
 from samme._learners.native import NativeLearner
@@ -37,6 +37,7 @@ class Plan(NamedTuple):
 def users_plan(config: Config, n_classes: int) -> Plan:
     own = list(config.tree_parameters)
     own += ["sample_size"] if config.sample_size not in ("auto", None) else []
+    own += [name for name in CONSTRAINTS if getattr(config, name) is not None]
     if names := ", ".join(own):
         raise ValueError(
             f"{names} shapes the default tree, and cannot go with `estimator`. Set it "
@@ -96,4 +97,4 @@ def make_learner(
     )
     ensemble = NativeEnsemble(*shared, [], train.X.shape[1], task.total_weight)
     kind = SampledLearner if plan.sample_size else NativeLearner
-    return kind(ensemble, task, binned)
+    return kind(ensemble, task, binned, config.constraints)

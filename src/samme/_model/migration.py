@@ -15,6 +15,7 @@ NEW_IN_FORMAT_2 = {
     "sample_size": "auto",
     "categorical_features": "from_dtype",
 }
+NEW_IN_FORMAT_3 = {"cv": "auto", "monotonic_cst": None, "interaction_cst": None}
 
 
 def from_format_1(state: dict[str, Any]) -> None:
@@ -52,7 +53,7 @@ def from_format_1(state: dict[str, Any]) -> None:
 
 def from_format_2(state: dict[str, Any]) -> None:
     if "algorithm" not in state:
-        state.setdefault("cv", "auto")
+        state |= NEW_IN_FORMAT_3 | state
     if start := state.get("_warm_start"):
         # Rows are now prepared otherwise, so the members are replayed on them.
         states = start["states"]

@@ -63,7 +63,8 @@ class Placement(NamedTuple):
     def learn(cls, schema: Schema, rows: Rows, n_classes: int) -> Self:
         axes = {}
         for position, column in schema.categories.items():
-            if len(column.values) > 2 and not column.is_ordered:  # two have one order
+            is_pair = len(column.values) <= 2 and not column.omits_rare  # has one order
+            if not (is_pair or column.is_ordered):
                 known, codes = rows.with_category(position)
                 entries = rows.weights[known], (codes, rows.labels[known])
                 shape = len(column.values), n_classes
@@ -84,7 +85,7 @@ class Placement(NamedTuple):
                 np.bincount(by_fold, weights, size),
                 np.bincount(by_part, None, size),
             ]
-            totals[position] = np.reshape(sums, (3, -1, N_FOLDS))
+            totals[position] = np.reshape(sums, (3, axis.n_categories, N_FOLDS))
         return self._replace(totals=totals)
 
     def places(self) -> dict[int, NDArray]:

@@ -4,7 +4,7 @@
 # of a split is the plain sum of its two sides.
 
 from libc.math cimport isnan, log
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
@@ -58,12 +58,15 @@ cdef struct Node:
     int64_t first_entry  # likewise its stored values, in sparse data
     int64_t last_entry
     int32_t depth
+    bint is_handed_out  # so its sibling's rows are another thread's to move
     uint64_t seed
     double weight
     double count
     double impurity
     double threshold
     double priority
+    double lower  # bounds on the share of the second class, from monotone splits above
+    double upper
     Split split
 
 cdef struct Limits:
@@ -77,6 +80,12 @@ cdef struct Limits:
     double min_leaf_count
     double min_leaf_weight
     double min_gain
+    const int8_t* directions  # of each feature; NULL if none is monotone
+    # A path may use so many features (0 for any number), all of them from one set.
+    int32_t most_on_path
+    int32_t n_sets  # 0 for no such limit
+    const int32_t* set_starts
+    const int32_t* set_members
 
 cdef struct Search:
     # One node's search for a split. Classes are numbered among those present.

@@ -23,7 +23,7 @@ UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
 
 def check_tree_parameters(tree: DecisionTreeClassifier) -> None:
     """Have scikit-learn check them, as it does only in a fit."""
-    clone(tree).set_params(random_state=0).fit([[0.0]], [0])
+    clone(tree).set_params(random_state=0, monotonic_cst=None).fit([[0.0]], [0])
 
 
 def to_sklearn(

@@ -114,7 +114,7 @@ class ClusterLearner(RetryingLearner):
                 lambda r: cluster.reduce(Groups.merged, self._map(Partition.groups, r)),
                 fitted,
             )
-            fitted = groups.fill(fitted)
+            fitted = self.grower.config.constraints.enforced(groups.fill(fitted))
             wrong, total = Grouping(*groups[:3]).wrong_and_all(fitted.shares)
         else:
             errors = self._ask(lambda r: self._map(Partition.error, r), fitted)

@@ -8,6 +8,7 @@ from dask import delayed
 from numpy.typing import NDArray
 
 from samme._config.config import Config
+from samme._config.constraints import with_constraints
 from samme._data.arrays import indices
 from samme._data.dataset import Dataset
 from samme._data.sampling import at_most
@@ -43,6 +44,7 @@ def run(
     threads: Threads,
 ) -> tuple[Model, str, list[NDArray]]:
     """`data` is made of the sample."""
+    config = with_constraints(config, data)
     cluster, seed, classes = table.cluster, folds.seed, data.classes
     selection = _select(config, data, folds, threads, table.n_rows)
     reader = _reader(table, sample, selection)

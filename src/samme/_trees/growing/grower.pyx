@@ -14,7 +14,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, log1p
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memmove
 
@@ -22,6 +22,7 @@ from samme._trees.common cimport (
     UNSEEN, Buffer, Limits, Node, Row, Search, Split, comes_before, gini, prefetch,
     reserve, scramble, uniform,
 )
+from samme._trees.growing.constraints cimport direction_of, limits_paths, list_allowed
 from samme._trees.growing.splitter cimport Splitter
 
 from samme._algorithm.table import ClassTable
@@ -44,9 +45,9 @@ cdef class Worker:
     cdef Limits limits
     cdef Search search
     cdef const int32_t[::1] labels, class_ends
-    cdef int32_t[::1] present, bounds, features
+    cdef int32_t[::1] present, bounds, features, allowed
     cdef double[::1] class_weights
-    cdef uint8_t[::1] is_drawn
+    cdef uint8_t[::1] is_drawn, marks
     cdef Buffer heap
     cdef Py_ssize_t heap_size, n_nodes
     cdef list blocks
@@ -63,6 +64,8 @@ cdef class Worker:
         self.class_weights = np.empty(len(class_ends))
         self.features = np.arange(n_features, dtype=np.int32)
         self.is_drawn = np.ones(n_features, np.uint8)
+        self.allowed = np.arange(n_features, dtype=np.int32)
+        self.marks = np.zeros(n_features, np.uint8)
         self.blocks = []
         self.search.limits = &self.limits
         self.search.labels = &self.present[0]
@@ -84,6 +87,7 @@ cdef class Worker:
         cdef Node* pair = self.block + self.n_nodes % BLOCK
         pair[0].parent = pair[1].parent = parent
         pair[0].children = pair[1].children = NULL
+        pair[0].is_handed_out = pair[1].is_handed_out = False
         self.n_nodes += 2
         return pair
 
@@ -149,13 +153,45 @@ cdef class Worker:
         self.is_drawn[feature] = True
         self.search.n_features += 1
 
-    cdef void draw_features(self, Node* node) noexcept nogil:
-        """Floyd's sampling, which carries nothing over from the node before."""
-        cdef int32_t n = self.features.shape[0], last, feature
+    cdef void draw_features(self, Node* node, int32_t n, int32_t size) noexcept nogil:
+        """Among the first n allowed ones, by Floyd's sampling, which carries nothing
+        over from the node before.
+        """
+        cdef int32_t last, feature
         self.forget_features()
-        for last in range(n - self.limits.max_features, n):
+        for last in range(max(n - size, 0), n):
             feature = (scramble(node.seed, 2 + last) >> 32) * (last + 1) >> 32
-            self.add_feature(last if self.is_drawn[feature] else feature)
+            feature = self.allowed[feature]
+            self.add_feature(self.allowed[last] if self.is_drawn[feature] else feature)
+
+    cdef void start_tree(self, Limits limits) noexcept nogil:
+        """Undo what a tree with other limits has left."""
+        cdef int32_t feature, n = self.features.shape[0]
+        cdef bint was_limited = limits_paths(&self.limits)
+        if was_limited or (limits.max_features == n and self.search.n_features < n):
+            self.forget_features()
+            for feature in range(n):
+                self.allowed[feature] = feature
+                self.add_feature(feature)
+        self.limits = limits
+
+    cdef double threshold(self, Node* node) noexcept nogil:
+        return node.split.drawn if self.limits.random else node.threshold
+
+    cdef void bound_children(self, Node* node) noexcept nogil:
+        """As `monotone_shares` will, so that no split is made in vain."""
+        cdef int side, direction = direction_of(&self.limits, node.split.feature)
+        cdef Search* search = &self.search
+        cdef Node* children = node.children
+        cdef double middle = 0
+        for side in range(2):
+            children[side].lower, children[side].upper = node.lower, node.upper
+        if direction and self.threshold(node) < INFINITY:
+            for side in range(2):
+                self.describe(children + side)
+                if search.labels[search.n_classes - 1]:
+                    middle += search.weights[search.n_classes - 1] / search.node.weight
+            children[direction < 0].upper = children[direction > 0].lower = middle / 2
 
     cdef int push(self, Node* node) except -1 nogil:
         cdef Py_ssize_t i = self.heap_size
@@ -269,10 +305,11 @@ cdef class Grower:
             worker.splitter.forget_nodes()
         cdef Node* top = self.leader.new_pair(NULL)
         top.start, top.end, top.depth, top.seed = 0, n, 0, seed
+        top.lower, top.upper = -1, 2  # clear of any rounding
         self.leader.describe(top)
         cdef Limits limits = to_limits(settings, top.weight)
         for worker in self.workers:
-            worker.limits = limits
+            worker.start_tree(limits)
 
         self.pending, self.n_unfinished = SimpleQueue(), 0
         # With a budget of leaves, subtrees compete, so none can be handed out.
@@ -325,7 +362,7 @@ cdef class Grower:
             self.pending.put(0)  # which wakes the next thread, to leave too
 
     cdef int hand_out(self, Node* node) except -1 with gil:
-        node.parent = NULL  # its sibling's rows will be another thread's to move
+        node.is_handed_out = True
         self.n_unfinished += 1
         self.pending.put(<size_t> node)
         return 0
@@ -341,6 +378,8 @@ cdef class Grower:
             n_leaves += 1
             if n_leaves == worker.limits.max_leaves:
                 break
+            if worker.limits.directions:
+                worker.bound_children(node)
             # The larger child goes first, as its search may read its sibling's rows.
             side = node.children[0].end - node.start >= node.end - node.children[0].end
             for _ in range(2):
@@ -362,17 +401,24 @@ cdef class Grower:
     cdef int consider(self, Worker worker, Node* node, bint leading) except -1 nogil:
         """Queue the node if it has a split worth making."""
         cdef Search* search = &worker.search
-        cdef bint draws = worker.limits.max_features < worker.features.shape[0]
-        cdef int32_t feature
+        cdef int32_t feature, n_allowed = worker.features.shape[0]
+        cdef bint is_limited = limits_paths(&worker.limits)
         if not worker.may_split(node):
             return 0
-        if draws:
-            worker.draw_features(node)
+        if is_limited:
+            n_allowed = list_allowed(
+                &worker.limits, node, n_allowed, &worker.marks[0], &worker.allowed[0]
+            )
+        cdef bint draws = worker.limits.max_features < n_allowed
+        if draws or is_limited:
+            worker.draw_features(node, n_allowed, worker.limits.max_features)
         self.find_split(worker, leading)
         # As in scikit-learn, the draw goes on until it meets a feature that varies.
         if draws and node.split.feature < 0:
             if worker.splitter.first_varying(search, True) < 0:
-                feature = worker.splitter.first_varying(search, False)
+                if is_limited:
+                    worker.draw_features(node, n_allowed, n_allowed)
+                feature = worker.splitter.first_varying(search, is_limited)
                 if feature >= 0:
                     worker.forget_features()
                     worker.add_feature(feature)
@@ -462,9 +508,7 @@ cdef class Grower:
                     for i in range(1 + 2 * sizeof(Node) // 64):  # as they are scattered
                         prefetch(<char*> node.children + 64 * i)
                     feature[place] = node.split.feature
-                    threshold[place] = (
-                        node.split.drawn if worker.limits.random else node.threshold
-                    )
+                    threshold[place] = worker.threshold(node)
                 elif not with_entries:
                     node.count = node.end - node.start
                     continue
@@ -496,7 +540,19 @@ cdef class Grower:
 
 
 cdef Limits to_limits(settings, double total_weight):
+    """They point into the settings' arrays."""
     cdef Limits limits
+    cdef const int8_t[::1] directions = settings.constraints.directions
+    cdef const int32_t[::1] starts, members
+    limits.directions = NULL
+    limits.set_starts = limits.set_members = NULL
+    if directions is not None:
+        limits.directions = &directions[0]
+    limits.most_on_path, limits.n_sets = settings.constraints.most_on_path, 0
+    if settings.constraints.sets:
+        starts, members = settings.constraints.sets
+        limits.n_sets = starts.shape[0] - 1
+        limits.set_starts, limits.set_members = &starts[0], &members[0]
     limits.entropy = settings.entropy
     limits.random = settings.random
     limits.exact = settings.exact

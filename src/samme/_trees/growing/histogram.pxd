@@ -19,6 +19,7 @@ cdef struct Codes:
 
 cdef struct Columns:
     int n
+    int32_t* features
     const uint8_t* codes[LANES]
     Py_ssize_t stride
     Py_ssize_t n_codes  # of the column that has most
@@ -43,6 +44,8 @@ cdef class Histogram:
     cdef Lanes* sums  # [class]
     cdef Slots* slots
     cdef Py_ssize_t n_codes, class_stride
+    cdef Lanes directions  # of the features at hand
+    cdef bint any_direction
 
     cdef int shape(self, Search* search, Py_ssize_t n_codes) except -1 nogil
     cdef int load(
@@ -69,7 +72,7 @@ cdef inline Columns columns_of(
     cdef int32_t feature
     cdef int lane
     columns.n, columns.stride = min(n, LANES), codes.stride
-    columns.n_codes, columns.any_coarse = 0, False
+    columns.features, columns.n_codes, columns.any_coarse = features, 0, False
     for lane in range(LANES):  # spare lanes repeat a column, and are ignored
         feature = features[min(lane, n - 1)]
         bins = codes.bin_starts + feature

@@ -13,6 +13,7 @@ from libc.string cimport memset
 from samme._trees.common cimport (
     LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, vectorised, xlogx
 )
+from samme._trees.growing.constraints cimport direction_of, keeps_order
 
 
 @cython.final
@@ -29,6 +30,7 @@ cdef class Histogram:
     cdef int shape(self, Search* search, Py_ssize_t n_codes) except -1 nogil:
         # With the NaN at both ends, each of their two sides is a window on the slots.
         self.n_codes, self.class_stride = n_codes, n_codes + 1
+        self.any_direction = False
         self.sums = <Lanes*> reserve(&self.sum_buffer, search.n_classes * sizeof(Lanes))
         self.cells = <Lanes*> reserve(
             &self.cell_buffer, search.n_classes * self.class_stride * sizeof(Lanes)
@@ -42,6 +44,10 @@ cdef class Histogram:
         cdef Row* last = rows + (search.node.end - search.node.start - 1)
         cdef Lanes* cells
         self.shape(search, columns.n_codes)
+        for k in range(LANES if search.limits.directions else 0):
+            n = min(k, columns.n - 1)
+            self.directions.of[k] = direction_of(search.limits, columns.features[n])
+            self.any_direction |= self.directions.of[k] != 0
         for k in range(search.n_classes):
             cells = self.cells + k * self.class_stride
             memset(cells, 0, self.n_codes * sizeof(Lanes))
@@ -112,6 +118,8 @@ cdef class Histogram:
             any_missing |= has_missing[lane]
         for first in range(1, -any_missing, -1):  # NaN on the right, then on the left
             cost_cuts(self, search, first, &lowest)
+            if self.any_direction:
+                forbid_reversals(self, search, first, &lowest)
             if with_floors:
                 lower_floors(self, search, first)
             else:
@@ -182,6 +190,43 @@ cdef vectorised cost_cuts(
                     &limits,
                     slots.right.weight[n - i].of[lane],
                     total_count - count.of[lane],
+                )
+            ):
+                cost = INFINITY
+            slots.costs[first + i - 1].of[lane] = cost
+            lowest.of[lane] = min(lowest.of[lane], cost)
+    result[0] = lowest
+
+
+cdef vectorised forbid_reversals(
+    Histogram histogram, Search* search, Py_ssize_t first, Lanes* result
+) noexcept nogil:
+    """Rule out the cuts just costed that break a direction, and give the lowest."""
+    cdef Slots* slots = histogram.slots
+    cdef Py_ssize_t n = histogram.n_codes, i
+    cdef Lanes* cells = histogram.cells + histogram.class_stride + first
+    cdef Lanes lowest, held, missing, directions = histogram.directions
+    cdef double lower = search.node.lower, upper = search.node.upper
+    cdef double total = search.weights[1], right, cost
+    cdef int lane
+    for lane in range(LANES):
+        lowest.of[lane], held.of[lane] = INFINITY, 0
+        missing.of[lane] = first * slots.right.weight[1].of[lane]
+    for i in range(1, n):
+        for lane in range(LANES):
+            held.of[lane] += cells[i - 1].of[lane]
+            right = slots.right.weight[n - i].of[lane]
+            cost = slots.costs[first + i - 1].of[lane]
+            if not (
+                (right == missing.of[lane])
+                | keeps_order(
+                    directions.of[lane],
+                    lower,
+                    upper,
+                    held.of[lane],
+                    slots.left.weight[i].of[lane],
+                    total - held.of[lane],
+                    right,
                 )
             ):
                 cost = INFINITY

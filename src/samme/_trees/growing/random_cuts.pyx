@@ -6,6 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport LEFT, fills_leaf, gini, reserve, vectorised, xlogx
+from samme._trees.growing.constraints cimport direction_of, keeps_order
 from samme._trees.growing.histogram cimport Lanes
 
 cdef struct Totals:
@@ -13,6 +14,7 @@ cdef struct Totals:
     Lanes count
     Lanes pairs  # for entropy, the sum of w log w
     Lanes held  # the weight of the class at hand
+    Lanes last  # and that of the one before
 
 
 @cython.final
@@ -41,6 +43,17 @@ cdef class RandomCuts:
         for lane in range(n):
             splits[lane].cost = side_cost(search, &left, lane)
             splits[lane].cost += side_cost(search, &right, lane)
+            if search.limits.directions and splits[lane].drawn < INFINITY:
+                if not keeps_order(
+                    direction_of(search.limits, splits[lane].feature),
+                    search.node.lower,
+                    search.node.upper,
+                    left.last.of[lane],
+                    left.weight.of[lane],
+                    right.last.of[lane],
+                    right.weight.of[lane],
+                ):
+                    splits[lane].cost = INFINITY
 
 
 cdef inline double side_cost(Search* search, Totals* side, int lane) noexcept nogil:
@@ -116,4 +129,5 @@ cdef inline void add_class(Totals* side, bint entropy) noexcept nogil:
             side.pairs.of[lane] += side.held.of[lane] * side.weight.of[lane]
     for lane in range(LANES):
         side.weight.of[lane] += side.held.of[lane]
+        side.last.of[lane] = side.held.of[lane]
         side.held.of[lane] = 0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
+from samme._trees.growing.constraints import Constraints
 from samme._types import Estimator
 
 IMPLEMENTED = {
@@ -18,6 +19,7 @@ IMPLEMENTED = {
     "min_samples_leaf",
     "min_samples_split",
     "min_weight_fraction_leaf",
+    "monotonic_cst",
     "random_state",
     "splitter",
 }
@@ -36,6 +38,7 @@ class Settings(NamedTuple):
     min_leaf_count: float
     min_leaf_share: float
     min_gain: float
+    constraints: Constraints
 
 
 def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, object]:
@@ -84,7 +87,11 @@ def n_drawn_features(max_features: float | str | None, n_features: int) -> int:
 
 
 def read_settings(
-    tree: DecisionTreeClassifier, n_rows: float, n_features: int, exact: bool
+    tree: DecisionTreeClassifier,
+    n_rows: float,
+    n_features: int,
+    exact: bool,
+    constraints: Constraints,
 ) -> Settings:
     def rows(limit: float) -> int:
         return int(limit) if isinstance(limit, Integral) else ceil(limit * n_rows)
@@ -101,4 +108,5 @@ def read_settings(
         min_leaf_count=min_leaf,
         min_leaf_share=tree.min_weight_fraction_leaf,
         min_gain=tree.min_impurity_decrease,
+        constraints=constraints,
     )

@@ -13,6 +13,7 @@ from libc.string cimport memcpy, memset
 from samme._trees.common cimport (
     LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, vectorised, xlogx
 )
+from samme._trees.growing.constraints cimport direction_of, keeps_order
 
 cdef enum:
     FEW = 32  # up to here, comparing all pairs without a branch beats a radix pass
@@ -122,6 +123,9 @@ cdef void scan(
     # Each side is summed from its own end: total minus left would lose light rows.
     sweep(search, items, n - 1, 1, sums, costs)
     sweep(search, items + n - 1, n - 1, -1, sums, right + n - 2)
+    cdef int direction = direction_of(search.limits, split.feature)
+    if direction:
+        forbid_reversals(search, items, n, direction, costs)
     for i in range(n - 1):
         costs[i] += right[i] + barrier[
             (items[i].key != items[i + 1].key) & (items[i].key != MISSING)
@@ -137,6 +141,30 @@ cdef void scan(
         split.below = items[i].key
         split.above = items[i + 1].key
         split.missing = missing
+
+
+cdef void forbid_reversals(
+    Search* search, Item* items, Py_ssize_t n, int direction, double* costs
+) noexcept nogil:
+    cdef double lower = search.node.lower, upper = search.node.upper
+    cdef double[2] barrier = [INFINITY, 0]
+    cdef double left = 0, held = 0
+    cdef Py_ssize_t i
+    for i in range(n - 1):
+        left += items[i].weight
+        held += items[i].weight * items[i].label
+        costs[i] += barrier[
+            (items[i + 1].key == MISSING)
+            | keeps_order(
+                direction,
+                lower,
+                upper,
+                held,
+                left,
+                search.weights[1] - held,
+                search.node.weight - left,
+            )
+        ]
 
 
 cdef inline void sweep(

@@ -7,6 +7,7 @@ list, and a split shares the stretch between the children in the same order.
 import numpy as np
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
@@ -187,10 +188,12 @@ cdef class SparseSplitter(Splitter):
         )
         for i in range(n):
             if items[i].key == MISSING:
-                items[i].key = 1 + (split.missing != LEFT)
+                if split.drawn < INFINITY:  # or else NaN stays NaN, and a side apart
+                    items[i].key = 1 + (split.missing != LEFT)
             else:
                 items[i].key = 1 + (items[i].key > split.below)
         self.scan.sort(n, 2)
+        only.feature = split.feature
         self.scan.best(search, n, self.to_beat, &only)
         split.cost = only.cost
         return 0

@@ -12,6 +12,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport margin, reserve, vectorised
+from samme._trees.growing.constraints cimport limits_paths
 from samme._trees.growing.histogram cimport LANES, Columns, add_rows, columns_of
 
 
@@ -44,11 +45,13 @@ cdef class Subtraction:
             self.n_kept < 2
             or n <= LANES
             or search.n_features < self.bounds.shape[0] - LANES  # they are drawn
+            or limits_paths(search.limits)
             or n_rows(node) < self.n_classes * self.n_codes
         ):
             return False
         self.rows, self.features, self.n_features = rows, features, n
-        cdef Kept* kept = self.find(node.parent) if node.parent else NULL
+        cdef bint has_parent = node.parent and not node.is_handed_out
+        cdef Kept* kept = self.find(node.parent) if has_parent else NULL
         if kept and kept.noise < 1e-4 * node.impurity:
             self.pass_on(kept, node)
         elif kept:

@@ -1,0 +1,119 @@
+"""Read `monotonic_cst` and `interaction_cst` against the columns of a table."""
+
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import replace
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._config.config import Config
+from samme._config.kinds import is_listing
+from samme._data.dataset import Dataset
+from samme._data.schema import Schema
+from samme._trees.growing.constraints import Constraints, Sets
+from samme._types import ColumnName, Directions
+
+MOST_ON_PATH = {"no_interactions": 1, "pairwise": 2}
+
+
+def with_constraints(config: Config, data: Dataset) -> Config:
+    """The config, with the constraints that the engine is to keep."""
+    monotonic, interactions = config.monotonic_cst, config.interaction_cst
+    if config.estimator is not None and config.is_native():
+        monotonic = config.estimator.monotonic_cst
+    if monotonic is None and interactions is None:
+        return config
+    columns = Columns(data.schema, data.train.X.shape[1])
+    directions = _directions(monotonic, columns, len(data.classes))
+    if directions is not None and config.estimator is None:
+        _require_order(directions, columns)
+    if interactions is None or isinstance(interactions, str):
+        constraints = Constraints(directions, MOST_ON_PATH.get(interactions or "", 0))
+    else:
+        constraints = Constraints(directions, sets=_sets(interactions, columns))
+    return replace(config, constraints=constraints)
+
+
+class Columns:
+    def __init__(self, schema: Schema, n_columns: int) -> None:
+        self.schema, self.count = schema, n_columns
+        self.by_name: dict = {name: j for j, name in enumerate(schema.names or ())}
+
+    def position(self, column: ColumnName, parameter: str) -> int:
+        number = int(column) if isinstance(column, Integral) else -1
+        is_position = 0 <= number < self.count and not isinstance(column, bool)
+        named = self.by_name.get(column, self.by_name.get(str(column)))
+        if is_position and named not in (None, number):
+            raise ValueError(
+                f"In {parameter}, {column} could be the name of one of X's columns or "
+                "the position of another. Give the columns names that are strings."
+            )
+        if named is None and not is_position:
+            names = f"one of the names {self.schema.names!s:.300}"
+            if not self.by_name:
+                names = (
+                    "pass X as a frame, since it has no names (in a Pipeline, call "
+                    'set_output(transform="pandas"))'
+                )
+            raise ValueError(
+                f"{parameter} names {column!r}, which is not a column of X. Give a "
+                f"position from 0 to {self.count - 1}, or {names}."
+            )
+        return number if named is None else named
+
+
+def _directions(
+    given: Directions, columns: Columns, n_classes: int
+) -> NDArray[np.int8] | None:
+    if given is None:
+        return None
+    by_column = getattr(given, "items", None)  # of a dict or a pandas Series
+    if not by_column and len(given) != columns.count:
+        raise ValueError(
+            f"monotonic_cst has {len(given)} entries, but X has {columns.count} "
+            "columns. Give one for each column, with 0 for no constraint."
+        )
+    directions = np.zeros(columns.count, np.int8)
+    for column, value in by_column() if by_column else enumerate(given):
+        if not (isinstance(value, Real) and value in (-1, 0, 1)):
+            raise ValueError(
+                f"monotonic_cst has {value!r} for column {column!r}. Use 1 if the "
+                "second class may only get likelier as the column rises, -1 for the "
+                "reverse, and 0 for no constraint."
+            )
+        position = columns.position(column, "monotonic_cst") if by_column else column
+        directions[position] = float(value)
+    if directions.any() and n_classes > 2:
+        raise ValueError(
+            f"monotonic_cst needs two classes, and y has {n_classes}. Merge them into "
+            "two, fit a model for each with OneVsRestClassifier, or leave it out."
+        )
+    return directions if directions.any() and n_classes == 2 else None
+
+
+def _require_order(directions: NDArray, columns: Columns) -> None:
+    schema = columns.schema
+    for j, column in schema.categories.items():
+        if directions[j] and not column.is_ordered:
+            raise ValueError(
+                f"monotonic_cst gives a direction to column "
+                f"{schema.names[j] if schema.names else j!r}, whose categories have no "
+                "order. Make it an ordered category, or leave it out of monotonic_cst."
+            )
+
+
+def _lists_columns(value: Iterable) -> bool:
+    is_listed = is_listing(value) and isinstance(value, Collection)
+    return is_listed and all(isinstance(column, Hashable) for column in value)
+
+
+def _sets(given: Collection[Iterable[ColumnName]], columns: Columns) -> Sets:
+    """The columns that no set names form one more."""
+    if wrong := [own for own in given if not _lists_columns(own)]:
+        raise ValueError(
+            f"interaction_cst must be a list of lists of columns, but holds "
+            f"{wrong[0]!r}. Write [[a, b], [c]] to let a and b interact, but not c."
+        )
+    sets = [{columns.position(c, "interaction_cst") for c in own} for own in given]
+    return Sets.of([*sets, set(range(columns.count)).difference(*sets)])

@@ -1,0 +1,36 @@
+"""Monotone and interaction constraints, by the positions of features."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._trees.growing.monotone import monotone_shares
+from samme._trees.tree import Tree
+
+
+class Sets(NamedTuple):
+    """Set i is members[starts[i]:starts[i + 1]]."""
+
+    starts: NDArray[np.int32]
+    members: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, sets: Sequence[Collection[int]]) -> "Sets":
+        members = [member for own in sets for member in sorted(own)]
+        starts = np.cumsum([0, *map(len, sets)], dtype=np.int32)
+        return cls(starts, np.array(members, np.int32))
+
+
+class Constraints(NamedTuple):
+    # Of the second class's share, as each feature rises: 1, -1, or 0 for either.
+    directions: NDArray[np.int8] | None = None
+    most_on_path: int = 0  # features between the root and a leaf; 0 for any number
+    sets: Sets | None = None  # or else a path keeps within one of these
+
+    def enforced(self, tree: Tree) -> Tree:
+        """The grower chooses the splits. The leaves follow once they are filled."""
+        if self.directions is None:
+            return tree
+        return tree._replace(shares=monotone_shares(tree, self.directions))
