@@ -17,6 +17,7 @@ LAYERS = [
     ["_fit"],
     ["_base"],
     ["_classifiers", "_tools"],
+    ["_cv_classifiers"],
     ["__init__", "compat", "inspection", "dask"],
     ["export"],
 ]

@@ -1,6 +1,12 @@
 """Multi-class AdaBoost (SAMME and SAMME.R) as scikit-learn estimators."""
 
 from samme._classifiers import SAMMEClassifier, SAMMERClassifier
+from samme._cv_classifiers import SAMMEClassifierCV, SAMMERClassifierCV
 
-__all__ = ["SAMMEClassifier", "SAMMERClassifier"]
+__all__ = [
+    "SAMMEClassifier",
+    "SAMMEClassifierCV",
+    "SAMMERClassifier",
+    "SAMMERClassifierCV",
+]
 __version__ = "0.1.0"

@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from samme._data.arrays import is_table
 from samme._data.containers import as_table, column_names
+from samme._data.derived import credited
 from samme._data.schema import Schema
 from samme._data.target import accuracy, as_labels
 from samme._model.ensemble import Estimators
@@ -27,7 +28,9 @@ def _are_strings(names: list | None) -> bool:
     return {type(name) for name in names or ()} == {str}
 
 
-class BoostedClassifier(ClassifierMixin, BaseEstimator):
+class AdditiveClassifier(ClassifierMixin, BaseEstimator):
+    """A sum of members' votes."""
+
     estimator: Estimator | None
     _model: Model
     _known_totals: tuple[Table, NDArray] | None = None  # an X, and the totals on it
@@ -51,41 +54,11 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         """Return the logarithms of the probabilities, which are always finite."""
         return self._fitted().log_probabilities(self._totals(X))
 
-    def apply(self, X: Table) -> NDArray[np.intp]:
-        """Return each row's leaf in each member, of shape (n, ``n_estimators_``).
-
-        The numbers are those of the nodes of the trees in ``estimators_``.
-        """
-        return self._fitted().ensemble.leaves(self._read(X))
-
-    def staged_decision_function(self, X: Table) -> Iterator[NDArray]:
-        """Yield ``decision_function(X)`` after each round."""
-        for stage, totals in self._stages(X):
-            yield self._decision(totals, stage)
-
-    def staged_predict(self, X: Table) -> Iterator[NDArray]:
-        """Yield ``predict(X)`` after each round."""
-        for stage, totals in self._stages(X):
-            yield self._model.predicted(totals, stage)
-
-    def staged_predict_proba(self, X: Table) -> Iterator[NDArray]:
-        """Yield ``predict_proba(X)`` after each round, at that stage's temperature."""
-        for stage, totals in self._stages(X):
-            yield self._model.probabilities(totals, stage)
-
     def score(
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the accuracy."""
         return accuracy(as_labels(y), self.predict(X), sample_weight)
-
-    def staged_score(
-        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Iterator[float]:
-        """Yield the accuracy after each round."""
-        y = as_labels(y)
-        for predicted in self.staged_predict(X):
-            yield accuracy(y, predicted, sample_weight)
 
     @property
     def classes_(self) -> NDArray:
@@ -108,29 +81,10 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
         return len(self._fitted().ensemble.members)
 
     @property
-    def estimator_weights_(self) -> NDArray:
-        """Each member's vote: alpha in SAMME, and the learning rate in SAMME.R."""
-        return np.array([member.weight for member in self._fitted().ensemble.members])
-
-    @property
-    def estimator_errors_(self) -> NDArray:
-        """Each member's error on the training rows, with the weights of its round."""
-        return np.array([member.error for member in self._fitted().ensemble.members])
-
-    @property
-    def estimator_(self) -> Estimator:
-        """The unfitted estimator that the members are copies of."""
-        return self._fitted().ensemble.base
-
-    @property
-    def estimators_(self) -> Sequence[Estimator]:
-        """The members, as a read-only sequence of fitted scikit-learn estimators."""
-        return Estimators(self._fitted().ensemble)
-
-    @property
     def feature_importances_(self) -> NDArray:
-        """The members' importances, averaged with ``estimator_weights_``."""
-        importances = self._fitted().ensemble.importances()
+        """The members' importances, averaged by the weights of their votes."""
+        model = self._fitted()
+        importances = credited(model.ensemble.importances(), model.schema.derived)
         return importances / (importances.sum() or 1.0)
 
     def _fitted(self) -> Model:
@@ -153,15 +107,6 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
             return ensemble.totals(self._read(X), getattr(self, "n_jobs", None))
         known, totals = self._known_totals
         return totals if X is known else ensemble.totals_so_far(self._read(X))
-
-    def _as_estimator(self, model: Model, X: Table, totals: NDArray) -> Self:
-        """A copy that holds a model in mid-fit, for a scorer."""
-        stage = self.__copy__()
-        stage._model, stage._known_totals = model, (X, totals)
-        return stage
-
-    def _stages(self, X: Table) -> Iterator[tuple[int, NDArray]]:
-        return enumerate(self._fitted().ensemble.staged_totals(self._read(X)))
 
     def _read(self, X: Table) -> Table:
         """X as the members take it."""
@@ -239,3 +184,66 @@ class BoostedClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(load_state(state))
+
+
+class BoostedClassifier(AdditiveClassifier):
+    """One whose members were fitted one after the other, as copies of one base."""
+
+    def apply(self, X: Table) -> NDArray[np.intp]:
+        """Return each row's leaf in each member, of shape (n, ``n_estimators_``).
+
+        The numbers are those of the nodes of the trees in ``estimators_``.
+        """
+        return self._fitted().ensemble.leaves(self._read(X))
+
+    def staged_decision_function(self, X: Table) -> Iterator[NDArray]:
+        """Yield ``decision_function(X)`` after each round."""
+        for stage, totals in self._stages(X):
+            yield self._decision(totals, stage)
+
+    def staged_predict(self, X: Table) -> Iterator[NDArray]:
+        """Yield ``predict(X)`` after each round."""
+        for stage, totals in self._stages(X):
+            yield self._model.predicted(totals, stage)
+
+    def staged_predict_proba(self, X: Table) -> Iterator[NDArray]:
+        """Yield ``predict_proba(X)`` after each round, at that stage's temperature."""
+        for stage, totals in self._stages(X):
+            yield self._model.probabilities(totals, stage)
+
+    def staged_score(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Iterator[float]:
+        """Yield the accuracy after each round."""
+        y = as_labels(y)
+        for predicted in self.staged_predict(X):
+            yield accuracy(y, predicted, sample_weight)
+
+    @property
+    def estimator_weights_(self) -> NDArray:
+        """Each member's vote: alpha in SAMME, and the learning rate in SAMME.R."""
+        return np.array([member.weight for member in self._fitted().ensemble.members])
+
+    @property
+    def estimator_errors_(self) -> NDArray:
+        """Each member's error on the training rows, with the weights of its round."""
+        return np.array([member.error for member in self._fitted().ensemble.members])
+
+    @property
+    def estimator_(self) -> Estimator:
+        """The unfitted estimator that the members are copies of."""
+        return self._fitted().ensemble.base
+
+    @property
+    def estimators_(self) -> Sequence[Estimator]:
+        """The members, as a read-only sequence of fitted scikit-learn estimators."""
+        return Estimators(self._fitted().ensemble)
+
+    def _as_estimator(self, model: Model, X: Table, totals: NDArray) -> Self:
+        """A copy that holds a model in mid-fit, for a scorer."""
+        stage = self.__copy__()
+        stage._model, stage._known_totals = model, (X, totals)
+        return stage
+
+    def _stages(self, X: Table) -> Iterator[tuple[int, NDArray]]:
+        return enumerate(self._fitted().ensemble.staged_totals(self._read(X)))

@@ -15,9 +15,9 @@ from sklearn.utils.metadata_routing import (
 )
 
 from samme._algorithm.rules import Rule, Samme, SammeR
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier, BoostedClassifier
 from samme._config.config import TREE_PARAMETERS, Config
-from samme._config.routing import fit_parameters, routing_without_weights
+from samme._config.routing import FitParameters, fit_parameters, routing_without_weights
 from samme._data.arrays import as_rows
 from samme._data.containers import as_table
 from samme._data.dataset import Dataset, Reading
@@ -34,12 +34,32 @@ from samme._threads import Threads
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
-@dataclass(eq=False, repr=False)
-class Booster(CallbackSupport, BoostedClassifier):
+class Boosts(AdditiveClassifier):
+    """Boosts its `estimator` by a rule, and passes metadata on to it."""
+
     _rule: ClassVar[type[Rule]]
     # As with a splitter: a search that has groups passes them on, and need not be told.
     __metadata_request__fit: ClassVar = {"groups": True}
 
+    def _config(self, **others: Any) -> Config:
+        parameters = self.get_params(False)
+        return Config.of(type(self).__name__, parameters, rule=self._rule, **others)
+
+    def _for_base(self, params: dict, groups: ArrayLike | None) -> FitParameters:
+        route = partial(process_routing, self, "fit")
+        return fit_parameters(self.estimator, params, groups, route)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata reaches this estimator and the base estimator's fit."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(
+            estimator=routing_without_weights(self.estimator),
+            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Booster(CallbackSupport, Boosts, BoostedClassifier):
     estimator: Estimator | None = None
     _: KW_ONLY
     n_estimators: int = 100
@@ -104,9 +124,7 @@ class Booster(CallbackSupport, BoostedClassifier):
         -------
         self
         """
-        route = partial(process_routing, self, "fit")
-        for_base = fit_parameters(self.estimator, params, groups, route)
-        config = replace(self._config(), fit_parameters=for_base)
+        config = self._config(fit_parameters=self._for_base(params, groups))
         self._check_validation(X_val, y_val, sample_weight_val)
         earlier = None
         if config.warm_start and self.__sklearn_is_fitted__():
@@ -158,9 +176,6 @@ class Booster(CallbackSupport, BoostedClassifier):
             callbacks.finish()
         return self
 
-    def _config(self) -> Config:
-        return Config.of(type(self).__name__, self.get_params(False), rule=self._rule)
-
     def _check_validation(self, X_val: Table, y_val: object, weights: object) -> None:
         if X_val is None and y_val is None and weights is None:
             return
@@ -168,20 +183,6 @@ class Booster(CallbackSupport, BoostedClassifier):
             raise ValueError(
                 "To validate on rows of your own, pass both X_val and y_val."
             )
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, as of any scikit-learn estimator."""
-        nested = [name for name in params if name.startswith("estimator__")]
-        if nested and params.get("estimator", self.estimator) is None:
-            name = nested[0].removeprefix("estimator__")
-            names = [name] if name in TREE_PARAMETERS else TREE_PARAMETERS
-            own = ", ".join(f"{name}=" for name in names)
-            raise ValueError(
-                f"{nested[0]} needs an estimator, and none is set. Tune the default "
-                f"tree with {own} on the booster itself, or pass a tree: "
-                "estimator=DecisionTreeClassifier()."
-            )
-        return super().set_params(**params)
 
     @property
     def learning_rate_(self) -> float:
@@ -212,13 +213,19 @@ class Booster(CallbackSupport, BoostedClassifier):
     def sample_weight_(self) -> None:
         self._sample_weight = None
 
-    def get_metadata_routing(self) -> MetadataRouter:
-        """Return how metadata reaches this estimator and the base estimator's fit."""
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(
-            estimator=routing_without_weights(self.estimator),
-            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
-        )
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, as of any scikit-learn estimator."""
+        nested = [name for name in params if name.startswith("estimator__")]
+        if nested and params.get("estimator", self.estimator) is None:
+            name = nested[0].removeprefix("estimator__")
+            names = [name] if name in TREE_PARAMETERS else TREE_PARAMETERS
+            own = ", ".join(f"{name}=" for name in names)
+            raise ValueError(
+                f"{nested[0]} needs an estimator, and none is set. Tune the default "
+                f"tree with {own} on the booster itself, or pass a tree: "
+                "estimator=DecisionTreeClassifier()."
+            )
+        return super().set_params(**params)
 
 
 class SAMMEClassifier(Booster):

@@ -42,7 +42,7 @@ class Threads:
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> list[Result]:
-        if self.count == 1 or len(tasks) == 1:
+        if self.count == 1 or len(tasks) <= 1:
             return [function(task) for task in tasks]
         results: list = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]

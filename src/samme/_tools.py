@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from samme._algorithm.table import ClassTable
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._model.model import Model
 from samme._trees.sklearn_bridge import from_sklearn, is_convertible
 from samme._trees.tree import Tree
@@ -21,8 +21,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def as_plot_text(text: str) -> str:
+    """matplotlib reads what stands between two dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
 def model_of(booster: object) -> Model:
-    if not isinstance(booster, BoostedClassifier):
+    if not isinstance(booster, AdditiveClassifier):
         raise TypeError(
             f"Expected one of samme's classifiers, not {type(booster).__name__}. Of a "
             "Pipeline, pass the last step; convert scikit-learn's AdaBoost with "

@@ -53,12 +53,14 @@ class Numbers:
     knots: NDArray | None = None
     ranks: NDArray | None = None
 
+    def unranked(self, cells: Cells) -> NDArray:
+        if cells.kind == self.kind:
+            return cells.values
+        distinct, positions = cells.factorised()
+        return np.array([self._number(cells.name, v) for v in distinct])[positions]
+
     def read(self, cells: Cells) -> NDArray:
-        values = cells.values
-        if cells.kind != self.kind:
-            distinct, positions = cells.factorised()
-            values = np.array([self._number(cells.name, v) for v in distinct])
-            values = values[positions]
+        values = self.unranked(cells)
         if self.knots is None or self.ranks is None:
             return values
         if values.dtype.kind == "f" and values.itemsize < 8:

@@ -1,6 +1,7 @@
 """Tell a frame from an array or a sparse matrix, and take out its columns."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -92,6 +93,11 @@ class Container:
             return (_from_array(name, self.X[name]) for name in self.names)
         X = self.X.toarray() if sparse.issparse(self.X) else self.X
         return map(_from_array, range(X.shape[1]), X.T)
+
+    def column(self, position: int) -> Cells:
+        if self.frame is not None:
+            return _from_series(self.frame[:, position])
+        return next(islice(self.columns(), position, None))
 
     def quick_columns(self) -> Iterator[Cells]:
         """Like `columns`, but a frame of one row is read as objects, all at once."""

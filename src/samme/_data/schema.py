@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from samme._data.arrays import read_numbers, without_duplicates
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells, Container, as_floats, column_names
+from samme._data.derived import Derived, with_derived
 from samme._data.inference import (
     holds_codes,
     infer,
@@ -18,7 +19,7 @@ from samme._data.inference import (
     warn_if_sparse_values_merge,
 )
 from samme._data.values import CATEGORY, NUMBER, TIMES
-from samme._types import ColumnName, Matrix, Table
+from samme._types import ColumnName, Floats, Matrix, Table
 
 PLAIN_NUMBERS = Numbers()
 
@@ -31,6 +32,7 @@ class Schema:
     names: list[str | int] | None
     # By position, those that are more than plain numbers; None if the base reads X.
     columns: dict[int, Numbers | Categories] | None
+    derived: tuple[Derived, ...] = ()  # after the others; those of times come first
 
     @classmethod
     def unread(cls, X: Table) -> "Schema":
@@ -107,10 +109,36 @@ class Schema:
             )
 
     def read(self, X: Table) -> Matrix:
-        """A table as `read_numbers` gives it, with one column for each of its own.
+        """X as the members take it. If the base reads X, it stays in its container."""
+        return self.completed(self.encoded(X))
 
-        If the base reads X, it stays in its container.
-        """
+    def encoded(self, X: Table) -> Matrix:
+        """A column for each of X's, and then those derived from its times."""
+        own = self._own_columns(X)
+        if not (timed := self.timed):
+            return own
+        times = self.times(X, {j for column in timed for j in column.sources})
+        return with_derived(_dense(own), timed, times)
+
+    def completed(self, encoded: Matrix) -> Matrix:
+        """With the other derived columns, which follow from the encoded ones."""
+        rest = self.derived[len(self.timed) :]
+        return with_derived(_dense(encoded), rest, {}) if rest else encoded
+
+    @cached_property
+    def timed(self) -> list[Derived]:
+        return [c for c in self.derived if self.column(c.sources[0]).kind in TIMES]
+
+    def times(self, X: Table, positions: Iterable[int]) -> dict[int, Floats]:
+        """These columns of X, in seconds."""
+        table, columns = Container(X), {j: self.column(j) for j in positions}
+        return {
+            j: column.unranked(table.column(j))
+            for j, column in columns.items()
+            if isinstance(column, Numbers)
+        }
+
+    def _own_columns(self, X: Table) -> Matrix:
         if self.columns is None:
             return without_duplicates(X)
         table = Container(X)
@@ -181,12 +209,18 @@ class Schema:
         if self.columns is None:
             return {"names": self.names, "columns": None}
         columns = [{"position": j, **asdict(c)} for j, c in self.columns.items()]
-        return {"names": self.names, "columns": columns}
+        saved = {"names": self.names, "columns": columns}
+        derived = [[column.operation, *column.sources] for column in self.derived]
+        return saved | {"derived": derived} if derived else saved
 
     @classmethod
     def load(cls, saved: dict[str, Any], n_columns: int | None) -> "Schema":
         """Raise ValueError unless it is sound."""
         names, columns = saved["names"], {}
+        derived = tuple(Derived(d[0], tuple(d[1:])) for d in saved.get("derived", ()))
+        n_columns = n_columns and n_columns - len(derived)
+        if not all(column.is_sound(n_columns or 0) for column in derived):
+            raise ValueError("a derived column is unsound")
         if names is not None and n_columns not in (None, len(names)):
             raise ValueError("its columns are miscounted")
         if saved["columns"] is None:
@@ -197,7 +231,11 @@ class Schema:
             if not (0 <= position < (n_columns or position + 1) and _is_sound(column)):
                 raise ValueError(f"column {position} of its schema is unsound")
             columns[position] = column
-        return cls(names, columns)
+        return cls(names, columns, derived)
+
+
+def _dense(X: Matrix) -> NDArray:
+    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def _is_sound(column: Numbers | Categories) -> bool:

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import n_other_classes
 from samme._algorithm.loop import Control
 from samme._data.target import log_class_weights
 from samme._fit.controls.callbacks import Callbacks
@@ -112,15 +111,10 @@ class Training:
 
     def _model(self) -> Model:
         n_stages = len(self.ensemble.members)
-        temperatures = self.calibrator.stages(n_stages)
-        calibration = self.calibrator.calibration(range(1, n_stages + 1))
-        shift = self.log_class_weights.copy()
-        # A class of weight 0 must lose whatever the members say.
-        if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():
-            widest = self.ensemble.widest_gap()
-            if calibration:
-                widest = widest * calibration.scales.max() + np.ptp(calibration[1])
-            widest /= n_other_classes(len(shift)) * temperatures.min()
-            shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
-        schema = self.selection.data.schema
-        return Model(self.ensemble, schema, temperatures, shift, calibration)
+        return Model(
+            self.ensemble,
+            self.selection.data.schema,
+            self.calibrator.stages(n_stages),
+            self.log_class_weights,
+            self.calibrator.calibration(range(1, n_stages + 1)),
+        ).with_classes_ruled_out()

@@ -1,6 +1,7 @@
 """Make the learner of a plan."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,10 @@ class Plan(NamedTuple):
     is_native: bool
     sample_size: float | None = None
     bounds_conflicts: bool = False
+
+    def faster(self, factor: float) -> Self:
+        rate = self.rule.learning_rate * factor
+        return self._replace(rule=replace(self.rule, learning_rate=rate))
 
 
 def users_plan(config: Config, n_classes: int) -> Plan:

@@ -1,13 +1,15 @@
 """The fitted model: from the totals of votes to scores, probabilities and classes."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.coding import (
     centre,
     log_probabilities,
+    n_other_classes,
     prior_shift,
     probabilities,
 )
@@ -21,6 +23,12 @@ class Calibration(NamedTuple):
     scales: NDArray
     intercepts: NDArray  # also by class
 
+    @classmethod
+    def of(cls, divisors: NDArray, offsets: NDArray) -> Self:
+        """That which makes the logits (sum of votes + offsets) / divisor."""
+        scales = n_other_classes(offsets.shape[1]) / divisors
+        return cls(scales, scales[:, None] * offsets)
+
 
 @dataclass(eq=False, repr=False)
 class Model:
@@ -29,6 +37,17 @@ class Model:
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
     calibration: Calibration | None = None  # of the default tree
+
+    def with_classes_ruled_out(self) -> Self:
+        """A class of weight 0 must lose whatever the members say."""
+        shift = self.log_class_weights.copy()
+        if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():
+            widest = self.ensemble.widest_gap()
+            if calibration := self.calibration:
+                widest = widest * calibration.scales.max() + np.ptp(calibration[1])
+            widest /= n_other_classes(len(shift)) * self.temperatures.min()
+            shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
+        return replace(self, log_class_weights=shift)
 
     def scale(self, stage: int = -1) -> float:
         return self.calibration.scales[stage] if self.calibration else 1.0

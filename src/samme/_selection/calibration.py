@@ -42,6 +42,20 @@ class Yardstick:
             mean_square(totals, weights) - 0.98 * explained, 0
         ) ** 0.5 or 1.0
 
+    def summary(self, calibration: Floats, scores: Floats, weights: Floats) -> Floats:
+        """The spread of a trial's logits on its training rows, then their offsets."""
+        scale, (lean, spread) = calibration[0], self.measure(scores, weights)
+        return np.append(
+            scale * spread, scale * lean * self.direction + calibration[1:]
+        )
+
+    def carried(self, measures: Floats, summaries: Floats) -> tuple[Floats, Floats]:
+        """For each pair, what makes (scores + offsets) / divisor like the logits."""
+        leans, spreads = measures.T
+        divisors = spreads / summaries[:, 0]
+        offsets = divisors[:, None] * summaries[:, 1:]
+        return divisors, offsets - np.outer(leans, self.direction)
+
 
 def mean_square(totals: Floats, weights: Floats) -> float:
     """Of the lengths of the rows' scores, which are their totals less the mean."""
@@ -61,10 +75,14 @@ class ScoredLabels:
     """The labels of the rows that are scored, weighted to give the classes `shares`."""
 
     def __init__(
-        self, sides: list[list[Part]], side_weights: Sequence[float], shares: Floats
+        self,
+        sides: list[list[Part]],
+        side_weights: Sequence[float],
+        shares: Floats,
+        n_rows: float = 0,
     ) -> None:
-        """Only the first side is held out, and so counts as evidence."""
-        self.n_held_out = sum(len(part.labels) for part in sides[0])
+        """Only the first side is held out, and is evidence, as of `n_rows` rows."""
+        self.n_held_out = n_rows or sum(len(part.labels) for part in sides[0])
         labels = np.concatenate([part.labels for side in sides for part in side])
         by_side = [np.concatenate([part.weights for part in side]) for side in sides]
         pairs = zip(side_weights, by_side, strict=True)
@@ -85,6 +103,22 @@ class ScoredLabels:
         absent = self.shares[self.is_absent] @ scores[self.is_absent] @ self.weights
         return float(self.own_weights @ scores[self.labels, self.rows] + absent)
 
+    def loss_and_slopes(
+        self, scores: Floats, own: Floats, scales: Floats, intercepts: Floats
+    ) -> tuple[float, Floats, Floats]:
+        """The mean log loss of a sum of scaled scores, and its slopes in the scales and
+        the intercepts. `scores` is by candidate, class and row; `own` has `mean_own`s.
+        """
+        flat = scores.reshape(len(scales), -1)
+        terms = np.dot(scales, flat).reshape(len(intercepts), -1)
+        terms += intercepts[:, None]
+        top = terms.max(axis=0)
+        totals = np.exp(np.subtract(terms, top, out=terms), out=terms).sum(axis=0)
+        terms *= self.weights / totals  # now the weighted probabilities
+        loss = self.weights @ (top + np.log(totals)) - scales @ own
+        by_scale, by_class = flat @ terms.ravel() - own, terms.sum(axis=1) - self.shares
+        return float(loss - self.shares @ intercepts), by_scale, by_class
+
     def gain(self, before: Floats, after: Floats) -> tuple[float, float]:
         """The fall in the mean of the rows' losses, and its standard error.
 
@@ -101,8 +135,8 @@ def calibrate(scores: Floats, labels: ScoredLabels, scale: float = 0) -> Floats:
 
     A `scale` that is given is kept.
     """
-    n_rows, shares, weights = labels.n_held_out, labels.shares, labels.weights
-    log_shares, own = centre(np.log(shares)), labels.mean_own(scores)
+    n_rows, shares = labels.n_held_out, labels.shares
+    log_shares, own = centre(np.log(shares)), np.array([labels.mean_own(scores)])
     # The unknowns: the logarithm of the scale, the multiple less 1, and the amounts.
     precisions = np.r_[0, MULTIPLE_DEVIATION**-2, [CLASS_DEVIATION**-2] * len(shares)]
     # In these units the loss is about as curved in each, which saves steps.
@@ -115,12 +149,9 @@ def calibrate(scores: Floats, labels: ScoredLabels, scale: float = 0) -> Floats:
 
     def loss_and_slopes(steps: Floats) -> tuple[float, Floats]:
         scale, intercepts = np.split(calibration(unknowns := units * steps), [1])
-        terms = scale * scores + intercepts[:, None]
-        top = terms.max(axis=0)
-        totals = np.exp(np.subtract(terms, top, out=terms), out=terms).sum(axis=0)
-        terms *= weights / totals  # now the weighted probabilities
-        loss = weights @ (top + np.log(totals)) - scale[0] * own - shares @ intercepts
-        by_scale, by_class = np.vdot(terms, scores) - own, terms.sum(axis=1) - shares
+        loss, by_scale, by_class = labels.loss_and_slopes(
+            scores, own, scale, intercepts
+        )
         slopes = np.concatenate([scale * by_scale, [log_shares @ by_class], by_class])
         # The scale has a gamma prior, and the others normal ones.
         pulls, ratio = precisions * unknowns, scale[0] / USUAL_SCALE
@@ -137,3 +168,31 @@ def calibrate(scores: Floats, labels: ScoredLabels, scale: float = 0) -> Floats:
         options={"gtol": 0.05, "ftol": 0},  # a twentieth of a standard error
     )
     return calibration(units * best.x)
+
+
+def proportions(scores: Floats, labels: ScoredLabels) -> Floats:
+    """Of the mix with the least log loss, for scores by candidate, class and row.
+
+    They are all 0 if no candidate says anything about the labels.
+    """
+    n_rows, (n, n_classes, _) = labels.n_held_out, scores.shape
+    own = np.array([labels.mean_own(candidate) for candidate in scores])
+    usual = np.r_[np.zeros(n), centre(np.log(labels.shares))]
+    units = np.r_[np.ones(n), (labels.shares + 1 / n_rows) ** -0.5 / n_classes**0.5]
+
+    def loss_and_slopes(steps: Floats) -> tuple[float, Floats]:
+        # A weak prior spreads the weight over candidates that the rows cannot part.
+        change, pull = units * steps, 1 / n_rows
+        scales, intercepts = np.split(usual + change, [n])
+        loss, *slopes = labels.loss_and_slopes(scores, own, scales, intercepts)
+        slope = np.concatenate(slopes) + pull * change
+        return loss + pull * change @ change / 2, units * slope
+
+    best = minimize(
+        loss_and_slopes,
+        np.r_[np.full(n, 1 / n), np.zeros(n_classes)],
+        jac=True,
+        bounds=[(0, None)] * n + [(None, None)] * n_classes,
+        options={"ftol": 1e-6},
+    )
+    return best.x[:n] / (best.x[:n].sum() or 1)

@@ -44,11 +44,20 @@ LADDERS = {
         Rung(0.05, "best", 30, 5, 0.4, 0.5, smoothing=0.3),
     ],
 }
+# What the CV estimators try besides: small trees in longer steps, which add to a mix.
+SIDE_RUNGS = {
+    "SAMME": [Rung(0.3, "random", 5, 10, 0.7, 0.5), Rung(0.3, "best", 30, 4, 0.4, 0.5)],
+    "SAMME.R": [
+        Rung(0.15, "random", 5, 10, 0.7, 0.5),
+        Rung(0.15, "best", 30, 5, 0.4, 0.5),
+    ],
+}
 
 
 def default_plan(
-    config: Config, rung: Rung, n_rows: int, n_features: int, n_classes: int
+    config: Config, rung: Rung, shape: tuple[int, int], n_classes: int
 ) -> Plan:
+    n_rows, n_features = shape
     size: float | str | None = config.sample_size
     if isinstance(size, str):
         size = min(rung.sample * n_rows, max(MOST_SAMPLED, 60 * sqrt(n_rows)))

@@ -32,7 +32,7 @@ class Pilot:
 
     def choose(self) -> Trial:
         is_clean = self._loss(0) <= CLEAN * self.base_loss
-        n_rows = sum(len(rows.labels) for rows in self.testbed.folds[0])
+        n_rows = sum(len(rows.labels) for rows in self.testbed.all_folds[0])
         if not (is_clean and n_rows * len(self.testbed.classes) > COSTLY):
             for number, leaders in ORDER[-1:] if is_clean else ORDER:
                 if number < len(self.rungs) and self._best() in leaders:

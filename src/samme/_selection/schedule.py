@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import n_other_classes
 from samme._algorithm.loop import Round
 from samme._model.model import Calibration
 from samme._model.totals import FollowedRows
@@ -71,16 +70,11 @@ class Schedule(Calibrator):
             divisor, offset = self._of_first_run(np.array([self.run_length]))
             divisors += n_runs * divisor
             offsets += n_runs[:, None] * offset
-        scales = n_other_classes(offsets.shape[1]) / divisors
-        return Calibration(scales, scales[:, None] * offsets)
+        return Calibration.of(divisors, offsets)
 
     def _of_first_run(self, stages: NDArray) -> tuple[Floats, Floats]:
-        """The divisors and offsets that give its logits the trial's measures."""
-        leans, spreads = np.reshape(self.first_run, (-1, 2))[stages - 1].T
-        logits = self._logits(stages)
-        divisors = spreads / logits[:, 0]
-        offsets = divisors[:, None] * logits[:, 1:]
-        return divisors, offsets - np.outer(leans, self.yardstick.direction)
+        measures = np.reshape(self.first_run, (-1, 2))[stages - 1]
+        return self.yardstick.carried(measures, self._logits(stages))
 
     def _logits(self, stages: NDArray) -> Floats:
         """The trial's calibrations. The first run asks no more rounds of it."""
@@ -95,7 +89,7 @@ class Schedule(Calibrator):
         places = np.minimum(places, len(MARKS) - 1 + n_doublings)
         lower, upper = places.astype(int), np.ceil(places).astype(int)
         for mark in marks[len(self.measured) : upper.max() + 1]:
-            calibration = self.trial().calibration(mark, self.yardstick)
-            self.measured = np.vstack([self.measured, calibration])
+            summary = self.trial().summary(mark, self.yardstick)
+            self.measured = np.vstack([self.measured, summary])
         below, above = self.measured[lower], self.measured[upper]
         return below + (places - lower)[:, None] * (above - below)

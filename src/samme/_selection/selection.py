@@ -1,7 +1,8 @@
 """From the rows as they were read, to the rows and the plan to boost."""
 
+from collections.abc import Callable
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -49,6 +50,8 @@ class Selection:
     merged: Observations | None = None  # how the rows as read became those of `data`
     placement: Placement | None = None
     rung: Rung | None = None
+    parts: Indices | None = None  # the fold that holds out each row, if it is needed
+    judges_on_training_rows = False  # as there are too few to hold any out
     report = ""  # for `verbose`
 
     def __init__(
@@ -63,8 +66,12 @@ class Selection:
         """With `n_rows`, the data is a sample of a table of that many."""
         self.config, self.read, self.folds, self.threads = config, read, folds, threads
         self.earlier, self.n_rows = earlier, n_rows
+        self.train = read.train  # with each category still as its code
         self.data = self.prepare()  # as the members see it
-        self.plan = earlier.plan if earlier else self.choose()
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.earlier.plan if self.earlier else self.choose()
 
     def prepare(self) -> Dataset:
         return self.read.with_schema(self.read.schema)
@@ -108,6 +115,29 @@ class Selection:
         other.data = self.read.with_schema(schema)
         return other
 
+    def fold_makers(self, most_rows: int) -> tuple[list[Callable[[], Fold]], Floats]:
+        """What makes each fold of at most so many rows, and the classes' shares."""
+        train, validation, classes = self.train, self.read.validation, self.read.classes
+        rng = np.random.default_rng([self.folds.seed, 2])
+        used = at_most(most_rows, len(train.labels), rng)
+        parts = None if self.parts is None else self.parts[used]
+        splits = self.splits(train.positions[used], train.labels[used], parts)
+        sides = [(used[seen], train, used[unseen]) for seen, unseen in splits]
+        shares = class_shares(train, len(classes))
+        if validation and not sides:
+            n_rows = len(validation.labels)
+            sides = [(used, validation, at_most(most_rows, n_rows, rng))]
+            # Their own shares, with a row to each class by those of the training rows.
+            own = class_shares(validation, len(classes))
+            shares = np.average([own, shares], 0, [n_rows, len(classes)])
+        self.judges_on_training_rows = not sides
+        return [
+            partial(self.fold, *own) for own in sides or [(used, train, used)]
+        ], shares
+
+    def fold(self, seen: Indices, others: Part, unseen: Indices) -> Fold:
+        return Fold(self.train.take(seen), others.take(unseen))
+
     @property
     def source(self) -> str:
         return "X_val" if self.read.has_given_validation else self.folds.description
@@ -134,6 +164,7 @@ class AutomaticSelection(Selection):
 
     merged: Observations
     placement: Placement
+    parts: Indices
     winner: Trial | None = None
     holds_rows_out = True
 
@@ -157,7 +188,7 @@ class AutomaticSelection(Selection):
             f"The tree, the scale and the intercepts are chosen on "
             f"{len(testbed.held_out.labels):,} rows, held out as {self.source}."
         )
-        return default_plan(self.config, self.rung, n_rows, n_features, n_classes)
+        return default_plan(self.config, self.rung, (n_rows, n_features), n_classes)
 
     def measured(
         self, followed: FollowedRows, validation: RunningTotals | None
@@ -167,28 +198,14 @@ class AutomaticSelection(Selection):
         return Schedule(
             lambda: self.winner or Trial(self.testbed, rung),
             speed_up(self.config, rung),
-            Yardstick(_class_shares(self.train, len(self.read.classes))),
+            Yardstick(class_shares(self.train, len(self.read.classes))),
             followed,
         )
 
     @cached_property
     def testbed(self) -> Testbed:
-        train, validation, classes = self.train, self.read.validation, self.read.classes
-        rng = np.random.default_rng([self.folds.seed, 2])
-        used = at_most(self._most_rows, len(train.labels), rng)
-        shares = _class_shares(train, len(classes))
-        splits = self.splits(
-            train.positions[used], train.labels[used], self.parts[used]
-        )
-        folds = [self._fold(used[a], train.take(used[b])) for a, b in splits]
-        if validation and not folds:
-            n_rows = len(validation.labels)
-            held_out = validation.take(at_most(self._most_rows, n_rows, rng))
-            folds = [self._fold(used, held_out)]
-            # Their own shares, with a row to each class by those of the training rows.
-            own = _class_shares(validation, len(classes))
-            shares = np.average([own, shares], 0, [n_rows, len(classes)])
-        folds = folds or [self._fold(used, train.take(used))]
+        makers, shares = self.fold_makers(self._most_rows)
+        folds, classes = [cache(make) for make in makers], self.read.classes
         return Testbed(
             self.config, folds, classes, shares, self.folds.seed, self.threads
         )
@@ -197,9 +214,10 @@ class AutomaticSelection(Selection):
     def _most_rows(self) -> int:
         return min(MOST_ROWS, MOST_SCORES // len(self.read.classes))
 
-    def _fold(self, seen: Indices, held_out: Part) -> Fold:
+    def fold(self, seen: Indices, others: Part, unseen: Indices) -> Fold:
         """With numbers for the categories that owe nothing to the held-out labels."""
         placement, train = self._placed(self.train.take(seen), seen, anew=True)
+        held_out = others.take(unseen)
         return Fold(train, held_out._replace(X=placement.for_new_rows(held_out.X)))
 
     def _placed(
@@ -218,5 +236,5 @@ def selection_for(config: Config) -> type[Selection]:
     return AutomaticSelection if config.is_automatic else Selection
 
 
-def _class_shares(part: Part, n_classes: int) -> Floats:
+def class_shares(part: Part, n_classes: int) -> Floats:
     return np.bincount(part.labels, part.weights, n_classes) / part.weights.sum()

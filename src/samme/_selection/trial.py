@@ -1,19 +1,19 @@
 """Boost a plan on the training side of each fold, and score the held-out side."""
 
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.coding import centre
-from samme._algorithm.loop import NoBetterThanChance, boost
+from samme._algorithm.loop import Control, NoBetterThanChance, boost
 from samme._config.config import Config
 from samme._data.dataset import Part
 from samme._data.sampling import at_most
-from samme._learners.base import LocalLearner, Task
+from samme._learners.base import LocalLearner
 from samme._learners.setup import Plan, make_learner, make_task, n_repeats
 from samme._model.ensemble import Ensemble
 from samme._model.totals import RunningTotals, n_followed
@@ -37,56 +37,98 @@ class Fold(NamedTuple):
     held_out: Part
 
 
+class Sides(NamedTuple):
+    """A trial's scores, by class and row."""
+
+    held_out: Floats
+    followed: Floats  # some of its training rows
+
+    @classmethod
+    def of(cls, ensemble: Ensemble, held_out: Part, followed: Part) -> Self:
+        """In a unit that makes those of all folds alike."""
+        sides = [ensemble.totals_so_far(rows.X) for rows in (held_out, followed)]
+        unit = mean_square(sides[1], followed.weights) ** 0.5 or 1.0
+        return cls(*(centre((totals / unit).T.copy(), axis=0) for totals in sides))
+
+    @classmethod
+    def pooled(cls, by_fold: Iterable[Self]) -> Self:
+        return cls(*map(np.hstack, zip(*by_fold, strict=True)))
+
+
 class Testbed:
-    """The folds of one fit, made ready for any number of trials."""
+    """The folds of one fit, and the labels that any trial on them is judged by."""
 
     def __init__(
         self,
         config: Config,
-        folds: list[Fold],
+        folds: Sequence[Callable[[], Fold]],
         classes: NDArray,
         shares: Floats,
         seed: int,
         threads: Threads,
+        seen_share: float = SEEN_SHARE,
     ) -> None:
+        """`folds` make each one, so that only those in use need take memory."""
         self.config, self.folds, self.classes = config, folds, classes
         self.seed, self.threads = seed, threads
         rng = np.random.default_rng(seed)
         size = 1 + n_followed(len(classes)) // len(folds)
-        self.followed = [
-            train.take(at_most(size, len(train.labels), rng)) for train, _ in folds
-        ]
-        unseen = [fold.held_out for fold in folds]
-        self.held_out = ScoredLabels([unseen], [1], shares)
-        mix = [1 - SEEN_SHARE, SEEN_SHARE]
-        self.mixed = ScoredLabels([unseen, self.followed], mix, shares)
+        self.followed, unseen = [], []
+        for train, held_out in (make() for make in folds):
+            self.followed.append(train.take(at_most(size, len(train.labels), rng)))
+            unseen.append(held_out._replace(X=None))
+        self.positions = np.concatenate([part.positions for part in unseen])
+        count = len if config.is_automatic else n_repeats
+        n_rows = sum(count(part.weights) for part in unseen)
+        self.held_out = ScoredLabels([unseen], [1], shares, n_rows)
+        mix = [1 - seen_share, seen_share]
+        self.mixed = ScoredLabels([unseen, self.followed], mix, shares, n_rows)
 
-    def learners(self, rung: Rung, speed_up: float) -> list[LocalLearner]:
-        config, learners = self.config, []
-        for (train, _), binned in zip(self.folds, self._binned, strict=True):
-            n_rows, n_features = train.X.shape
-            plan = default_plan(config, rung, n_rows, n_features, len(self.classes))
-            rule = replace(plan.rule, learning_rate=plan.rule.learning_rate * speed_up)
-            random = np.random.RandomState(self.seed)
-            task = Task(train, random, n_rows, subsample=config.subsample)
-            plan = plan._replace(rule=rule, is_native=True)
-            learners.append(
-                make_learner(config, plan, task, self.classes, self.threads, binned)
-            )
-        return learners
+    def calibration(self, sides: Sides) -> Floats:
+        """The scale and the intercepts for a full fit like the trial."""
+        scale = calibrate(np.hstack(sides), self.mixed)[0]
+        return calibrate(sides.held_out, self.held_out, scale)
+
+    def summary(self, sides: Sides, yardstick: Yardstick) -> Floats:
+        weights = np.hstack([rows.weights for rows in self.followed])
+        return yardstick.summary(self.calibration(sides), sides.followed.T, weights)
+
+    def logits(self, sides: Sides) -> Floats:
+        """Of the held-out rows, at the calibration that suits those rows."""
+        calibration = calibrate(sides.held_out, self.held_out)
+        return calibration[0] * sides.held_out + calibration[1:, None]
+
+    @property
+    def all_folds(self) -> list[Fold]:
+        return [make() for make in self.folds]
 
     @cached_property
-    def _binned(self) -> list[BinnedTable]:
+    def binned(self) -> list[BinnedTable]:
         options = len(self.classes), None, self.config.n_bins, self.threads
-        return [BinnedTable(t.X, t.labels, *options) for t, _ in self.folds]
+        return [BinnedTable(t.X, t.labels, *options) for t, _ in self.all_folds]
 
 
-def boosted(learner: LocalLearner, n_rounds: int) -> Ensemble:
+def seeded_learner(
+    config: Config,
+    plan: Plan,
+    train: Part,
+    classes: NDArray,
+    seed: int,
+    threads: Threads,
+    binned: BinnedTable | None = None,
+) -> LocalLearner:
+    task = make_task(config, train, train.weights, np.random.RandomState(seed))
+    return make_learner(config, plan, task, classes, threads, binned)
+
+
+def boosted(
+    learner: LocalLearner, n_rounds: int, controls: Sequence[Control] = ()
+) -> Ensemble:
     """The learner's first members, of which there may be none on so few rows."""
     ensemble = learner.ensemble
     if not learner.is_stalled:
         with suppress(NoBetterThanChance):
-            boost(ensemble.members, ensemble.rule, learner, n_rounds, [])
+            boost(ensemble.members, ensemble.rule, learner, n_rounds, controls)
     return ensemble.first(n_rounds)
 
 
@@ -101,8 +143,7 @@ def twin_temperature(
     """For the user's estimator, from a twin of the fit on each training side."""
     twins, unseen = [], [fold.held_out for fold in folds]
     for train, held_out in folds:
-        task = make_task(config, train, train.weights, np.random.RandomState(seed))
-        twin = make_learner(config, plan, task, classes, threads)
+        twin = seeded_learner(config, plan, train, classes, seed, threads)
         twins.append((twin, RunningTotals(twin.ensemble, held_out.X)))
 
     def totals(stage: int) -> Floats:
@@ -123,46 +164,31 @@ class Trial:
     """The quick fits of one rung, which go on as far as they are asked about."""
 
     def __init__(self, testbed: Testbed, rung: Rung) -> None:
-        self.testbed, self.rung = testbed, rung
-        self.learners = testbed.learners(rung, speed_up(testbed.config, rung))
-        self._scores: dict[int, list[Floats]] = {}
+        self.testbed, self.rung, self.learners = testbed, rung, []
+        config, classes = testbed.config, testbed.classes
+        for (train, _), binned in zip(testbed.all_folds, testbed.binned, strict=True):
+            plan = default_plan(config, rung, train.X.shape, len(classes))
+            plan = plan.faster(speed_up(config, rung))._replace(is_native=True)
+            options = classes, testbed.seed, testbed.threads, binned
+            self.learners.append(seeded_learner(config, plan, train, *options))
+        self._sides: dict[int, Sides] = {}
         self._losses: dict[int, Floats] = {}
 
-    def calibration(self, n_rounds: int, yardstick: Yardstick) -> Floats:
-        """The spread of the logits on the training rows, and then their offsets."""
-        sides, followed = self.scores(n_rounds), self.testbed.followed
-        scale = calibrate(np.hstack(sides), self.testbed.mixed)[0]
-        intercepts = calibrate(sides[0], self.testbed.held_out, scale)[1:]
-        lean, spread = yardstick.measure(
-            sides[1].T, np.hstack([rows.weights for rows in followed])
-        )
-        return np.append(
-            scale * spread, scale * lean * yardstick.direction + intercepts
-        )
+    def summary(self, n_rounds: int, yardstick: Yardstick) -> Floats:
+        return self.testbed.summary(self.sides(n_rounds), yardstick)
 
     def losses(self, n_rounds: int) -> Floats:
-        """Of each held-out row, at the calibration that suits those rows."""
+        """Of each held-out row."""
         if n_rounds not in self._losses:
-            scores, held_out = self.scores(n_rounds)[0], self.testbed.held_out
-            calibration = calibrate(scores, held_out)
-            logits = calibration[0] * scores + calibration[1:, None]
-            self._losses[n_rounds] = held_out.log_losses(logits)
+            logits = self.testbed.logits(self.sides(n_rounds))
+            self._losses[n_rounds] = self.testbed.held_out.log_losses(logits)
         return self._losses[n_rounds]
 
-    def scores(self, n_rounds: int) -> list[Floats]:
-        """By class and row: the held-out rows, and the followed training rows."""
-        if n_rounds not in self._scores:
-            by_fold = [self._totals(k, n_rounds) for k in range(len(self.learners))]
-            self._scores[n_rounds] = [
-                centre(np.concatenate(side).T.copy(), axis=0)
-                for side in zip(*by_fold, strict=True)
-            ]
-        return self._scores[n_rounds]
-
-    def _totals(self, fold: int, n_rounds: int) -> list[Floats]:
-        """In a unit that makes those of all folds alike."""
-        unseen, seen = self.testbed.folds[fold].held_out, self.testbed.followed[fold]
-        ensemble = boosted(self.learners[fold], n_rounds)
-        sides = [ensemble.totals_so_far(rows.X) for rows in (unseen, seen)]
-        unit = mean_square(sides[1], seen.weights) ** 0.5 or 1.0
-        return [totals / unit for totals in sides]
+    def sides(self, n_rounds: int) -> Sides:
+        if n_rounds not in self._sides:
+            parts = self.learners, self.testbed.all_folds, self.testbed.followed
+            self._sides[n_rounds] = Sides.pooled(
+                Sides.of(boosted(learner, n_rounds), fold.held_out, followed)
+                for learner, fold, followed in zip(*parts, strict=True)
+            )
+        return self._sides[n_rounds]

@@ -16,6 +16,7 @@ import samme._classifiers as local
 from samme._config.config import Config
 from samme._config.kinds import is_listing
 from samme._data.dataset import Dataset, Reading
+from samme._data.schema import Schema
 from samme._data.target import read_weights
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
 from samme._fit.run import draw_seed
@@ -188,12 +189,12 @@ class ClusterBooster(local.Booster):
     def _delayed(self) -> Any:
         return delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
 
-    def _read(self, X: AnyTable) -> Any:
+    def _checked(self, X: AnyTable, schema: Schema) -> Any:
         if is_dask_collection(X):
             raise ValueError(
                 "This needs X in memory. Pass a part of it, such as X.head(10_000)."
             )
-        return super()._read(X)
+        return super()._checked(X, schema)
 
     def __sklearn_clone__(self) -> Self:
         """A client cannot be copied."""

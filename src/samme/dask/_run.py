@@ -48,7 +48,8 @@ def run(
     cluster, seed, classes = table.cluster, folds.seed, data.classes
     selection = _select(config, data, folds, threads, table.n_rows)
     reader = _reader(table, sample, selection)
-    selection, plan = selection.with_schema(reader.schema), selection.plan
+    plan = selection.plan
+    selection = selection.with_schema(reader.schema)
     if not config.is_automatic:
         size = config.sample_size if config.sample_size != "auto" else MOST_GATHERED
         plan = plan._replace(sample_size=size if size and size < table.n_rows else None)

@@ -1,8 +1,12 @@
 """The ONNX operators that read a column as the model's schema does."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from samme._data.columns import UNSEEN, Categories, Numbers
+from samme._data.derived import Derived
 from samme._data.values import EXACT_IN_FLOAT64, as_text
 from samme.export._graph import DOUBLE, FLOAT, INT64, STRING, Graph
 
@@ -75,3 +79,24 @@ def _add_ranks(graph: Graph, source: str, column: Numbers) -> str:
     start, base = (add("Gather", np.append(v[0], v), piece) for v in (knots, ranks))
     rise = add("Mul", add("Gather", slopes, piece), add("Sub", source, start))
     return add("Add", rise, base)
+
+
+def add_derived(
+    graph: Graph, X: str, derived: Sequence[Derived], source: Callable[[int], str]
+) -> str:
+    """The float matrix X with these columns after it. Their sources are doubles."""
+    add, columns = graph.add, []
+
+    def apply(operator: str, *inputs: str | NDArray) -> str:
+        return (
+            add(operator, *inputs, fmod=1)
+            if operator == "Mod"
+            else add(operator, *inputs)
+        )
+
+    for column in derived:
+        exact = column.formula(apply, list(map(source, column.sources)))
+        values = add("Cast", exact, to=FLOAT)
+        missing = np.array(np.nan, np.float32)
+        columns.append(add("Where", add("IsInf", values), missing, values))
+    return add("Concat", X, *columns, axis=1) if columns else X

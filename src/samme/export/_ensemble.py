@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from samme._algorithm.coding import n_other_classes
 from samme._algorithm.table import ClassTable
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._tools import model_of, voting_trees
 from samme._trees.tree import Tree
+from samme.export._columns import add_derived
 from samme.export._graph import DOUBLE, FLOAT, Graph
 
 MAX_DEPTH = 4000  # onnxruntime loads a tree by recursion, and crashes on a deep one
@@ -20,7 +21,7 @@ BYTES_PER_NODE, BYTES_PER_VOTE = 42, 32
 
 def add_ensemble(
     graph: Graph,
-    booster: BoostedClassifier,
+    booster: AdditiveClassifier,
     X: str,
     classes: NDArray,
     label: str,
@@ -33,7 +34,13 @@ def add_ensemble(
     unit = sum(votes.values.max() for _, votes in trees)  # no total is larger
 
     forest = _forest(trees, n_classes, unit)
-    parts = add("TreeEnsembleRegressor", add("Cast", X, to=FLOAT), **forest)
+    X, schema = add("Cast", X, to=FLOAT), model.schema
+
+    def source(j: int) -> str:
+        return add("Cast", add("Gather", X, np.array([j], np.int64), axis=1), to=DOUBLE)
+
+    completed = add_derived(graph, X, schema.derived[len(schema.timed) :], source)
+    parts = add("TreeEnsembleRegressor", completed, **forest)
     parts = add("Cast", parts, to=DOUBLE)
     coarse, fine = np.arange(2 * n_classes, dtype=np.int64).reshape(2, -1)
     totals = add("Add", *(add("Gather", parts, at, axis=1) for at in (coarse, fine)))
@@ -47,7 +54,7 @@ def add_ensemble(
 
 
 def _add_decision(
-    graph: Graph, booster: BoostedClassifier, totals: str, unit: float
+    graph: Graph, booster: AdditiveClassifier, totals: str, unit: float
 ) -> str:
     """`decision_function`, which for two classes skl2onnx wants as -d beside d."""
     add, n = graph.add, booster.n_classes_

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._tools import import_extra, model_of, require_trees
-from samme.export._columns import add_column, input_type
+from samme.export._columns import add_column, add_derived, input_type
 from samme.export._ensemble import add_ensemble, plain_classes
 from samme.export._graph import FLOAT, ML_DOMAIN, Graph
 
@@ -15,7 +15,7 @@ IR_VERSION = 8
 OPSETS = {"": 15, ML_DOMAIN: 2}  # low, so that old runtimes can read the model
 
 
-def to_onnx(model: BoostedClassifier, inputs: str = "matrix") -> "ModelProto":
+def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
     """Return a fitted booster of trees as an ``onnx.ModelProto``.
 
     Its outputs are ``label``, and ``probabilities`` with a column for each of
@@ -49,7 +49,8 @@ def to_onnx(model: BoostedClassifier, inputs: str = "matrix") -> "ModelProto":
     graph = Graph(unique)
     if inputs == "matrix":
         X = unique("X")
-        sources = [tensor(X, FLOAT, ["rows", model.n_features_in_])]
+        width = model.n_features_in_ + len(fitted.schema.timed)
+        sources = [tensor(X, FLOAT, ["rows", width])]
     else:
         names = getattr(model, "feature_names_in_", fitted.schema.names)
         if names is None:
@@ -58,6 +59,7 @@ def to_onnx(model: BoostedClassifier, inputs: str = "matrix") -> "ModelProto":
         sources = [tensor(n, input_type(c), ["rows", 1]) for n, c in columns.items()]
         read = [add_column(graph, *pair) for pair in columns.items()]
         X = graph.add("Concat", *read, axis=1)
+        X = add_derived(graph, X, fitted.schema.timed, list(columns).__getitem__)
     label, probabilities = unique("label"), unique("probabilities")
     classes = plain_classes(model.classes_)
     softmax = add_ensemble(graph, model, X, classes, label)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from samme._classifiers import SAMMEClassifier, SAMMERClassifier
+from samme._cv_classifiers import SAMMEClassifierCV, SAMMERClassifierCV
 from samme._tools import import_extra, model_of
 from samme.compat import AdaBoostClassifier
 from samme.export._ensemble import add_ensemble, plain_classes
@@ -15,7 +16,8 @@ def register_converters() -> None:
     """Teach skl2onnx our classifiers, so that it can export a Pipeline with one."""
     skl2onnx = import_extra("skl2onnx", "onnx")
     shapes = import_extra("skl2onnx.common.shape_calculator", "onnx")
-    for classifier in (SAMMEClassifier, SAMMERClassifier, AdaBoostClassifier):
+    plain = SAMMEClassifier, SAMMERClassifier, AdaBoostClassifier
+    for classifier in (*plain, SAMMEClassifierCV, SAMMERClassifierCV):
         skl2onnx.update_registered_converter(
             classifier,
             f"Samme{classifier.__name__}",

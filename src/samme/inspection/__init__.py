@@ -3,6 +3,13 @@
 from samme.inspection._curve import BoostingCurveDisplay
 from samme.inspection._encode import encode
 from samme.inspection._margins import margins
+from samme.inspection._search import SearchDisplay
 from samme.inspection._shap import shap_explainer
 
-__all__ = ["BoostingCurveDisplay", "encode", "margins", "shap_explainer"]
+__all__ = [
+    "BoostingCurveDisplay",
+    "SearchDisplay",
+    "encode",
+    "margins",
+    "shap_explainer",
+]

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from samme._base import BoostedClassifier
-from samme._tools import import_extra, model_of
+from samme._tools import as_plot_text, import_extra, model_of
 from samme._types import Floats, Table
 
 if TYPE_CHECKING:
@@ -80,8 +80,8 @@ class BoostingCurveDisplay:
                 continue
             n_rounds = np.size(errors)
             (line,) = ax.plot(np.arange(1, n_rounds + 1), errors)
-            # A dollar sign would start a formula, and a leading _ hide the line.
-            label = f"{self.name or ''} {part}".strip().replace("$", r"\$")
+            # A leading _ would hide the line.
+            label = as_plot_text(f"{self.name or ''} {part}".strip())
             line.set(
                 label=f" {label}" if label.startswith("_") else label,
                 linestyle="--" if part == "train" else "-",
@@ -109,4 +109,9 @@ def _errors(
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
         estimator = estimator[-1]
     model_of(estimator)
+    if not isinstance(estimator, BoostedClassifier):
+        raise TypeError(
+            f"A {type(estimator).__name__} is a mix of runs, with no curve by round. "
+            "Plot it with SearchDisplay."
+        )
     return 1 - np.fromiter(estimator.staged_score(X, y, weights), float)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._data.arrays import read_numbers
 from samme._tools import model_of, require_trees
 from samme._types import Table
@@ -14,14 +14,15 @@ class Encoded(np.ndarray):
     """Marks a result of `encode` whose values may not tell it from the user's array."""
 
 
-def encode(model: BoostedClassifier, X: Table) -> NDArray[np.float32]:
+def encode(model: AdditiveClassifier, X: Table) -> NDArray[np.float32]:
     """Return X as the dense float32 matrix that tree members and ONNX's matrix take.
 
     It has one column for each of X's. A category becomes the number that the model
-    gave it, a date its rank among the training dates, and a missing value NaN.
+    gave it, a date its rank among the training dates, and a missing value NaN. If a CV
+    estimator derives columns from dates, those come after them.
     """
     fitted = model_of(model)
     require_trees(fitted, "encode")
-    X = read_numbers(model._read(X))
+    X = read_numbers(fitted.schema.encoded(model._checked(X, fitted.schema)))
     X = np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, np.float32)
     return X.view(Encoded) if fitted.schema.changes_numbers else X

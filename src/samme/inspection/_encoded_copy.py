@@ -28,6 +28,8 @@ def is_encoded_copy(schema: Schema, X: Table, n_columns: int) -> bool:
     table = Container(X)
     if table.is_sparse() or not table.is_numeric() or table.shape[1] != n_columns:
         return False
+    if schema.timed:  # only its matrix has so many columns
+        return True
     schema.check_names(X)
     # After a fit on a frame, the user's own rows seldom come as a float32 array.
     has_encoded_type = (

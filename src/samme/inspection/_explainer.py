@@ -6,11 +6,13 @@ import numpy as np
 import shap
 from numpy.typing import NDArray
 
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._data.arrays import read_numbers
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import as_table, columns_of
+from samme._data.derived import credited
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text
+from samme._tools import as_plot_text
 from samme._trees.tree import Tree
 from samme._types import ColumnName, Table
 from samme.inspection._encode import Encoded, encode
@@ -32,7 +34,7 @@ def check_depth(tree: Tree) -> None:
 
 class Explainer(shap.TreeExplainer):
     def __init__(
-        self, booster: BoostedClassifier, description: dict[str, object]
+        self, booster: AdditiveClassifier, description: dict[str, object]
     ) -> None:
         self.booster = copy(booster)  # which a later fit leaves alone
         names = getattr(booster, "feature_names_in_", booster._model.schema.names)
@@ -47,7 +49,7 @@ class Explainer(shap.TreeExplainer):
     ) -> shap.Explanation:
         matrix, was_encoded = self._read(X)
         explanation = super().__call__(matrix.view(Encoded), *arguments, **options)
-        explanation.data = matrix
+        explanation.data = matrix = matrix[..., : self.booster.n_features_in_]
         if not was_encoded and self.booster._model.schema.columns:
             values = self._as_given(_as_rows(X), np.atleast_2d(matrix))
             explanation.data = values = values.reshape(matrix.shape)
@@ -66,12 +68,27 @@ class Explainer(shap.TreeExplainer):
         return values if has_text else values.astype(float)
 
     def shap_values(self, X: Table, *arguments: object, **options: object) -> NDArray:
-        return super().shap_values(self._read(X)[0], *arguments, **options)
+        values = super().shap_values(self._completed(X), *arguments, **options)
+        return self._credited(values, X, 1)
 
     def shap_interaction_values(
         self, X: Table, *arguments: object, **options: object
     ) -> NDArray:
-        return super().shap_interaction_values(self._read(X)[0], *arguments, **options)
+        matrix = self._completed(X)
+        values = super().shap_interaction_values(matrix, *arguments, **options)
+        return self._credited(values, X, 2)
+
+    def _completed(self, X: Table) -> NDArray:
+        matrix = self._read(X)[0]
+        completed = self.booster._model.schema.completed(np.atleast_2d(matrix))
+        return np.ascontiguousarray(completed).reshape(*matrix.shape[:-1], -1)
+
+    def _credited(self, values: NDArray, X: Table, n_axes: int) -> NDArray:
+        """By the user's own columns, along so many axes after that of the rows."""
+        if derived := self.booster._model.schema.derived:
+            for axis in range(n_axes):
+                values = credited(values, derived, axis + (_as_rows(X) is X))
+        return values
 
     def assert_additivity(
         self, phi: NDArray | list[NDArray], model_output: NDArray
@@ -87,9 +104,10 @@ class Explainer(shap.TreeExplainer):
 
     def _read(self, X: Table) -> tuple[NDArray, bool]:
         """X as `encode` gives it, and whether it came that way."""
-        rows, n_columns = _as_rows(X), self.booster.n_features_in_
+        rows, schema = _as_rows(X), self.booster._model.schema
+        n_columns = self.booster.n_features_in_ + len(schema.timed)
         was_encoded = isinstance(rows, Encoded) or is_encoded_copy(
-            self.booster._model.schema, as_table(rows), n_columns
+            schema, as_table(rows), n_columns
         )
         numbers = read_numbers(rows) if was_encoded else encode(self.booster, rows)
         matrix = np.asarray(numbers, np.float32)
@@ -116,8 +134,7 @@ def _shown(value: Plain, column: Numbers | Categories) -> float | str:
 
 
 def _escaped(value: float | str) -> float | str:
-    """matplotlib reads what stands between two dollar signs as a formula."""
-    return value.replace("$", r"\$") if isinstance(value, str) else value
+    return as_plot_text(value) if isinstance(value, str) else value
 
 
 def _as_label(name: ColumnName) -> str:

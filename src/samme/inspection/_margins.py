@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._data.target import known_labels
 from samme._tools import model_of
 from samme._types import Floats, Table
 
 
-def margins(model: BoostedClassifier, X: Table, y: ArrayLike) -> Floats:
+def margins(model: AdditiveClassifier, X: Table, y: ArrayLike) -> Floats:
     """Return each row's score for its own class less the largest of its other scores.
 
     The result is divided by the largest gap that the members could open between two

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.coding import n_other_classes
-from samme._base import BoostedClassifier
+from samme._base import AdditiveClassifier
 from samme._tools import import_extra, model_of, voting_trees
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def shap_explainer(
-    model: BoostedClassifier, scale: str = "score"
+    model: AdditiveClassifier, scale: str = "score"
 ) -> "shap.TreeExplainer":
     """Return a ``shap.TreeExplainer`` that takes what ``predict`` takes.
 

@@ -1,0 +1,159 @@
+"""The two estimators that search: their parameters and the scikit-learn protocol."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from math import inf
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length
+
+from samme._algorithm.rules import Samme, SammeR
+from samme._classifiers import Boosts
+from samme._config.routing import UnknownArgument
+from samme._data.arrays import as_rows
+from samme._data.containers import as_table
+from samme._data.dataset import Dataset, Reading
+from samme._data.target import read_target
+from samme._fit.mixture import fit_mixture
+from samme._fit.run import draw_seed
+from samme._selection.folds import Folds
+from samme._threads import Threads
+from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
+
+
+@dataclass(eq=False, repr=False)
+class BoosterCV(Boosts):
+    estimator: Estimator | None = None
+    _: KW_ONLY
+    cv: CrossValidation = 5
+    n_estimators: int = 100
+    max_time: float | None = None
+    categorical_features: Iterable | str | None = "from_dtype"
+    monotonic_cst: Directions = None
+    interaction_cst: Interactions = None
+    class_weight: Mapping[Any, float] | str | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+    random_state: int | np.random.RandomState | None = None
+
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Search, and fit the best mix on all rows.
+
+        The arguments are those of :meth:`samme.SAMMEClassifier.fit`, without the
+        validation rows. A fit that fails leaves this estimator as it was.
+        """
+        if given := sorted(params.keys() & {"X_val", "y_val", "sample_weight_val"}):
+            raise UnknownArgument(
+                f"{type(self).__name__} takes no {given[0]}. Add those rows to X, and "
+                "hold them out with cv=PredefinedSplit(...)."
+            )
+        smoothing = "auto" if self._rule is SammeR else None
+        for_base = self._for_base(params, groups)
+        config = self._config(
+            learning_rate="auto", smoothing=smoothing, fit_parameters=for_base
+        )
+        deadline = monotonic() + (config.max_time or inf)
+        reading = Reading(
+            config.reads_numbers(X), config.is_automatic, config.categorical_features
+        )
+        X = as_table(X) if reading.as_numbers else as_rows(X)
+        with self._refitting(X), Threads(config.n_jobs) as threads:
+            y = read_target(y)
+            check_consistent_length(X, y)
+            folds = Folds.read(config.cv, X, y, groups, draw_seed(config.random_state))
+            data = Dataset.read(X, y, sample_weight, reading)
+            mixture = fit_mixture(config, data, folds, deadline, threads)
+            self.cv_results_ = mixture.results
+            self._out_of_fold: NDArray | None = mixture.out_of_fold
+            self._adopt(mixture.model)
+        return self
+
+    @property
+    def derived_columns_(self) -> list[str]:
+        """The names of the columns that the model computes, such as "x / y"."""
+        schema = self._fitted().schema
+        return [column.name(schema.names) for column in schema.derived]
+
+    @property
+    def out_of_fold_proba_(self) -> NDArray:
+        """Each training row's probabilities from the folds that held it out, or NaN.
+
+        To leave them out of a saved model, ``del model.out_of_fold_proba_``.
+        """
+        self._fitted()
+        if self._out_of_fold is None:
+            raise AttributeError("This model's out_of_fold_proba_ was deleted.")
+        return self._out_of_fold
+
+    @out_of_fold_proba_.deleter
+    def out_of_fold_proba_(self) -> None:
+        self._out_of_fold = None
+
+
+class SAMMEClassifierCV(BoosterCV):
+    """SAMME that tries several ways to boost, and mixes them by cross-validation.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        With None, the candidates are trees from deep to small, on X's columns and on
+        columns derived from them. Otherwise they are three learning rates on this
+        estimator.
+    cv : int, "auto", splitter or iterable of splits, default=5
+        The folds, as for :class:`SAMMEClassifier`. An integer deals whole ``groups``,
+        or else runs of neighbouring rows, into that many.
+    n_estimators : int, default=100
+        The rounds of one run of boosting. With no `estimator`, the model has about four
+        times as many members, and a longer run takes smaller steps. With one, it has a
+        run for each rate that is kept.
+    max_time : float, default=None
+        The seconds after which the search ends. The first candidate is always finished,
+        and the fit on all rows comes on top.
+    categorical_features, monotonic_cst, interaction_cst, class_weight
+        As for :class:`SAMMEClassifier`. No derived column breaks a constraint.
+    n_jobs : int, default=None
+        The number of threads, each of which works on one fit at a time: None is 1, and
+        -1 all processors. Without `max_time`, the model is the same for any number.
+    verbose : int, default=0
+        Whether to show a progress bar.
+    random_state : int or RandomState, default=None
+        Seeds the folds, all sampling, and every ``random_state`` inside `estimator`.
+
+    Attributes
+    ----------
+    cv_results_ : dict
+        With an entry for each candidate under each key, as ``pandas.DataFrame`` takes
+        it: "candidate", its "derived_columns" and "learning_rate", its out-of-fold log
+        "loss", its "weight" and "rounds" in the model, and its processor "time".
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, if X had names that are strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from samme import SAMMEClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> SAMMEClassifierCV(random_state=0).fit(X, y).predict(X[[0, 75, 149]])
+    array([0, 1, 2])
+    """
+
+    _rule = Samme
+
+
+class SAMMERClassifierCV(BoosterCV):
+    """The same as :class:`SAMMEClassifierCV`, for SAMME.R, and the more accurate."""
+
+    _rule = SammeR
