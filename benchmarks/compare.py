@@ -1,4 +1,4 @@
-"""Error, log loss, AUC and fit time at the defaults, beside four other libraries."""
+"""Error, log loss and fit time at the defaults, beside other libraries."""
 
 import argparse
 import json
@@ -9,15 +9,17 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from report import DOCS, figures, publish
-from rivals import MODELS, OURS
+from rivals import MODELS, OURS, OURS_CV, SLOW_PEERS
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.metrics import log_loss, roc_auc_score
-from suites import SUITES, load
+from suites import SUITES, from_csv, load
+from threadpoolctl import threadpool_limits
 
 SEEDS = range(3)
-CATBOOST = Path(__file__).with_name("catboost.json")  # its last run, which is slow
+STORED = Path(__file__).with_name("slow_peers.json")  # their last run
 
 
 def measure(name, split, seed, **options):
@@ -27,10 +29,11 @@ def measure(name, split, seed, **options):
     model = make(seed, split.X_train)
     if options:
         model.set_params(**options)
-    start = time.process_time()
-    model.fit(X, y)
-    seconds = time.process_time() - start
-    p = model.predict_proba(prepare(split.X_test)).astype(float)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        start = time.process_time()
+        model.fit(X, y)
+        seconds = time.process_time() - start
+        p = model.predict_proba(prepare(split.X_test)).astype(float)
     p /= p.sum(axis=1, keepdims=True)
 
     def loss(p):
@@ -44,109 +47,163 @@ def measure(name, split, seed, **options):
         "loss": loss(p),
         "auc": np.mean([roc_auc_score(truth == k, p[:, k]) for k in np.unique(truth)]),
         "seconds": seconds,
+        "bias": 50
+        * abs(p.mean(axis=0) - np.bincount(truth, None, len(p.T)) / len(p)).sum(),
         "lowest": minimize_scalar(tempered, bounds=(-3, 3)).fun,
         "base": loss(np.tile(np.bincount(y) / len(y), (len(truth), 1))),
     }
 
 
-def run_catboost(folder):
-    """One seed. Its time is kept as a ratio to LightGBM's, just before and after."""
+def measure_quick(split, seed):
+    """By model. Times are also given over LightGBM's."""
     results = {}
-    for table in (name for suite in SUITES.values() for name in suite):
-        split = load(table, folder)
-        before, own, after = (
-            measure(name, split, 0) for name in ("LightGBM", "CatBoost", "LightGBM")
-        )
-        own["times_lightgbm"] = (
-            2 * own.pop("seconds") / (before["seconds"] + after["seconds"])
-        )
-        results[table] = {key: round(value, 4) for key, value in own.items()}
-        CATBOOST.write_text(json.dumps(results, indent=1) + "\n")
+    for name in (name for name in MODELS if name not in SLOW_PEERS):
+        is_tuned = name == "LightGBM, tuned"
+        options = {"seconds": results["SAMME.R CV"]["seconds"]} if is_tuned else {}
+        results[name] = measure(name, split, seed, **options)
+    unit = results["LightGBM"]["seconds"]
+    return {n: r | {"times_lightgbm": r["seconds"] / unit} for n, r in results.items()}
 
 
-def run_suite(tables, folder, catboost):
-    """The means over seeds, by table and model."""
+def measure_slow(name, split):
+    """One seed, between two fits of LightGBM."""
+    if name == "ChimeraBoost":  # its first fit compiles it
+        few = [part[:: 1 + len(part) // 1500] for part in split]
+        MODELS[name][0](0, few[0]).fit(MODELS[name][1](few[0]), few[2])
+    before, own, after = (measure(n, split, 0) for n in ("LightGBM", name, "LightGBM"))
+    ratio = 2 * own.pop("seconds") / (before["seconds"] + after["seconds"])
+    return {k: round(v, 4) for k, v in (own | {"times_lightgbm": ratio}).items()}
+
+
+def collect(splits, slow, n_jobs):
+    """A row for each table, model and seed. `slow` has results by peer and table."""
+    tasks = [(table, seed) for table in splits for seed in SEEDS]
+    runs = Parallel(n_jobs)(delayed(measure_quick)(splits[t], s) for t, s in tasks)
+    rows = [
+        {"table": table, "seed": seed, "model": name, **result}
+        for (table, seed), by_model in zip(tasks, runs, strict=True)
+        for name, result in by_model.items()
+    ]
+    rows += [
+        {"table": table, "seed": 0, "model": name, **by_table[table]}
+        for name, by_table in slow.items()
+        for table in splits
+        if table in by_table
+    ]
+    return pd.DataFrame(rows)
+
+
+def by_table(results, measure):
+    means = results.groupby(["table", "model"], sort=False)[measure].mean().unstack()
+    return means.loc[results["table"].unique(), results["model"].unique()]
+
+
+def summary(results):
+    errors, losses = by_table(results, "error"), by_table(results, "loss")
+    ratios = by_table(results, "times_lightgbm")
+    by_seed = results.groupby(["model", "seed"])["loss"].mean()
     rows = []
-    for table in tables:
-        split = load(table, folder)
-        rows += [
-            {"table": table, "model": name, **measure(name, split, seed)}
-            for seed in SEEDS
-            for name in MODELS
-            if name != "CatBoost"
-        ]
-        if own := catboost.get(table):
-            times = [r["seconds"] for r in rows[-15:] if r["model"] == "LightGBM"]
-            seconds = own["times_lightgbm"] * np.mean(times)
-            rows.append({"table": table, "model": "CatBoost", "seconds": seconds} | own)
-    return pd.DataFrame(rows).groupby(["table", "model"], sort=False).mean()
+    for name in losses:
+        spread, ratio = np.ptp(by_seed[name]) / 2, ratios[name]
+        wins = ((losses[own] < losses[name]).sum() for own in ("SAMME.R", "SAMME.R CV"))
+        low, middle, high = (figures(r, 2) for r in ratio.quantile([0, 0.5, 1]))
+        rows.append(
+            [
+                name,
+                f"{errors[name].mean():.1f}",
+                f"{losses[name].mean():.3f}" + f" ± {spread:.3f}" * bool(spread),
+                "" if name in OURS | OURS_CV else "{} / {}".format(*wins),
+                f"{middle} ({low} to {high})",
+            ]
+        )
+    wins = "Tables won by SAMME.R / its CV"
+    return ["Model", "Error, %", "Log loss", wins, "Fit time, LightGBM = 1"], rows
 
 
 def publish_suite(suite, results):
-    means = results.groupby("model", sort=False).mean()
-    ratios = means.seconds / means.seconds["LightGBM"]
-    rows = [
-        [name, f"{m.error:.1f}", f"{m.loss:.3f}", f"{m.auc:.3f}", f"{ratios[name]:.2f}"]
-        for name, m in means.iterrows()
-    ]
-    header = "Model", "Error, %", "Log loss", "AUC", "Fit time, LightGBM = 1"
-    publish(suite, header, rows)
-    rows = [
-        [table, f"{results.base[table].iloc[0]:.3f}"]
-        + [
-            f"{m.error:.1f} / {m.loss:.3f} / {m.auc:.3f} / {figures(m.seconds, 2)}"
-            for m in results.loc[table].itertuples()
-        ]
-        for table in SUITES[suite]
-    ]
-    publish(f"{suite} by table", ["Table", "Base rate", *means.index], rows)
-    excess = (100 * (results.loss - results.lowest) / results.base).groupby("model")
-    rows = [
-        [name, f"{excess.median()[name]:.1f}", f"{excess.max()[name]:.1f}"]
-        for name in means.index
-    ]
-    publish(f"{suite} calibration", ["Model", "Median table", "Worst table"], rows)
-    return means.assign(ratio=ratios)
+    publish(suite, *summary(results))
+    errors, losses = by_table(results, "error"), by_table(results, "loss")
+    cells = errors.map("{:.1f} / ".format) + losses.map("{:.3f}".format)
+    publish(f"{suite} by table", ["Table", *cells], cells.to_records())
+    cells = by_table(results, "times_lightgbm").drop(columns="LightGBM")
+    cells = cells.map(lambda ratio: figures(ratio, 2))
+    publish(f"{suite} times", ["Table", *cells], cells.to_records())
 
 
-def draw(means):
-    _, axes = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-    for ax, (suite, own) in zip(axes, means.items(), strict=True):
-        for name, m in own.iterrows():
-            color = "C0" if name in OURS else "0.4"
-            ax.plot(m.ratio, m.loss, "o", color=color)
-            place = (6, -9 if name == "SAMME.R" else 3)
-            ax.annotate(
-                name, (m.ratio, m.loss), place, textcoords="offset points", color=color
-            )
+def publish_calibration(by_suite):
+    columns = {}
+    for suite, results in by_suite.items():
+        excess = 100 * (results["loss"] - results["lowest"]) / results["base"]
+        for key, title in ("excess", "scale"), ("bias", "mean"):
+            own = by_table(results.assign(excess=excess), key).agg(["median", "max"])
+            cells = own.map("{:.1f}".format).agg(" / ".join).replace("nan / nan", "")
+            columns[f"{suite}: {title}"] = cells
+    cells = pd.DataFrame(columns).loc[list(MODELS)]
+    publish("calibration", ["Model", *cells], cells.to_records())
+
+
+def draw(by_suite):
+    _, axes = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+    for ax, suite in zip(axes, ("everyday", "clean"), strict=True):
+        losses = by_table(by_suite[suite], "loss").mean()
+        ratios = by_table(by_suite[suite], "times_lightgbm").median()
+        for name, point in zip(
+            losses.index, zip(ratios, losses, strict=True), strict=True
+        ):
+            color = "C0" if name in OURS | OURS_CV else "0.4"
+            ax.plot(*point, "o", color=color)
+            place = (5, -9 if "SAMME.R" in name else 3)
+            style = {"textcoords": "offset points", "color": color, "fontsize": 8}
+            ax.annotate(name, point, place, **style)
         ax.set(xscale="log", title=f"12 {suite} tables: lower left is better")
-        ax.set(xlabel="Mean fit time, LightGBM = 1", ylabel="Mean log loss")
-        ax.set_xlim(own.ratio.min() / 2, own.ratio.max() * 6)
+        ax.set(xlabel="Fit time on the median table, LightGBM = 1")
+        ax.set(ylabel="Mean log loss", xlim=(ratios.min() / 2, ratios.max() * 6))
         ax.margins(y=0.12)
         ax.xaxis.set_major_formatter("{x:g}")
         ax.spines[["top", "right"]].set_visible(False)
-    plt.savefig(DOCS / "images/comparison.png", dpi=110)
+    plt.savefig(DOCS / "images/comparison.png", dpi=100)
+
+
+def compare_csv(options):
+    split = from_csv(options.csv, options.label, options.dates, options.in_order)
+    slow = {name: {"yours": measure_slow(name, split)} for name in options.slow}
+    publish("yours", *summary(collect({"yours": split}, slow, options.jobs)))
+
+
+def compare_suites(options):
+    by_suite = {}
+    # The stored run holds only for the folder's rows.
+    slow = json.loads(STORED.read_text()) if options.folder else {}
+    for suite, tables in SUITES.items():
+        if suite == "ordered" and not options.folder:
+            continue
+        splits = {table: load(table, options.folder) for table in tables}
+        for name in options.slow:
+            own = {table: measure_slow(name, split) for table, split in splits.items()}
+            slow[name] = slow.get(name, {}) | own
+        by_suite[suite] = collect(splits, slow, options.jobs)
+        publish_suite(suite, by_suite[suite])
+    if options.folder:
+        STORED.write_text(json.dumps(slow, indent=1) + "\n")
+        publish_calibration(by_suite)
+    draw(by_suite)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", help="holds tables/ and data/")
-    parser.add_argument("--catboost", action="store_true", help="run it too: an hour")
-    parser.add_argument("--suite", choices=SUITES, help="only this one")
+    add = parser.add_argument
+    add("folder", nargs="?", help="holds tables/, data/ and ordered/")
+    add("--slow", nargs="+", choices=SLOW_PEERS, default=[], help="run these too")
+    add("--jobs", type=int, default=1, help="tables to work on at once")
+    add("--csv", help="compare on this file, in place of the suites")
+    add("--label", help="its column to predict")
+    add("--dates", nargs="+", help="its columns of dates")
+    add("--in-order", action="store_true", help="test on its last third")
     options = parser.parse_args()
+    if options.csv and not options.label:
+        parser.error("--csv needs --label")
     warnings.simplefilter("ignore")
-    if options.catboost:
-        run_catboost(options.folder)
-    # Its stored run holds only for the folder's rows.
-    is_comparable = options.folder or options.catboost
-    catboost = json.loads(CATBOOST.read_text()) if is_comparable else {}
-    means = {
-        suite: publish_suite(suite, run_suite(tables, options.folder, catboost))
-        for suite, tables in SUITES.items()
-        if options.suite in (None, suite)
-    }
-    if not options.suite:
-        draw(means)
+    (compare_csv if options.csv else compare_suites)(options)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,14 @@
 """Grouped and time-ordered tables, with and without a hint, and a thousand rounds."""
 
 import warnings
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from datasets import Split
 from joblib import Parallel, delayed
 from report import arguments, publish
 from rivals import MODELS, OURS
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import TimeSeriesSplit
-from suites import SUITES, load
+from suites import SUITES, load, with_groups
 
 SEEDS = range(3)
 HINTS = {
@@ -21,18 +18,10 @@ HINTS = {
 }
 
 
-def load_ordered(name, folder):
-    """The split, and the groups of the training rows if they have any."""
-    X = pd.read_parquet(Path(folder) / "ordered" / f"{name}.parquet")
-    y, is_test = X.pop("label").to_numpy(str), X.pop("is_test").to_numpy()
-    groups = X.pop("group").to_numpy()[~is_test] if "group" in X else None
-    return Split(X[~is_test], X[is_test], y[~is_test], y[is_test]), groups
-
-
 def with_hint(table, hint, name, seed, folder):
     """AUC and log loss."""
     warnings.simplefilter("ignore")
-    (X, X_test, y, y_test), groups = load_ordered(table, folder)
+    (X, X_test, y, y_test), groups = with_groups(table, folder)
     make, prepare = MODELS[name]
     model, rows, arguments = make(seed, X), np.arange(len(y)), {}
     if hint == "shuffled, with groups":

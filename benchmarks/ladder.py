@@ -48,7 +48,7 @@ def main():
     folder, parallel = arguments(__doc__, "folder").folder, Parallel(n_jobs=-1)
     means = [
         np.mean(parallel(delayed(validate)(t, folder) for t in tables), axis=0)
-        for tables in SUITES.values()
+        for tables in (SUITES["everyday"], SUITES["clean"])
     ]
     settings = [
         (name, *row)
@@ -66,7 +66,7 @@ def main():
         for row, *results in zip(settings, *means, strict=True)
     ]
     header = "Rule", "Rate", "Thresholds", "Least leaf", "Most leaves"
-    publish("ladder", [*header, *SUITES], rows)
+    publish("ladder", [*header, "everyday", "clean"], rows)
 
     rows = []
     for name, Model in (OURS | {"random forest": RandomForestClassifier}).items():

@@ -1,4 +1,4 @@
-"""The two suites of real tables, from a folder or else from their public sources."""
+"""The three suites of real tables, from a folder or else from their public sources."""
 
 from pathlib import Path
 
@@ -52,20 +52,43 @@ CLEAN = {
     "wine_quality_white": ("wine-quality-white", 3428, 1470),
     "isolet_1560": ("isolet", 1092, 468),
 }
-SUITES = {"everyday": tuple(EVERYDAY), "clean": TABLES}
+ORDERED = "blue_collar", "union_member", "flight_cancelled"
+SUITES = {"everyday": tuple(EVERYDAY), "clean": TABLES, "ordered": ORDERED}
 
 
 def load(name, folder=None):
-    """`folder` holds tables/NAME.parquet and data/NAME.npz. With None, the rows are
-    drawn afresh from the source, so the figures differ a little.
+    """`folder` holds tables/, data/ and ordered/. With None, the rows of the first two
+    are drawn afresh from the source, so the figures differ a little.
     """
     if name in CLEAN:
         return table(Path(folder) / "data", name) if folder else from_openml(name)
     if not folder:
         return from_r(name)
-    X = pd.read_parquet(Path(folder) / "tables" / f"{name}.parquet")
+    return with_groups(name, folder)[0]
+
+
+def with_groups(name, folder):
+    """The split, and the groups of the training rows if they have any."""
+    suite = "ordered" if name in ORDERED else "tables"
+    X = pd.read_parquet(Path(folder) / suite / f"{name}.parquet")
     y, is_test = X.pop("label").to_numpy(str), X.pop("is_test").to_numpy()
-    return Split(X[~is_test], X[is_test], y[~is_test], y[is_test])
+    groups = X.pop("group").to_numpy()[~is_test] if "group" in X else None
+    return Split(X[~is_test], X[is_test], y[~is_test], y[is_test]), groups
+
+
+def from_csv(path, label, dates, is_in_order):
+    """With a third of the rows as the test: the last, or a random one."""
+    X = pd.read_csv(path, parse_dates=dates).dropna(subset=label)
+    X = X[X.groupby(label)[label].transform("size") >= 5]
+    y = X.pop(label).to_numpy(str)
+    words = X.select_dtypes(exclude=["number", "datetime", "bool"])
+    X = X.astype(dict.fromkeys(words, "category"))
+    X.columns = [f"x{j}" for j in range(X.shape[1])]  # some peers refuse some names
+    if not is_in_order:
+        return cut(X, y, 2 / 3, 0)
+    n = 2 * len(y) // 3
+    known = np.isin(y[n:], y[:n])
+    return Split(X[:n], X[n:][known], y[:n], y[n:][known])
 
 
 def from_r(name):

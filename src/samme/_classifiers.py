@@ -151,15 +151,15 @@ class Booster(CallbackSupport, Boosts, BoostedClassifier):
         metadata["sample_weight_val"] = sample_weight_val
         callbacks = Callbacks.begin(self, n_rounds, X, given, y, **metadata)
         with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
-            y = read_target(y)
-            check_consistent_length(X, y)
-            folds, hold_out = Folds.read(config.cv, X, y, groups, seed), None
+            target = read_target(y)
+            check_consistent_length(X, target.labels)
+            folds, hold_out = Folds.read(config.cv, X, target.y, groups, seed), None
             folds = replace(folds, shuffles=bool(earlier and not earlier.is_current))
             if config.early_stopping and X_val is None and config.validation_fraction:
                 hold_out = partial(
                     folds.validation_rows, size=config.validation_fraction
                 )
-            data = Dataset.read(X, y, sample_weight, reading, hold_out)
+            data = Dataset.read(X, target, sample_weight, reading, hold_out)
             if X_val is not None:
                 data = data.with_validation(
                     self._checked(X_val, data.schema), y_val, sample_weight_val

@@ -69,10 +69,10 @@ class BoosterCV(Boosts):
         )
         X = as_table(X) if reading.as_numbers else as_rows(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
-            y = read_target(y)
-            check_consistent_length(X, y)
-            folds = Folds.read(config.cv, X, y, groups, draw_seed(config.random_state))
-            data = Dataset.read(X, y, sample_weight, reading)
+            target, seed = read_target(y), draw_seed(config.random_state)
+            check_consistent_length(X, target.labels)
+            folds = Folds.read(config.cv, X, target.y, groups, seed)
+            data = Dataset.read(X, target, sample_weight, reading)
             mixture = fit_mixture(config, data, folds, deadline, threads)
             self.cv_results_ = mixture.results
             self._out_of_fold: NDArray | None = mixture.out_of_fold
@@ -134,8 +134,9 @@ class SAMMEClassifierCV(BoosterCV):
     ----------
     cv_results_ : dict
         With an entry for each candidate under each key, as ``pandas.DataFrame`` takes
-        it: "candidate", its "derived_columns" and "learning_rate", its out-of-fold log
-        "loss", its "weight" and "rounds" in the model, and its processor "time".
+        it: "candidate", its "derived_columns", its "learning_rate" (for the default
+        tree, that of a run of 100 rounds), its out-of-fold log "loss", its "weight" and
+        "rounds" in the model, and its processor "time".
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

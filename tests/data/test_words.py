@@ -63,7 +63,9 @@ def test_a_value_of_one_row_is_not_kept_in_any_column(model):
 
 
 @pytest.mark.parametrize("base", [None, tree(2)])
-@pytest.mark.parametrize("spelling", ["lyon", " Lyon", "Lyon.", "'LYON'"])
+@pytest.mark.parametrize(
+    "spelling", ["lyon", " Lyon", "Lyon.", "'LYON'", "\u201cLyon\u201d"]
+)
 def test_another_spelling_in_a_few_rows_gets_a_warning(Booster, base, spelling):
     model = Booster(base, n_estimators=3).fit(TOWNS, TOWNS["town"] == "Lyon")
     later = TOWNS.copy()
@@ -91,6 +93,33 @@ def test_a_category_that_read_csv_takes_for_a_gap_gets_a_warning(model, word):
         model.predict(table)
         model.fit(table.mask(table == "Graz"), labels).predict(later.dropna())
         model.fit(TOWNS.assign(one=1), labels).predict(later)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stray", [7, 7.5, True, "123"])
+def test_a_stray_number_of_one_row_among_words(model, stray):
+    table, labels = (
+        pd.DataFrame({"c": ["a", "b"] * 49 + ["a", stray]}),
+        np.arange(100) % 2,
+    )
+    assert (
+        model.set_params(n_estimators=3).fit(table, labels).score(table, labels) > 0.98
+    )
+    assert len(model.predict(pd.DataFrame({"c": ["a", 123]}))) == 2
+    with pytest.raises(ValueError, match="held categories such as 'a'"):
+        model.fit(table.replace({stray: "c"}), labels).predict(pd.DataFrame({"c": [7]}))
+
+
+def test_codes_of_one_row_each_get_a_warning_and_stay_numbers_in_onnx(model):
+    runtime = pytest.importorskip("onnxruntime")
+    from samme.export import to_onnx
+
+    table = X[:12].assign(id=np.arange(12))
+    with pytest.warns(UserWarning, match="'id', 100% of the rows"):
+        model.set_params(n_estimators=3, categorical_features=["id"]).fit(table, y[:12])
+    session = runtime.InferenceSession(to_onnx(model, "columns").SerializeToString())
+    _, p = session.run(None, {c: table[[c]].to_numpy(float) for c in table})
+    assert_allclose(p, model.predict_proba(table), atol=1e-6)
 
 
 def test_a_polars_frame_of_one_wide_column(model):

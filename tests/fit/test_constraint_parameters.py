@@ -69,6 +69,7 @@ def test_a_saved_model_resumes_under_the_same_constraints_only(model, planned):
         ({"monotonic_cst": [1, 0]}, "2 entries, but X has 11 columns"),
         ({"monotonic_cst": {"size": 2}}, "has 2 for column 'size'. Use 1"),
         ({"monotonic_cst": {"size": "up"}}, "has 'up' for column"),
+        ({"monotonic_cst": {"size": 1, 3: -1}}, "two directions"),
         ({"monotonic_cst": 1}, "must be None or a list or a dict"),
         ({"interaction_cst": [["size", "prize"]]}, "'prize', which is not a column"),
         ({"interaction_cst": [[-1]]}, "-1, which is not a column"),
@@ -83,6 +84,12 @@ def test_a_saved_model_resumes_under_the_same_constraints_only(model, planned):
 def test_a_bad_constraint_names_the_remedy(model, table, options, message):
     with pytest.raises(ValueError, match=message):
         model.set_params(**options).fit(*table)
+
+
+def test_the_users_tree_is_warned_of_a_direction_on_words(Booster):
+    words = np.array([["low"], ["middle"], ["high"]] * 9)
+    with pytest.warns(UserWarning, match="whose categories have no order"):
+        Booster(tree(monotonic_cst=[1])).fit(words, words[:, 0] == "middle")
 
 
 def test_a_direction_needs_two_classes_and_a_name_needs_names(Booster):

@@ -291,6 +291,16 @@ def test_rows_that_are_never_held_out_have_no_probabilities():
     assert_allclose(model.fit(X, y).out_of_fold_proba_.sum(axis=1), 1)
 
 
+def test_the_probabilities_of_equal_rows_do_not_give_their_labels_away():
+    rng = np.random.default_rng(0)
+    cells, noise = rng.integers(3, size=(2000, 3)), rng.integers(2, size=2000)
+    stacked = np.c_[cells, quick().fit(cells, noise).out_of_fold_proba_]
+    assert (
+        tree(None).fit(stacked[::2], noise[::2]).score(stacked[1::2], noise[1::2])
+        < 0.56
+    )
+
+
 def test_class_weights_multiply_the_probabilities():
     plain, weighted = (quick(class_weight=w).fit(X, y) for w in (None, {1: 3}))
     for get in lambda m: m.predict_proba(X), lambda m: m.out_of_fold_proba_:

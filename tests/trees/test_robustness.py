@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import joblib
 import numpy as np
@@ -13,12 +14,14 @@ import pytest
 from helpers import assert_same_model, tree, untied, with_holes
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from samme import SAMMEClassifier
 from samme._threads import Threads
+from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.settings import read_settings
 
@@ -230,7 +233,8 @@ def test_running_out_of_memory_raises_memory_error():
 def test_a_tree_owes_nothing_to_the_trees_grown_before_it():
     X, y, weights = untied(2, 1500)
     large, small = (
-        read_settings(tree(None, min_samples_leaf=n), 1500, 6, False) for n in (5, 1)
+        read_settings(tree(None, min_samples_leaf=n), 1500, 6, False, Constraints())
+        for n in (5, 1)
     )
     fresh, used = (
         BinnedTable(X, y.astype(np.int32), 2, None, 255, Threads(1)).grower
@@ -240,3 +244,21 @@ def test_a_tree_owes_nothing_to_the_trees_grown_before_it():
         used.grow(weights, large, seed)
         first, second = (g.grow(weights, small, seed)[0] for g in (fresh, used))
         assert_array_equal(first.threshold, second.threshold)
+
+
+def test_a_tree_of_all_features_may_follow_one_with_drawn_or_forbidden_ones():
+    X, y, weights = untied(2, 1500)
+    free = read_settings(tree(None), 1500, 6, False, Constraints())
+    grower = BinnedTable(X, y.astype(np.int32), 2, None, 255, Threads(1)).grower
+    expected = grower.grow(weights, free, 0)[0].threshold
+    for limit in {"max_features": 2}, {"constraints": Constraints(most_on_path=1)}:
+        grower.grow(weights, free._replace(**limit), 0)
+        assert_array_equal(grower.grow(weights, free, 0)[0].threshold, expected)
+
+
+def test_sharing_out_the_light_passes_changes_nothing(Booster):
+    X, y, _ = untied(3, 30_000)
+    model = Booster(n_estimators=3, n_jobs=3, random_state=0)
+    with patch("samme._trees.growing.prepare.LIGHT_ROWS", 0):
+        shared = clone(model).fit(X, y)
+    assert_same_model(shared, model.fit(X, y), X)

@@ -13,6 +13,7 @@ from samme._data.dataset import Dataset
 from samme._data.schema import Schema
 from samme._trees.growing.constraints import Constraints, Sets
 from samme._types import ColumnName, Directions
+from samme._warnings import warn
 
 MOST_ON_PATH = {"no_interactions": 1, "pairwise": 2}
 
@@ -26,8 +27,8 @@ def with_constraints(config: Config, data: Dataset) -> Config:
         return config
     columns = Columns(data.schema, data.train.X.shape[1])
     directions = _directions(monotonic, columns, len(data.classes))
-    if directions is not None and config.estimator is None:
-        _require_order(directions, columns)
+    if directions is not None:
+        _require_order(directions, columns, config.estimator is None)
     if interactions is None or isinstance(interactions, str):
         constraints = Constraints(directions, MOST_ON_PATH.get(interactions or "", 0))
     else:
@@ -83,6 +84,11 @@ def _directions(
                 "reverse, and 0 for no constraint."
             )
         position = columns.position(column, "monotonic_cst") if by_column else column
+        if directions[position] not in (0, value):
+            raise ValueError(
+                f"monotonic_cst gives column {column!r} two directions, by its name "
+                "and by its position. Keep one."
+            )
         directions[position] = float(value)
     if directions.any() and n_classes > 2:
         raise ValueError(
@@ -92,15 +98,19 @@ def _directions(
     return directions if directions.any() and n_classes == 2 else None
 
 
-def _require_order(directions: NDArray, columns: Columns) -> None:
+def _require_order(directions: NDArray, columns: Columns, is_strict: bool) -> None:
+    """The user's own tree gets the categories in sorted order, which may be meant."""
     schema = columns.schema
     for j, column in schema.categories.items():
         if directions[j] and not column.is_ordered:
-            raise ValueError(
+            problem = (
                 f"monotonic_cst gives a direction to column "
                 f"{schema.names[j] if schema.names else j!r}, whose categories have no "
                 "order. Make it an ordered category, or leave it out of monotonic_cst."
             )
+            if is_strict:
+                raise ValueError(problem)
+            warn(problem)
 
 
 def _lists_columns(value: Iterable) -> bool:

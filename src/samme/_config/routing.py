@@ -68,7 +68,8 @@ def fit_parameters(
     if unknown := [name for name in given if not (is_routed or _takes(base, name))]:
         raise UnknownArgument(
             f"fit takes no argument {unknown[0]!r}, and nor does the base estimator. "
-            "To say which rows to hold out, pass groups, or X_val and y_val."
+            "To say which rows to hold out, set cv, or pass groups. Except in a CV "
+            "estimator, X_val and y_val also serve."
         )
     if not (given and get_config()["enable_metadata_routing"]):
         return FitParameters(given)

@@ -29,7 +29,7 @@ UNSEEN = -1  # the code of a category that training did not see
 AMBIGUOUS = -2  # of a value that cannot be matched safely
 FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
 # Around a word, these change its spelling and not its meaning, unlike the + of "A+".
-STRAY_MARKS = " .,;:!'\""
+STRAY_MARKS = " .,;:!'\"\u2018\u2019\u201c\u201d"
 # What pandas' read_csv takes for a missing value.
 GAP_WORDS = "NA", "", "N/A", "n/a", "#N/A", "None", "NULL", "null", "NaN", "nan", "<NA>"
 
@@ -100,12 +100,13 @@ class Categories:
     novelty: float = 0.0  # the share of new rows expected to have an unseen category
     places: NDArray | None = None  # 0 is the place of the whole table
     kind: str = CATEGORY
-    omits_rare: bool = False  # whether training had others, each in a single row
+    # The kind of the other categories, of a single row each, if training had any.
+    omitted: Literal["", "words", "numbers", "mixed"] = ""
     was_complete: bool = False  # whether it is known to have had no missing value
 
     @property
     def is_empty(self) -> bool:
-        return not (self.values or self.omits_rare)
+        return not (self.values or self.omitted)
 
     def read(self, cells: Cells) -> NDArray:
         distinct, positions = cells.factorised()
@@ -187,6 +188,8 @@ class Categories:
             code = AMBIGUOUS
         if code == UNSEEN and isinstance(value, float) and value % 1 > 0:
             code = self._by_float32.get(np.float32(value), UNSEEN)
+        if code == AMBIGUOUS and self.omitted == "mixed":
+            code = AMBIGUOUS if as_number(value) in self._by_number else UNSEEN
         if code == AMBIGUOUS:
             raise _mismatch(name, f"categories such as {first!r}", value)
         return code

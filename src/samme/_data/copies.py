@@ -41,6 +41,14 @@ class Observations(NamedTuple):
         shares = weights / np.bincount(self.sets, weights)[self.sets]
         return shares * totals[self.sets]
 
+    def originals(self, n_rows: int) -> Indices:
+        """For each row, itself, or the row that it was merged into as a copy."""
+        if self.sets is None:
+            return indices(n_rows)
+        originals = np.unique(self.sets, return_index=True)[1][self.sets]
+        originals[self.rows] = self.rows
+        return originals
+
     def gather(self, values: Floats, chosen: Indices) -> NDArray:
         """The part of amounts by row that falls to each of these observations."""
         if self.sets is None:

@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length
 
 from samme._data.arrays import indices, row_count, take_rows, without_duplicates
 from samme._data.schema import Schema
-from samme._data.target import known_labels, read_target, read_weights
+from samme._data.target import Target, known_labels, read_weights
 from samme._types import Floats, Indices, Labels, Table
 
 
@@ -61,18 +61,17 @@ class Dataset(NamedTuple):
     def read(
         cls,
         X: Table,
-        y: ArrayLike,
+        target: Target,
         sample_weight: ArrayLike | None,
         reading: Reading,
         hold_out: Callable[[Indices, Labels], Indices] | None = None,
     ) -> Self:
-        y = read_target(y)
-        check_consistent_length(X, y)
-        classes, labels = np.unique(y, return_inverse=True)
-        weights = read_weights(sample_weight, len(y))
+        classes, labels = target
+        check_consistent_length(X, labels)
+        weights = read_weights(sample_weight, len(labels))
         rows, spare = np.flatnonzero(weights), None
         if hold_out:
-            spare = rows[hold_out(rows, labels[rows].astype(np.int32))]
+            spare = rows[hold_out(rows, labels[rows])]
             rows = np.setdiff1d(rows, spare, assume_unique=True)
 
         if not reading.as_numbers:

@@ -53,7 +53,7 @@ def infer(
                 counts.update(dict.fromkeys(map(plain, cells.order), 0))
             found = categories_of(counts, cells.order, omits_rare=is_automatic)
             found.was_complete = counts.total() == len(rows)
-            if not (is_disguised or found.is_ordered) and len(counts) > MANY:
+            if len(counts) > MANY / 2 and not (is_disguised or found.is_ordered):
                 _warn_if_mostly_distinct(cells.name, found.novelty)
             return found
         column = numbers
@@ -118,6 +118,8 @@ def categories_of(
         values.sort()
     else:
         values = sorted(set(map(as_text, counts)))
+    has_text = any(isinstance(value, str) for value in counts)
+    rare = [value for value, size in counts.items() if size == 1]
     if any(isinstance(value, str | Time) for value in values):
         values = list(dict.fromkeys(map(as_text, values)))
         by_text: Counter[Plain] = Counter()
@@ -127,9 +129,14 @@ def categories_of(
     # Good and Turing's estimate: the share of rows whose category was seen once.
     novelty = sum(size == 1 for size in counts.values()) / max(sum(counts.values()), 1)
     # One row teaches nothing about its category, whose name may well be a person's.
-    if omits_rare := omits_rare and order is None and novelty > 0:
-        values = [value for value in values if counts[value] > 1]
-    return Categories(values, order is not None, novelty, omits_rare=omits_rare)
+    if not (omits_rare and order is None and novelty):
+        return Categories(values, order is not None, novelty)
+    found = Categories([value for value in values if counts[value] > 1], False, novelty)
+    if all(isinstance(value, str) and as_number(value) is None for value in rare):
+        found.omitted = "words"
+    else:
+        found.omitted = "mixed" if has_text else "numbers"
+    return found
 
 
 def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None:

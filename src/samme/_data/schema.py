@@ -231,7 +231,10 @@ class Schema:
             if not (0 <= position < (n_columns or position + 1) and _is_sound(column)):
                 raise ValueError(f"column {position} of its schema is unsound")
             columns[position] = column
-        return cls(names, columns, derived)
+        schema = cls(names, columns, derived)
+        if tuple(schema.timed) != derived[: len(schema.timed)]:
+            raise ValueError("its derived columns are out of order")
+        return schema
 
 
 def _dense(X: Matrix) -> NDArray:

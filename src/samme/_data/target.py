@@ -1,7 +1,7 @@
 """Check the labels, the groups, and the weights of rows and classes."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from samme._data.hashing import hash_values, scramble
 from samme._data.values import plain
-from samme._types import Keys
+from samme._types import Keys, Labels
 
 MAX_CLASSES = 80_000
 
@@ -47,7 +47,16 @@ def accuracy(y: NDArray, predicted: NDArray, weights: Any) -> float:
     return accuracy_score(y, predicted, sample_weight=weights)
 
 
-def read_target(y: Any, name: str = "y") -> NDArray:
+class Target(NamedTuple):
+    classes: NDArray  # sorted
+    labels: Labels
+
+    @property
+    def y(self) -> NDArray:
+        return self.classes[self.labels]
+
+
+def read_target(y: Any, name: str = "y") -> Target:
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target y is None.")
     y = check_array(as_labels(y, name), ensure_2d=False, dtype=None, input_name=name)
@@ -56,27 +65,27 @@ def read_target(y: Any, name: str = "y") -> NDArray:
             f"Unknown label type: {name} holds objects such as {y[0]!r}. Convert them "
             "to strings or whole numbers."
         )
-    if (n_classes := len(set(y) if y.dtype == object else np.unique(y))) > MAX_CLASSES:
+    classes, labels = np.unique(y, return_inverse=True)
+    if (n_classes := len(classes)) > MAX_CLASSES:
         raise ValueError(
             f"{name} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
             "Check that it is not an ID or a measurement, or merge its rare classes."
         )
-    # It is slow, and has nothing to say of a few integers.
-    is_plain = y.dtype.kind in "biu" and 2 * n_classes <= len(y)
-    if not (is_plain or isinstance(y[0], bytes)):
-        check_classification_targets(y)
-    return y
+    # It is slow on all the rows, which it needs only to warn that classes are many.
+    if not isinstance(y[0], bytes):
+        check_classification_targets(y if 2 * n_classes > len(y) else classes.repeat(2))
+    return Target(classes, labels.astype(np.int32))
 
 
 def known_labels(y: Any, classes: NDArray, name: str) -> NDArray[np.intp]:
     """The position in `classes` of each label."""
-    y = read_target(y, name)
-    if unknown := set(y.tolist()) - set(classes.tolist()):
+    own, labels = read_target(y, name)
+    if unknown := set(own.tolist()) - set(classes.tolist()):
         raise ValueError(
             f"{name} has labels that the training rows do not: {sorted(unknown)[:10]}. "
             "Drop those rows, or train on some of them."
         )
-    return np.searchsorted(classes, y)
+    return np.searchsorted(classes, own)[labels]
 
 
 def read_groups(groups: ArrayLike, n_rows: int) -> Keys:

@@ -14,7 +14,6 @@ from tqdm import tqdm
 from samme._algorithm.loop import NoBetterThanChance
 from samme._config.config import Config
 from samme._config.constraints import with_constraints
-from samme._data.arrays import indices
 from samme._data.dataset import Dataset
 from samme._data.sampling import at_most
 from samme._data.target import log_class_weights
@@ -26,7 +25,7 @@ from samme._selection.calibration import Yardstick, mean_square
 from samme._selection.folds import Folds
 from samme._selection.search import Result, Search
 from samme._selection.selection import selection_for
-from samme._selection.trial import boosted, seeded_learner
+from samme._selection.trial import boosted
 from samme._threads import Threads
 from samme._types import Floats
 
@@ -76,8 +75,8 @@ def fit_mixture(
 
 def _runs(search: Search) -> list[Run]:
     """The default tree's candidates get rounds in proportion to their weight."""
-    config, runs = search.config, []
-    length, rng = config.n_estimators, np.random.default_rng([search.testbed.seed, 3])
+    config, length, runs = search.config, search.config.n_estimators, []
+    rng = np.random.default_rng([search.testbed.seed, 3])
     total = length * (1 if search.was_cut_short else N_RUNS)
     for result in search.kept:
         n_rounds = round(result.weight * total) if config.is_automatic else length
@@ -105,16 +104,11 @@ class Refit:
         self.fits = [fits[i] for i in order.argsort()]
 
     def _fit(self, run: Run) -> Boosted:
-        start, candidate, classes = (
-            thread_time(),
-            run.result.candidate,
-            self.data.classes,
+        start, candidate = thread_time(), run.result.candidate
+        learner = self.search.learner(
+            candidate, self.data.train, run.n_rounds, run.seed
         )
-        extension = self.search.extension_of(candidate)
-        config = extension.config(self.search.config, self.data.train)
-        train, followed = map(extension.of, (self.data.train, self.followed))
-        plan = candidate.plan(config, train, len(classes), run.n_rounds)
-        learner = seeded_learner(config, plan, train, classes, run.seed, Threads(1))
+        followed = self.search.extension_of(candidate).of(self.followed)
         ensemble = boosted(learner, run.n_rounds)
         totals = ensemble.totals_so_far(followed.X)
         factor = run.weight / (mean_square(totals, followed.weights) ** 0.5 or 1.0)
@@ -124,7 +118,8 @@ class Refit:
         return Boosted(scaled, factor * totals, thread_time() - start)
 
     def model(self) -> Model:
-        search, (schema, classes, train, *_) = self.search, self.data
+        search = self.search
+        schema, classes, train, *_ = self.data
         members = [member for fit in self.fits for member in fit.ensemble.members]
         if not members:
             raise NoBetterThanChance(
@@ -159,7 +154,9 @@ class Refit:
         refitting = [sum(fit.seconds for fit in own) for own in fits]
         return {
             "candidate": [r.candidate.name for r in results],
-            "derived_columns": [derived * r.candidate.has_derived for r in results],
+            "derived_columns": [
+                derived if r.candidate.has_derived else "" for r in results
+            ],
             "learning_rate": np.array([r.candidate.rate for r in results]),
             "loss": np.array([r.loss for r in results]),
             "weight": np.array([r.weight for r in results]),
@@ -178,12 +175,10 @@ def _out_of_fold(search: Search, model: Model) -> Floats:
     if selection.judges_on_training_rows:
         return result
     p = softmax(testbed.logits(search.mixed).T + model.log_class_weights, axis=1)
-    # Copies of a row were held out as one, and share its result.
-    sets = selection.merged and selection.merged.sets
-    sets = indices(len(given.labels)) if sets is None else sets
-    held_out = sets[given.positions.searchsorted(testbed.positions)]
-    totals = np.zeros((len(sets), p.shape[1]))
-    np.add.at(totals, held_out, p)
+    totals = np.zeros((len(given.labels), p.shape[1]))
+    np.add.at(totals, given.positions.searchsorted(testbed.positions), p)
+    if selection.merged:
+        totals = totals[selection.merged.originals(len(totals))]
     with np.errstate(invalid="ignore"):
-        result[given.positions] = (totals / totals.sum(axis=1, keepdims=True))[sets]
+        result[given.positions] = totals / totals.sum(axis=1, keepdims=True)
     return result

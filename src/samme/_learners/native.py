@@ -26,7 +26,7 @@ class NativeLearner(LocalLearner):
         draws = n_drawn_features(base.max_features, n_features) < n_features
         draws |= base.splitter == "random" or bool(task.sample_size)
         super().__init__(ensemble, task, RETRIES_IF_RANDOM if draws else 0)
-        self.binned, self.threads = binned, binned.threads
+        self.binned, self.threads = binned, binned.light_threads
         n = len(self.labels)
         n_seen = self.n_seen * (1 if self.counts is None else self.counts.sum() / n)
         self.settings = read_settings(

@@ -46,7 +46,7 @@ def users_plan(config: Config, n_classes: int) -> Plan:
     if names := ", ".join(own):
         raise ValueError(
             f"{names} shapes the default tree, and cannot go with `estimator`. Set it "
-            "on your own estimator, or leave `estimator` out."
+            "on your own estimator, if that has it, or leave `estimator` out."
         )
     if is_native := config.is_native():
         check_tree_parameters(config.estimator)

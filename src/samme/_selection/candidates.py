@@ -26,9 +26,9 @@ class Candidate(NamedTuple):
         name, rung = f"rate {self.rate:g}", self.rung
         if rung:
             size = f"{rung.max_leaf_nodes} leaves" if rung.max_leaf_nodes else "deep"
-            cuts = ", random cuts" * (rung.splitter == "random")
+            cuts = ", random cuts" if rung.splitter == "random" else ""
             name = f"{size}{cuts}, {name}"
-        return name + ", derived columns" * self.has_derived
+        return f"{name}, derived columns" if self.has_derived else name
 
     def plan(self, config: Config, train: Part, n_classes: int, n_rounds: int) -> Plan:
         """The default tree's rate is raised or lowered to go as far in these rounds."""

@@ -22,8 +22,18 @@ class Rows(NamedTuple):
     X: Matrix
     labels: Labels
     weights: Floats  # with a mean of about 1
-    keys: Keys  # equal for rows that must not lend each other their labels
-    parts: Indices  # the fold that holds out each row
+    folds: Indices  # as if random
+    parts: Indices
+
+    @classmethod
+    def of(
+        cls, X: Matrix, labels: Labels, weights: Floats, keys: Keys, parts: Indices
+    ) -> Self:
+        """Rows of one key must not lend each other their labels. `parts` has the fold
+        that holds out each row.
+        """
+        folds = (keys % np.uint64(N_FOLDS)).astype(np.intp)
+        return cls(X, labels, weights, folds, parts % N_FOLDS)
 
     def with_category(self, position: int) -> tuple[Indices, Indices]:
         """The rows that have a known category in this column, and their codes."""
@@ -32,8 +42,8 @@ class Rows(NamedTuple):
 
     def cells(self, rows: Indices, codes: Indices) -> tuple[Indices, Indices]:
         """Their entries in a table of categories by random fold, and in one by part."""
-        folds = (self.keys[rows] % np.uint64(N_FOLDS)).astype(np.intp)
-        return codes * N_FOLDS + folds, codes * N_FOLDS + self.parts[rows] % N_FOLDS
+        starts = codes * N_FOLDS
+        return starts + self.folds[rows], starts + self.parts[rows]
 
 
 class Axis(NamedTuple):
@@ -63,7 +73,7 @@ class Placement(NamedTuple):
     def learn(cls, schema: Schema, rows: Rows, n_classes: int) -> Self:
         axes = {}
         for position, column in schema.categories.items():
-            is_pair = len(column.values) <= 2 and not column.omits_rare  # has one order
+            is_pair = len(column.values) <= 2 and not column.omitted  # has one order
             if not (is_pair or column.is_ordered):
                 known, codes = rows.with_category(position)
                 entries = rows.weights[known], (codes, rows.labels[known])
@@ -130,27 +140,33 @@ class Placement(NamedTuple):
 def principal_axis(counts: sparse.csr_array) -> Axis:
     """The first principal component of the categories' smoothed class shares."""
     n_categories, n_classes = counts.shape
-    sizes, by_class = counts.sum(axis=1), counts.T
-    prior = by_class.sum(axis=1) / (sizes.sum() or 1)
-    smoothing = _smoothing(counts, sizes, prior)
+    # scipy's own sums cost more to set up than a small table does to add.
+    categories = np.arange(n_categories).repeat(np.diff(counts.indptr))
+    sizes: NDArray = np.bincount(categories, counts.data, n_categories)
+    squares: NDArray = np.bincount(categories, counts.data**2, n_categories)
+    prior = np.bincount(counts.indices, counts.data, n_classes) / (sizes.sum() or 1)
+    smoothing = _smoothing(squares, sizes, prior)
     reliability = sizes / (sizes + smoothing) ** 2
     # Where no direction stands out, as when each class has categories of its own, the
     # ramp that this starts from keeps the classes apart.
     scores = np.arange(n_classes) - prior @ np.arange(n_classes)
     for _ in range(N_ITERATIONS if n_classes > 2 else 0):
         shifts = reliability * (counts @ scores)
-        direction = by_class @ shifts - prior * (sizes @ shifts)
+        by_class = np.bincount(
+            counts.indices, counts.data * shifts[categories], n_classes
+        )
+        direction = by_class - prior * (sizes @ shifts)
         if (length := np.linalg.norm(direction)) > 1e-12:
             scores = (direction - prior @ direction) / length
     return Axis(scores, smoothing, n_categories)
 
 
-def _smoothing(counts: sparse.csr_array, sizes: Floats, prior: Floats) -> float:
+def _smoothing(squares: Floats, sizes: Floats, prior: Floats) -> float:
     """The variance of labels within categories over that between them."""
     n, seen = sizes.sum(), sizes > 0
     if not 1 < seen.sum() < n:
         return 10.0
-    agreement = (counts.power(2).sum(axis=1)[seen] / sizes[seen]).sum()
+    agreement = (squares[seen] / sizes[seen]).sum()
     within = (n - agreement) / (n - seen.sum())
     between = agreement - n * prior @ prior - (seen.sum() - 1) * within
     return float(

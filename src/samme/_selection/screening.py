@@ -11,7 +11,7 @@ from scipy.special import softmax
 from samme._data.dataset import Part
 from samme._data.derived import CYCLES, Derived
 from samme._data.schema import Schema
-from samme._data.values import NUMBER, TIMES
+from samme._data.values import DURATION, NUMBER, TIMES
 from samme._selection.calibration import ScoredLabels
 from samme._selection.candidates import Extension
 from samme._threads import Threads
@@ -51,7 +51,8 @@ def proposals(schema: Schema, X: NDArray, importances: Floats) -> Iterator[Deriv
     ranked = np.argsort(-importances.round(9), kind="stable").tolist()
     kinds = {j: schema.column(j).kind for j in ranked}
     times = [j for j in ranked if kinds[j] in TIMES][:MOST_SOURCES]
-    yield from (Derived(cycle, (j,)) for j in times for cycle in CYCLES)
+    dates = [j for j in times if kinds[j] != DURATION]
+    yield from (Derived(cycle, (j,)) for j in dates for cycle in CYCLES)
     for pair in combinations(times, 2):
         if kinds[pair[0]] == kinds[pair[1]]:
             yield Derived("-", pair)
@@ -60,8 +61,9 @@ def proposals(schema: Schema, X: NDArray, importances: Floats) -> Iterator[Deriv
         is_plain = (
             kinds[j] == NUMBER and getattr(schema.column(j), "knots", None) is None
         )
-        if len(numbers) < MOST_SOURCES and is_plain and importances[j] > 0:
-            numbers += [j] * (len(np.unique(X[:, j])) > 2)
+        is_wanted = is_plain and importances[j] > 0 and len(numbers) < MOST_SOURCES
+        if is_wanted and len(np.unique(X[:, j])) > 2:
+            numbers.append(j)
     has_sign = {j: (X[:, j] < 0).any() for j in numbers}
     for pair in combinations(numbers, 2):
         for operation in "-+" if any(map(has_sign.get, pair)) else "-/+*":
@@ -87,7 +89,8 @@ def most_telling(
     The logits are corrected by each one taken, so that none is taken for its likeness
     to another.
     """
-    logits, (n_classes, n_rows) = logits.T.copy(), logits.shape
+    n_classes, n_rows = logits.shape
+    logits = logits.T.copy()
     weights = n_rows * labels.weights[:, None]
     ones, starts = np.ones(n_rows), np.arange(n_rows + 1, dtype=np.int32)
     n_alike = 2 if n_classes == 2 else 1  # two classes have the same errors

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from samme._algorithm.rules import DEFAULT_SMOOTHING
+from samme._data.dataset import Part
+from samme._learners.base import LocalLearner
 from samme._selection.calibration import proportions
 from samme._selection.candidates import RATES, Candidate, Extension
 from samme._selection.ladder import LADDERS, SIDE_RUNGS
@@ -75,7 +77,9 @@ class Search:
         )
         self.attempt([small, deepest])
         depth = sum(r.weight for r in self.results if r.candidate == deepest)
-        rest = [deep] * (depth >= DEEP_WEIGHT) + [middle, *smallest]
+        rest = (
+            [deep, middle, *smallest] if depth >= DEEP_WEIGHT else [middle, *smallest]
+        )
         self.attempt(rest if depth > 0.5 else rest[::-1])
         if self.may_go_on() and isinstance(self.selection.train.X, np.ndarray):
             self.extension = self.derive()
@@ -104,6 +108,15 @@ class Search:
     def extension_of(self, candidate: Candidate) -> Extension:
         return self.extension if candidate.has_derived else Extension()
 
+    def learner(
+        self, candidate: Candidate, train: Part, n_rounds: int, seed: int
+    ) -> LocalLearner:
+        """On one thread, since the threads share out whole fits."""
+        extension, classes = self.extension_of(candidate), self.testbed.classes
+        config, train = extension.config(self.config, train), extension.of(train)
+        plan = candidate.plan(config, train, len(classes), n_rounds)
+        return seeded_learner(config, plan, train, classes, seed, Threads(1))
+
     def may_go_on(self) -> bool:
         self.was_cut_short |= monotonic() >= self.deadline
         return not self.was_cut_short
@@ -115,19 +128,16 @@ class Search:
         tasks = [(own, k, own is needed) for own in candidates for k in range(n_folds)]
         self.report(len(tasks), 0)
         outcomes = self.selection.threads.map(lambda t: self._on_fold(*t), tasks)
-        finished = {
-            candidate: own
-            for i, candidate in enumerate(candidates)
-            if len(own := list(filter(None, outcomes[i * n_folds : (i + 1) * n_folds])))
-            == n_folds
-        }
+        finished = {}
+        for i, candidate in enumerate(candidates):
+            by_fold = [own for own in outcomes[i * n_folds : (i + 1) * n_folds] if own]
+            if len(by_fold) == n_folds:
+                finished[candidate] = by_fold
 
         def judged(candidate: Candidate) -> Result:
             by_fold, importances, seconds = zip(*finished[candidate], strict=True)
-            sides, used = (
-                Sides.pooled(by_fold),
-                np.sum(np.broadcast_arrays(*importances), 0),
-            )
+            sides = Sides.pooled(by_fold)
+            used = np.sum(np.broadcast_arrays(*importances), axis=0)
             loss = float(testbed.held_out.weights @ self._losses(sides))
             return Result(candidate, sides, used, sum(seconds), loss)
 
@@ -143,26 +153,27 @@ class Search:
 
         if not may_go_on():
             return None
-        start, testbed, extension = (
-            thread_time(),
-            self.testbed,
-            self.extension_of(candidate),
-        )
-        own = testbed.folds[fold]()
-        config = extension.config(self.config, own.train)
-        train, held_out, followed = map(extension.of, (*own, testbed.followed[fold]))
-        plan = candidate.plan(config, train, len(testbed.classes), self.n_rounds)
-        options = testbed.classes, testbed.seed, testbed.threads
-        learner = seeded_learner(config, plan, train, *options)
-        ensemble = boosted(
-            learner, self.n_rounds, [lambda _: None if may_go_on() else "max_time"]
-        )
+        start, extension = thread_time(), self.extension_of(candidate)
+        train, held_out = self.testbed.folds[fold]()
+        learner = self.learner(candidate, train, self.n_rounds, self.testbed.seed)
+        try:
+            ensemble = boosted(
+                learner, self.n_rounds, [lambda _: None if may_go_on() else "max_time"]
+            )
+        except ValueError as error:
+            error.add_note(
+                f"This was on fold {fold} of cv, which trains on {len(train.labels)} "
+                "of the rows. If a class is too rare for that, raise cv or merge it."
+            )
+            raise
         if not may_go_on():
             return None
         importances: Floats | float = 0.0
-        if config.is_automatic and ensemble.members and not candidate.has_derived:
+        if self.config.is_automatic and ensemble.members and not candidate.has_derived:
             importances = ensemble.importances()
-        sides = Sides.of(ensemble, held_out, followed)
+        sides = Sides.of(
+            ensemble, *map(extension.of, (held_out, self.testbed.followed[fold]))
+        )
         self.report(0, 1)
         return OnFold(sides, importances, thread_time() - start)
 

@@ -227,7 +227,9 @@ class AutomaticSelection(Selection):
         schema, weights = self.read.schema, part.weights / part.weights.mean()
         if anew:
             schema = schema.with_places(dict.fromkeys(schema.categories))
-        rows = Rows(part.X, part.labels, weights, self.keys[chosen], self.parts[chosen])
+        rows = Rows.of(
+            part.X, part.labels, weights, self.keys[chosen], self.parts[chosen]
+        )
         placement = Placement.learn(schema, rows, len(self.read.classes)).placed()
         return placement, part._replace(X=placement.for_training(rows))
 

@@ -16,6 +16,7 @@ from samme._data.arrays import as_rows
 from samme._data.containers import as_frame, as_table
 from samme._data.dataset import Dataset, Reading
 from samme._data.schema import Schema
+from samme._data.target import read_target
 from samme._learners.setup import make_learner, make_task, members_random, users_plan
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
@@ -81,7 +82,7 @@ class AdaBoostClassifier(BoostedClassifier):
         reading = Reading(config.reads_numbers(X))
         X = as_table(X) if reading.as_numbers else as_rows(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
-            data = Dataset.read(X, y, sample_weight, reading)
+            data = Dataset.read(X, read_target(y), sample_weight, reading)
             plan = users_plan(config, len(data.classes))
             random = members_random(config.random_state)
             task = make_task(config, data.train, data.train.weights, random)

@@ -17,7 +17,7 @@ from samme._config.config import Config
 from samme._config.kinds import is_listing
 from samme._data.dataset import Dataset, Reading
 from samme._data.schema import Schema
-from samme._data.target import read_weights
+from samme._data.target import read_target, read_weights
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
 from samme._fit.run import draw_seed
 from samme._selection.folds import Folds
@@ -85,7 +85,8 @@ class ClusterBooster(local.Booster):
                 sample_weight=weights,
             )
             with self._refitting(sample.X):
-                data = Dataset.read(sample.X, sample.y, sample.weights, reading)
+                target = read_target(sample.y)
+                data = Dataset.read(sample.X, target, sample.weights, reading)
                 data = data._replace(schema=with_all_marks(data.schema, sample, table))
                 if X_val is not None:
                     X_val = self._checked(validation[0], data.schema)

@@ -61,7 +61,7 @@ class Reader:
         else:
             turns = keys / 2.0**64
         parts = (turns * N_PARTS).astype(np.intp)
-        return Rows(X, labels, block.weights / self.mean_weight, keys, parts)
+        return Rows.of(X, labels, block.weights / self.mean_weight, keys, parts)
 
 
 def with_all_marks(schema: Schema, sample: Block, table: Table) -> Schema:

@@ -46,7 +46,7 @@ def _block(parts: list) -> Block:
         return Block(X, np.empty(0), np.empty(0))
     weights = read_weights(weights, len(X), may_be_zero=True)
     keys = None if groups is None else read_groups(groups, len(X))
-    return Block(X, read_target(y), weights, keys)
+    return Block(X, read_target(y).y, weights, keys)
 
 
 def _census(block: Block) -> tuple[NDArray, NDArray, int]:
@@ -125,9 +125,7 @@ class Table:
         if not any(n for *_, n in counts):
             raise ValueError("X has no rows of positive weight. Give it some.")
         own_classes, totals, sizes = zip(*(c for c in counts if len(c[0])), strict=True)
-        self.classes, labels = np.unique(
-            read_target(np.concatenate(own_classes)), return_inverse=True
-        )
+        self.classes, labels = read_target(np.concatenate(own_classes))
         self.class_weights = np.bincount(labels, np.concatenate(totals))
         self.n_rows = sum(sizes)
         # Where each block begins and ends, as shares of the way through the table.

@@ -21,7 +21,8 @@ def input_type(column: Numbers | Categories) -> int:
     are_numbers = [
         not isinstance(v, str) and abs(v) < EXACT_IN_FLOAT64 for v in column.values
     ]
-    return DOUBLE if are_numbers and all(are_numbers) else STRING
+    has_numbers = are_numbers or column.omitted == "numbers"
+    return DOUBLE if has_numbers and all(are_numbers) else STRING
 
 
 def add_column(graph: Graph, source: str, column: Numbers | Categories) -> str:
@@ -49,7 +50,10 @@ def _add_numbered(
 ) -> str:
     """Categories that are numbers or times. No map takes doubles as its keys."""
     add, keys = graph.add, column.values
-    keys = [key.split()[-1] for key in keys] if column.are_times else keys
+    if not keys:  # any one will do, with the number of all
+        keys, numbers = [0], [unseen]
+    elif column.are_times:
+        keys = [key.split()[-1] for key in keys]
     values, missing = np.array(keys, float), np.array(np.nan, np.float32)
     if (values % 1 == 0).all():
         whole = add("Cast", source, to=INT64)

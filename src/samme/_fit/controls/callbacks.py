@@ -48,7 +48,7 @@ class Callbacks:
     def begin(
         cls, estimator: Any, n_rounds: int, table: Any, X: Any, y: Any, **metadata: Any
     ) -> "Callbacks | None":
-        if not SUPPORT:
+        if not (SUPPORT and getattr(estimator, "_skl_callbacks", None)):
             return None
         context = estimator._init_callback_context(max_subtasks=n_rounds)
         return cls(context, table, metadata, estimator=estimator, X=X, y=y)

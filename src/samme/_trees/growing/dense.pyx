@@ -25,29 +25,43 @@ from samme._trees.growing.subtraction cimport Subtraction
 cdef enum:
     N_CODES = 256
     FAR_AHEAD = 2 * AHEAD  # in loops that do little with each row
-    N_WORDS = 32  # of 64 bits, to hold a byte for each code
+
+
+cdef union Bytes:
+    uint8_t of[LANES]
+    uint64_t all  # to add every lane at once
 
 
 cdef inline Py_ssize_t rank_codes(
-    Row* rows, Py_ssize_t n_rows, Columns* columns, int lane, uint8_t* ranks
+    Row* rows, Py_ssize_t n_rows, Columns* given, Bytes* ranks
 ) noexcept nogil:
-    """Number the codes that occur, with NaN's still 0, and return their count."""
-    cdef uint64_t words[N_WORDS]  # whether each code occurs, and then its rank
-    cdef uint64_t n = 0
-    cdef const uint8_t* codes = columns.codes[lane]
-    cdef Py_ssize_t i, stride = columns.stride, n_words = (columns.n_codes + 7) // 8
-    memset(words, 0, sizeof(words))
+    """Number the codes that occur in each lane, with NaN's still 0.
+
+    Return the count of the lane that has most.
+    """
+    cdef Columns columns = given[0]
+    cdef Bytes table[N_CODES]  # whether each code occurs, and then its rank
+    cdef Py_ssize_t i, offset, most = 0
+    cdef Bytes codes
+    cdef int lane
+    memset(table, 0, columns.n_codes * sizeof(Bytes))
     for i in range(n_rows):
-        ranks[i] = codes[rows[i].index * stride]
-        words[ranks[i] >> 3] |= 1ULL << 8 * (ranks[i] & 7)
-    words[0] &= ~0xFFULL  # NaN
-    for i in range(n_words):
-        # The product adds each byte to all the bytes above it.
-        words[i] = (words[i] + n) * 0x0101010101010101ULL
-        n = words[i] >> 56
+        offset = rows[i].index * columns.stride
+        for lane in range(LANES):
+            ranks[i].of[lane] = columns.codes[lane][offset]
     for i in range(n_rows):
-        ranks[i] = <uint8_t> (words[ranks[i] >> 3] >> 8 * (ranks[i] & 7))
-    return n + 1
+        codes = ranks[i]
+        for lane in range(LANES):
+            table[codes.of[lane]].of[lane] = 1
+    table[MISSING].all = 0
+    for i in range(1, columns.n_codes):
+        table[i].all += table[i - 1].all
+    for i in range(n_rows):
+        for lane in range(LANES):
+            ranks[i].of[lane] = table[ranks[i].of[lane]].of[lane]
+    for lane in range(LANES):
+        most = max(most, table[columns.n_codes - 1].of[lane])
+    return most + 1
 
 
 @cython.final
@@ -62,9 +76,9 @@ cdef class DenseSplitter(Splitter):
     cdef Histogram histogram
     cdef RandomCuts cuts
     cdef Subtraction subtraction
-    # A node with fewer rows than bins, with the empty bins taken out.
+    # A node with far fewer rows than bins, with the empty bins taken out.
     cdef Row few_rows[N_CODES]
-    cdef uint8_t ranks[LANES][N_CODES]
+    cdef Bytes ranks[N_CODES]
 
     def __init__(
         self,
@@ -251,7 +265,8 @@ cdef class DenseSplitter(Splitter):
         cdef bint any_coarse = columns.any_coarse
         cdef int32_t feature
         cdef int lane
-        if not any_coarse and search.node.end - search.node.start < columns.n_codes:
+        cdef Py_ssize_t n_rows = search.node.end - search.node.start
+        if not any_coarse and 2 * n_rows < columns.n_codes:
             return self.search_ranks(search, features, &columns)
         self.histogram.fill(search, self.rows + search.node.start, &columns)
         self.to_beat = self.histogram.best(search, self.to_beat, any_coarse, splits)
@@ -272,16 +287,14 @@ cdef class DenseSplitter(Splitter):
     ) except -1 nogil:
         """Search a histogram of only the bins that the node's rows are in."""
         cdef Row* rows = self.rows + search.node.start
-        cdef Py_ssize_t i, n, n_rows = search.node.end - search.node.start, n_ranks = 0
+        cdef Py_ssize_t i, n_rows = search.node.end - search.node.start
         cdef Split splits[LANES]
         cdef Split* split
         cdef int lane
-        for lane in range(columns.n):
-            n = rank_codes(rows, n_rows, columns, lane, self.ranks[lane])
-            n_ranks = max(n_ranks, n)
+        columns.n_codes = rank_codes(rows, n_rows, columns, self.ranks)
+        columns.stride = LANES
         for lane in range(LANES):
-            columns.codes[lane] = self.ranks[min(lane, columns.n - 1)]
-        columns.stride, columns.n_codes = 1, n_ranks
+            columns.codes[lane] = &self.ranks[0].of[lane]
         for i in range(n_rows):
             self.few_rows[i] = Row(rows[i].weight, i, rows[i].count)
         self.histogram.fill(search, self.few_rows, columns)
@@ -300,7 +313,7 @@ cdef class DenseSplitter(Splitter):
     ) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(search.node.end - search.node.start):
-            if self.ranks[lane][i] == rank:
+            if self.ranks[i].of[lane] == rank:
                 return self.key(self.rows + search.node.start + i, feature)
         return MISSING
 

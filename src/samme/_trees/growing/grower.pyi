@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ class Grower:
         counts: NDArray[np.float32],
         n_classes: int,
         threads: Threads,
-        blocks: Sequence[slice],
+        by_block: Callable[[Callable[[slice], tuple[int, int]]], list[tuple[int, int]]],
     ) -> None: ...
     def grow(
         self,

@@ -253,7 +253,7 @@ cdef class Grower:
 
     cdef list workers
     cdef Worker leader
-    cdef object threads, blocks, pending
+    cdef object threads, by_block, pending
     cdef const int32_t[::1] order
     cdef const float[::1] counts
     cdef Row[::1] rows, spare_rows
@@ -261,10 +261,11 @@ cdef class Grower:
     cdef Py_ssize_t n_classes, n_threads, n_unfinished
     cdef Py_ssize_t most_handed_out, fewest_handed_out  # rows in a node
 
-    def __init__(self, splitters, order, labels, counts, n_classes, threads, blocks):
+    def __init__(self, splitters, order, labels, counts, n_classes, threads, by_block):
+        """`by_block` calls a function on each block of rows, and lists the results."""
         cdef Splitter splitter
         self.threads = threads
-        self.blocks = blocks
+        self.by_block = by_block
         self.n_threads = len(splitters)
         self.order = order
         self.counts = counts
@@ -292,7 +293,7 @@ cdef class Grower:
         cdef Worker worker
         cdef Py_ssize_t n = 0, start, size
         cdef Row* rows = &self.rows[0]
-        drawn = self.threads.map(partial(self.draw, weights, seed, rate), self.blocks)
+        drawn = self.by_block(partial(self.draw, weights, seed, rate))
         for start, size in drawn:
             memmove(rows + n, rows + start, size * sizeof(Row) * (n < start))
             n += size
@@ -332,11 +333,20 @@ cdef class Grower:
         cdef const int32_t* order = &self.order[0]
         cdef const float* counts = &self.counts[0]
         cdef Row* rows = &self.rows[start]
+        cdef uint8_t* takes_part = &self.goes_left[0]
         with nogil:
             for i in range(start, stop):
                 weight = weights[order[i]]
-                rows[n] = Row(max(weight, least), i, counts[i])
-                n += weight > (least * uniform(scramble(~seed, i)) if rate else 0)
+                rows[i - start] = Row(max(weight, least), i, counts[i])
+                takes_part[i] = weight > (
+                    least * uniform(scramble(~seed, i)) if rate else 0
+                )
+                n += takes_part[i]
+            if n < stop - start:  # apart, so that no store's address waits for a draw
+                n = 0
+                for i in range(start, stop):
+                    rows[n] = rows[i - start]
+                    n += takes_part[i]
         return start, n
 
     cdef share(self, work):

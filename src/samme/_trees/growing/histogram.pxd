@@ -83,31 +83,47 @@ cdef inline Columns columns_of(
 
 
 cdef inline void add_rows(
-    Lanes* cells, Row* row, Row* end, Row* last, Columns* columns, double sign
+    Lanes* cells,
+    Lanes* counts,
+    Row* row,
+    Row* end,
+    Row* last,
+    Columns* columns,
+    double sign,
 ) noexcept nogil:
-    """Add the rows' weights times `sign`, or if that is 0 their counts."""
+    """Add the rows' weights times `sign` to the cells, and count them if asked to."""
     cdef Columns own = columns[0]  # a copy can stay in registers
     cdef Py_ssize_t offset
-    cdef double amount
+    cdef Py_ssize_t codes[LANES]
+    cdef double weight, count
+    cdef int lane
     while row < end:
         prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
-        offset = row.index * own.stride
-        amount = sign * row.weight if sign else row.count
-        cells[own.codes[0][offset]].of[0] += amount
-        if own.n > 1:
-            cells[own.codes[1][offset]].of[1] += amount
-            add_pair(cells, &own, 2, offset, amount)
-            if own.n > 4:
-                add_pair(cells, &own, 4, offset, amount)
-                if own.n > 6:
-                    add_pair(cells, &own, 6, offset, amount)
+        offset, weight, count = row.index * own.stride, sign * row.weight, row.count
         row += 1
+        if own.n == 1:
+            codes[0] = own.codes[0][offset]
+            cells[codes[0]].of[0] += weight
+            if counts:
+                counts[codes[0]].of[0] += count
+            continue
+        for lane in range(4):
+            codes[lane] = own.codes[lane][offset]
+        for lane in range(4):
+            codes[4 + lane] = own.codes[4 + lane][offset]
+        for lane in range(0, LANES, 4):
+            if lane < own.n:
+                add_to_four(cells, codes, lane, weight)
+                if counts:
+                    add_to_four(counts, codes, lane, count)
 
 
-cdef inline void add_pair(
-    Lanes* cells, Columns* columns, int lane, Py_ssize_t offset, double amount
+cdef inline void add_to_four(
+    Lanes* cells, Py_ssize_t* codes, int lane, double amount
 ) noexcept nogil:
-    cdef double* first = &cells[columns.codes[lane][offset]].of[lane]
-    cdef double* second = &cells[columns.codes[lane + 1][offset]].of[lane + 1]
-    # Both loads before either store, which is faster where rows repeat a bin.
-    first[0], second[0] = first[0] + amount, second[0] + amount
+    """All loads come before any store, so that none waits for one."""
+    cdef double* a = &cells[codes[lane]].of[lane]
+    cdef double* b = &cells[codes[lane + 1]].of[lane + 1]
+    cdef double* c = &cells[codes[lane + 2]].of[lane + 2]
+    cdef double* d = &cells[codes[lane + 3]].of[lane + 3]
+    a[0], b[0], c[0], d[0] = a[0] + amount, b[0] + amount, c[0] + amount, d[0] + amount

@@ -43,23 +43,26 @@ cdef class Histogram:
         cdef Row* row = rows
         cdef Row* last = rows + (search.node.end - search.node.start - 1)
         cdef Lanes* cells
+        cdef Lanes* counts = self.slots.counts
+        cdef bint has_counts = search.limits.min_leaf_count > 0
         self.shape(search, columns.n_codes)
         for k in range(LANES if search.limits.directions else 0):
             n = min(k, columns.n - 1)
             self.directions.of[k] = direction_of(search.limits, columns.features[n])
             self.any_direction |= self.directions.of[k] != 0
+        if has_counts:
+            memset(counts, 0, self.n_codes * sizeof(Lanes))
         for k in range(search.n_classes):
             cells = self.cells + k * self.class_stride
             memset(cells, 0, self.n_codes * sizeof(Lanes))
             n = search.bounds[k + 1] - search.bounds[k]
-            add_rows(cells, row, row + n, last, columns, 1)
+            if has_counts:  # two calls, so that each is compiled without the test
+                add_rows(cells, counts, row, row + n, last, columns, 1)
+            else:
+                add_rows(cells, NULL, row, row + n, last, columns, 1)
             row += n
             cells[self.n_codes] = cells[MISSING]
-        if search.limits.min_leaf_count > 0:
-            cells = self.slots.counts
-            memset(cells, 0, self.n_codes * sizeof(Lanes))
-            add_rows(cells, rows, row, last, columns, 0)
-            cells[self.n_codes] = cells[MISSING]
+        counts[self.n_codes] = counts[MISSING]
         return 0
 
     cdef int load(
@@ -174,8 +177,12 @@ cdef vectorised cost_cuts(
     cdef Lanes lowest, count
     cdef int lane
     # Each side is summed from its own end: total minus left would lose light rows.
-    sweep(histogram, search, first, 1, &slots.left)
-    sweep(histogram, search, first + n - 1, -1, &slots.right)
+    if search.n_classes == 2 and not limits.entropy:
+        sweep_two(histogram, first, 1, &slots.left)
+        sweep_two(histogram, first + n - 1, -1, &slots.right)
+    else:
+        sweep(histogram, search, first, 1, &slots.left)
+        sweep(histogram, search, first + n - 1, -1, &slots.right)
     for lane in range(LANES):
         lowest.of[lane] = INFINITY
         count.of[lane] = 0
@@ -265,6 +272,28 @@ cdef inline void sweep(
                 totals.impurity[i].of[lane] = xlogx(totals.weight[i].of[lane])
                 for k in range(n_classes):
                     totals.impurity[i].of[lane] -= xlogx(sums[k].of[lane])
+        cells += step
+
+
+cdef inline void sweep_two(
+    Histogram histogram, Py_ssize_t code, int step, Sweep* totals
+) noexcept nogil:
+    """The same for Gini and two classes, whose sums can stay in registers."""
+    cdef Py_ssize_t i, stride = histogram.class_stride
+    cdef Lanes* cells = histogram.cells + code
+    cdef Lanes a, b
+    cdef int lane
+    for lane in range(LANES):
+        a.of[lane] = b.of[lane] = 0
+    for i in range(1, histogram.n_codes + 1):
+        for lane in range(LANES):
+            a.of[lane] += cells.of[lane]
+            b.of[lane] += cells[stride].of[lane]
+        for lane in range(LANES):
+            totals.weight[i].of[lane] = a.of[lane] + b.of[lane]
+            totals.impurity[i].of[lane] = gini(
+                a.of[lane] * b.of[lane], a.of[lane] + b.of[lane]
+            )
         cells += step
 
 

@@ -22,6 +22,8 @@ from samme._types import Labels, Matrix
 # Sums over rows are made by block, so blocks depend on the rows and never on threads.
 # Joining their sums is serial work, so k blocks need k * k times this many rows.
 BLOCK_UNIT, MOST_BLOCKS = 1500, 32
+# Under this many rows, a pass that does little with each is over before a thread wakes.
+LIGHT_ROWS = 250_000
 
 
 def spare_bytes(codes: NDArray) -> int:
@@ -50,6 +52,7 @@ class BinnedTable:
         n_blocks = min(1 << (isqrt(n // BLOCK_UNIT) // 2).bit_length(), MOST_BLOCKS)
         bounds = [n * block // n_blocks for block in range(n_blocks + 1)]
         self.blocks = [slice(*pair) for pair in pairwise(bounds)]
+        self.light_threads = threads if n >= LIGHT_ROWS else Threads(1)
         row_counts = np.ones(len(order), np.float32)
         if counts is not None:
             row_counts[:] = counts[order]
@@ -74,8 +77,9 @@ class BinnedTable:
                 SparseSplitter, self.bins, entries, zero_codes, shared, n_classes
             )
         splitters = [splitter() for _ in range(threads.count)]
+        by_block = partial(self.light_threads.map, tasks=self.blocks)
         self.grower = Grower(
-            splitters, order, labels, row_counts, n_classes, threads, self.blocks
+            splitters, order, labels, row_counts, n_classes, threads, by_block
         )
 
     @cached_property

@@ -22,8 +22,9 @@ cdef class Subtraction:
         """`labels` are in order, and `n_codes` has the number for each feature."""
         self.labels = labels
         self.n_classes, self.n_codes = labels[len(labels) - 1] + 1, n_codes.max()
-        self.bounds = np.empty(len(n_codes) + LANES)
-        size = self.bounds.nbytes * self.n_classes * self.n_codes
+        self.bounds = np.empty(len(n_codes))
+        size = sizeof(Lanes) * ((len(n_codes) + LANES - 1) // LANES)
+        size *= self.n_classes * self.n_codes
         self.n_kept = min(n_bytes // size, MOST_KEPT)
 
     def __dealloc__(self):
@@ -44,7 +45,7 @@ cdef class Subtraction:
         if (
             self.n_kept < 2
             or n <= LANES
-            or search.n_features < self.bounds.shape[0] - LANES  # they are drawn
+            or search.n_features < self.bounds.shape[0]  # they are drawn
             or limits_paths(search.limits)
             or n_rows(node) < self.n_classes * self.n_codes
         ):
@@ -71,7 +72,7 @@ cdef class Subtraction:
                 search, self.cells(kept, first, 0), self.n_codes, n_codes
             )
             lowest = self.histogram.lowest(search)
-            for lane in range(LANES):
+            for lane in range(min(<Py_ssize_t> LANES, n - first)):
                 self.bounds[first + lane] = lowest.of[lane] - doubt
             first += LANES
         if is_last:
@@ -107,6 +108,7 @@ cdef class Subtraction:
         cdef Py_ssize_t first, n, half
         cdef Columns columns
         cdef int32_t label
+        cdef Lanes* cells
         cdef Row* end
         while row <= last:
             label, end, n = self.labels[row.index], row, last + 1 - row
@@ -118,7 +120,8 @@ cdef class Subtraction:
             while first < self.n_features:
                 n = self.n_features - first
                 columns = columns_of(&self.codes, self.features + first, n)
-                add_rows(self.cells(kept, first, label), row, end, last, &columns, sign)
+                cells = self.cells(kept, first, label)
+                add_rows(cells, NULL, row, end, last, &columns, sign)
                 first += LANES
             row = end
 

@@ -1,5 +1,6 @@
 """Send all training rows down a tree, and total their weights by leaf and class."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Tally:
 
         numbers, *fields = zip(*table.threads.map(count, table.blocks), strict=True)
         self.groups = Groups(*map(np.concatenate, fields))
-        firsts = np.cumsum([0, *map(len, fields[0][:-1])])
+        firsts = accumulate(map(len, fields[0][:-1]), initial=0)
         # Each block's rows, their groups, and the group that these are counted from.
         orders = [table.order[block] for block in table.blocks]
         self.blocks = list(zip(orders, numbers, firsts, strict=True))

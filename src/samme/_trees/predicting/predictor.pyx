@@ -257,7 +257,7 @@ cdef class Predictor:
         for i, (tree, table) in enumerate(zip(trees, tables)):
             router = Router(tree)
             starts, labels, votes, width = table.starts, table.labels, table.values, 0
-            if (np.diff(table.starts) == 1).all():
+            if starts[1] == 1 and labels.shape[0] == len(tree.left):  # as in SAMME
                 width = 1
             elif n_classes * len(tree.left) <= 8 * len(table.values):
                 # Lists of uneven length cost more in wrong guesses than zeros do.
