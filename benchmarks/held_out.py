@@ -65,7 +65,7 @@ def main():
             rows.append([table, hint, *cells, ""][: 2 + len(names)])
             plain += [results] * (hint == "none")
     means = (f"{auc:.3f} / {loss:.3f}" for auc, loss in np.mean(plain, axis=0))
-    publish("ordered", ["Table", "Hint", *names], [*rows, ["mean", "none", *means]])
+    publish("hints", ["Table", "Hint", *names], [*rows, ["mean", "none", *means]])
 
     rows = []
     for name in OURS:

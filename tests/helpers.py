@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_array_equal
+from packaging.version import Version
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
+# Older trees miscount the rows around NaN. The oracle covers NaN under every version.
+PEER_SPLITS_NAN_WELL = Version(sklearn.__version__) >= Version("1.9")
 # Training rows, and then twice as many test rows, with a fifth of the labels redrawn.
 NOISY = make_classification(6000, flip_y=0.2, random_state=0)
 X, y, X_TEST, Y_TEST = (a[rows] for rows in np.s_[:2000, 2000:] for a in NOISY)

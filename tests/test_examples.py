@@ -1,9 +1,11 @@
 """The examples, and the snippets in the README and the docs, run as they stand."""
 
+import doctest
 import re
 import runpy
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,13 @@ SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+
+
+@pytest.mark.parametrize("module", ["samme._classifiers", "samme._cv_classifiers"])
+def test_the_examples_in_docstrings(module):
+    failed, attempted = doctest.testmod(import_module(module))
+    assert attempted
+    assert not failed
 
 
 def test_quick_start(capsys):

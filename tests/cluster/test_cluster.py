@@ -29,7 +29,7 @@ from sklearn.svm import SVC
 import samme
 from samme.inspection import encode
 
-distributed = pytest.importorskip("distributed")
+dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
 pd, spread = pytest.importorskip("pandas"), pytest.importorskip("samme.dask")
 
@@ -345,13 +345,13 @@ def test_an_interrupted_fit_releases_the_cluster(client, kind):
 
 
 def test_conflicting_rows_in_two_partitions_do_not_take_over(client):
-    X, y = make_classification(2000, flip_y=0.2, random_state=0)
-    model = spread.SAMMERClassifier(
-        learning_rate=1.0, min_samples_leaf=1, random_state=0
-    )
-    model.set_params(n_estimators=40, max_leaf_nodes=None)
-    model.fit(*chunked(np.vstack([X, X[:1]]), np.append(y, 1 - y[0]), chunks=1001))
-    assert min(member.get_n_leaves() for member in model.estimators_) > 10
+    """If the pair held all the weight, every member would get half of it wrong."""
+    rows = np.vstack([X[:1000], X[:1]])
+    labels = np.append(X[:1000, 0] > 0, X[0, 0] <= 0)
+    model = spread.SAMMERClassifier(n_estimators=12, learning_rate=1.0, random_state=0)
+    model.set_params(min_samples_leaf=1, max_leaf_nodes=None, max_features=None)
+    capped = model.fit(*chunked(rows, labels, chunks=501)).estimator_errors_
+    assert capped.max() < 0.45
 
 
 @pytest.mark.parametrize(
@@ -430,3 +430,19 @@ def test_constraints_hold(Spread):
     for fitted in model.fit(*chunked(X, y)), own.fit(*chunked(X, y)):
         assert_monotone(fitted.decision_function, X, directions)
     assert all(path <= {0, 1, 2} or path <= {3, 4} for path in paths(model))
+
+
+def test_a_partition_with_its_columns_swapped_is_refused(client):
+    frame = pd.DataFrame({"a": X[:200, 0], "b": X[:200, 1]})
+    parts = [frame[:100], frame[100:][["b", "a"]]]
+    table = dd.from_delayed([*map(dask.delayed, parts)], frame[:0], verify_meta=False)
+    with pytest.raises(ValueError, match=r"partition has the columns \['b', 'a'\]"):
+        spread.SAMMEClassifier(n_estimators=2).fit(table, y[:200])
+
+
+def test_dates_that_dask_made_into_text_get_its_remedy(client):
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=200).date})
+    with pytest.warns(
+        UserWarning, match=r"'day'.*to_datetime.*dataframe.convert-string"
+    ):
+        spread.SAMMERClassifier(n_estimators=2).fit(dd.from_pandas(frame, 2), y[:200])

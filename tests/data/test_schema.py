@@ -197,7 +197,7 @@ def odd_categories():
     values = {
         "intervals": pd.cut(np.arange(12), 3),
         "periods": days.to_period("W"),
-        "days": days,
+        "days": days[:6].repeat(2),
         "bytes": [b"\xff", b"a", b"b"] * 4,
         "tuples": pd.Series([(1, 2), (3, 4), (5, 6)] * 4),
         "floats": np.float32([0.1, 0.2, 0.3] * 4),

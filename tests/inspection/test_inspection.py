@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import tree, untied, with_holes
+from helpers import PEER_SPLITS_NAN_WELL, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB
@@ -88,10 +88,11 @@ def test_shap_values_add_up_to_the_scores(Booster, engine, labels, base):
     model = Booster(base, n_estimators=12, engine=engine, class_weight={1: 4})
     holes = with_holes(X)
     explainer = assert_shap_adds_up(model.fit(holes, labels), holes)
-    assert_allclose(
-        explainer.expected_value, model.decision_function(holes).mean(axis=0)
-    )
-    assert_shap_adds_up(model.fit(X, labels), holes)
+    if engine == "native" or PEER_SPLITS_NAN_WELL:
+        mean = model.decision_function(holes).mean(axis=0)
+        assert_allclose(explainer.expected_value, mean)
+    explainer = assert_shap_adds_up(model.fit(X, labels), holes)
+    assert_allclose(explainer.expected_value, model.decision_function(X).mean(axis=0))
     assert_shap_adds_up(model, sparse.csr_array(X * (X > 0)))
 
 

@@ -107,6 +107,24 @@ def test_words_and_dates_with_gaps_can_be_plotted():
     plt.close("all")
 
 
+def test_tools_that_need_numbers_get_the_numeric_columns():
+    plt = pytest.importorskip("matplotlib.pyplot")
+    plt.switch_backend("agg")
+    frame = messy()[0][["label", "price ($)", "when", "stamp"]].dropna()
+    model = SAMMEClassifier(n_estimators=3).fit(frame, frame["price ($)"] > 1.5)
+    explanation = shap_explainer(model)(frame)
+    numeric = explanation[:50][:, [1, 3]]
+    assert_allclose(numeric.data, frame.iloc[:50, [1, 3]], 1e-6)
+    shap.plots.violin(numeric, show=False)
+    cohorts = explanation.cohorts(2)
+    for name, part in cohorts.cohorts.items():
+        assert name.startswith("price ($)")
+        assert ((part[:, 1].data < 1.5) == ("<" in name)).mean() > 0.95
+        assert set(part.data[:, 0]) == set(frame["label"])
+    shap.plots.bar(cohorts.abs.mean(0), show=False)
+    plt.close("all")
+
+
 def test_plots_show_the_users_values_as_text():
     plt = pytest.importorskip("matplotlib.pyplot")
     plt.switch_backend("agg")

@@ -38,7 +38,10 @@ def test_models_of_every_format_predict_as_they_did(version, suffix):
             if version == 1:  # when that was the default
                 unfitted.set_params(learning_rate=1.0)
             assert repr(model) == repr(unfitted)
-            assert model.estimators_[-1].get_depth() > 0
+            if name == "mix":
+                assert "weekday of day" in model.derived_columns_
+            else:
+                assert model.estimators_[-1].get_depth() > 0
             assert model.feature_importances_.sum() == pytest.approx(1)
 
 
@@ -48,10 +51,16 @@ def test_a_stored_model_of_format_2_can_be_resumed():
 
     _, X, y = cases()["table"]
     model = joblib.load(STORED / "format_2/table.joblib")
-    before = model.predict_proba(X)
-    stages = list(model.set_params(n_estimators=8).fit(X, y).staged_predict(X))
+    spread = np.ptp(np.log(model.sample_weight_))
+    before, errors = model.decision_function(X), model.estimator_errors_
+    stages = list(
+        model.set_params(n_estimators=8).fit(X, y).staged_decision_function(X)
+    )
     assert len(stages) == 8
-    assert_array_equal(stages[4], model.classes_[before.argmax(axis=1)])
+    assert_allclose(stages[4], before, atol=1e-12)
+    assert_array_equal(model.estimator_errors_[:5], errors)
+    assert len({stage.tobytes() for stage in stages}) == 8
+    assert np.ptp(np.log(model.sample_weight_)) > spread  # the weights went on, too
 
 
 def through_joblib(model, path):

@@ -1,7 +1,7 @@
 """Save small models in the current format, with what they predict.
 
-Run it once for each new format, under the oldest supported scikit-learn. The files of
-a released format never change.
+Run it for each new format or case, under the oldest supported scikit-learn. It leaves
+the files that are there as they are.
 """
 
 import pickle
@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.datasets import load_iris
 from sklearn.tree import DecisionTreeClassifier
 
-from samme import SAMMEClassifier, SAMMERClassifier
+from samme import SAMMEClassifier, SAMMERClassifier, SAMMERClassifierCV
 from samme._model.saving import FORMAT
 from samme.compat import AdaBoostClassifier
 
@@ -32,6 +32,15 @@ def cases():
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(X[:, 0] * 10, "D")
     table = pd.DataFrame({"shop": shops, "day": days, "id": 20240100 + X[:, 1] * 10})
     few = {"n_estimators": 5, "random_state": 0}
+    steps = np.arange(600)
+    loans = pd.DataFrame(
+        {"due": 10.0 + steps * 37 % 101, "note": steps.clip(590).astype(str)}
+    )
+    loans["paid"] = loans["due"] * (0.9 + steps * 53 % 97 / 500)
+    loans["note"] = "note " + loans["note"]
+    loans["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(steps, "D")
+    is_late = ((loans["paid"] < loans["due"]) & (steps % 7 > 1)).to_numpy()
+    constraints = {"monotonic_cst": {"paid": -1}, "interaction_cst": "pairwise"}
     return {
         "samme": (SAMMEClassifier(**few), holes, y),
         "samme_r": (SAMMERClassifier(tree, class_weight={1: 3}, **few), X, y),
@@ -40,16 +49,21 @@ def cases():
         "compat": (AdaBoostClassifier(**few), X, y),
         "compat_r": (AdaBoostClassifier(tree, algorithm="SAMME.R", **few), X, y),
         "table": (SAMMERClassifier(warm_start=True, **few), table, names),  # since 2
+        "monotone": (SAMMEClassifier(**constraints, **few), loans, is_late),  # since 3
+        "mix": (SAMMERClassifierCV(cv=3, **few), loans, is_late),
     }
 
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"format_{FORMAT}"
-    folder.mkdir()
-    outputs = {}
+    folder.mkdir(exist_ok=True)
+    known = folder / "outputs.npz"
+    outputs = dict(np.load(known)) if known.exists() else {}
     for name, (model, X, y) in cases().items():
+        if f"{name}.predict" in outputs:
+            continue
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model.fit(X, y)))
         joblib.dump(model, folder / f"{name}.joblib")
         for method in METHODS:
             outputs[f"{name}.{method}"] = np.array(getattr(model, method)(X).tolist())
-    np.savez_compressed(folder / "outputs.npz", **outputs)
+    np.savez_compressed(known, **outputs)

@@ -4,12 +4,11 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-import sklearn
+from helpers import PEER_SPLITS_NAN_WELL
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import Oracle, shares_without
-from packaging.version import Version
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
@@ -22,8 +21,6 @@ from samme._trees.sklearn_bridge import from_sklearn
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-# Older trees miscount impurity around NaN. The oracle covers NaN under every version.
-PEER_SPLITS_NAN_WELL = Version(sklearn.__version__) >= Version("1.9")
 SEEDS = st.integers(0, 2**32 - 1)
 COLUMNS = {
     "continuous": lambda rng, n: rng.normal(size=n),
@@ -101,6 +98,17 @@ def test_subtraction_changes_no_tree(problem, base, seed, max_bins):
         summed = first_tree(base, X, y, weights, seed, max_bins=max_bins)
     assert_array_equal(subtracted.tree_.feature, summed.tree_.feature)
     assert_array_equal(subtracted.tree_.threshold, summed.tree_.threshold)
+
+
+@pytest.mark.parametrize("spread", [0, 15])
+def test_subtraction_changes_no_deep_tree_of_close_rivals(spread):
+    """On noise, a bound that is slightly too high rules the best feature out."""
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(4000, 20)), rng.integers(3, size=4000)
+    problem = DecisionTreeClassifier(), X, y, 10 ** -rng.uniform(0, spread, 4000), 0
+    subtracted = first_tree(*problem)
+    with patch.object(prepare, "spare_bytes", return_value=0):
+        assert_array_equal(subtracted.tree_.feature, first_tree(*problem).tree_.feature)
 
 
 @given(problems((1, 300)), TREES, SEEDS, st.sampled_from([None, 2, 5, 255]))

@@ -91,8 +91,8 @@ class Numbers:
 
 @dataclass
 class Categories:
-    """With no `places`, a category is its position in `values`. A column that was empty
-    in training has no categories, and all that it holds later is missing.
+    """`places` are the categories' numbers; with none, those are their positions. A
+    column that was empty in training has none, and all that it holds later is missing.
     """
 
     values: list

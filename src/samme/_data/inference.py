@@ -29,6 +29,11 @@ DISGUISES = {
         r"|\d+(,\d+)+(\.\d+)?|\d+(\.\d{3})+,\d+)"
     ),
 }
+REMEDIES = {
+    "dates": "convert it to dates with to_datetime. Dask turns date objects into such "
+    "text, unless its setting dataframe.convert-string is False.",
+    "numbers": "convert it to numbers.",
+}
 
 
 def infer(
@@ -163,10 +168,10 @@ def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None
         is_amount = any(n % 1 for n in amounts) or len(amounts) > max(MANY, n_rows / 2)
         are_codes = len(set(amounts)) < len(amounts) <= MANY  # such as 1.1 and 1.10
         return Numbers() if is_amount and not are_codes else None
-    are_marks = len(odd) <= 3 and not re.search(r"\d", "".join(odd))
+    are_gap_words = len(odd) <= 3 and not re.search(r"\d", "".join(odd))
     are_few = len(odd) <= len(amounts) / 10
-    if are_few or (are_marks and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
-        warn_of_marks(name, odd[0], f"{n_odd_rows} of {n_rows}")
+    if are_few or (are_gap_words and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
+        warn_of_gap_words(name, odd[0], f"{n_odd_rows} of {n_rows}")
         return Numbers(missing=odd)
     return None
 
@@ -180,8 +185,7 @@ def _warn_if_disguised(name: ColumnName, counts: Mapping[Plain, int]) -> bool:
             warn(
                 f"Column {name!r} holds {meaning} written as text, such as "
                 f"{min(matches)!r}, which are taken as categories with no order. "
-                f"Convert it to {meaning}, or make it a category to say that you mean "
-                "this."
+                f"Make it a category to say that you mean this, or {REMEDIES[meaning]}"
             )
             return True
     return False
@@ -197,9 +201,9 @@ def _warn_if_mostly_distinct(name: ColumnName, novelty: float) -> None:
         )
 
 
-def warn_of_marks(name: ColumnName, mark: str, how_many: str) -> None:
+def warn_of_gap_words(name: ColumnName, word: str, how_many: str) -> None:
     warn(
-        f"Column {name!r} holds numbers, and in {how_many} rows text such as {mark!r}, "
+        f"Column {name!r} holds numbers, and in {how_many} rows text such as {word!r}, "
         "which is taken as missing. Correct those values, or make the column a "
         "category if it holds codes."
     )

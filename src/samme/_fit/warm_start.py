@@ -115,9 +115,14 @@ class Replay:
 
     def fit(self) -> Fit:
         member, tolerance = next(self.members)
+        self.recorded_error = member.error
         fit = self.learner.recall(member)
         _require(abs(self.learner.error(fit) - member.error) <= tolerance, OTHER_DATA)
         return fit
+
+    def error(self, fit: Fit) -> float:
+        """So that the member keeps its vote, even if the weights now differ."""
+        return self.recorded_error
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.learner, name)

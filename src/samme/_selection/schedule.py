@@ -16,7 +16,7 @@ from samme._selection.trial import Trial
 from samme._types import Floats
 
 FIRST_RUN = 100  # rounds, after which boosting may start again
-MARKS = 1, 5, N_ROUNDS  # rounds at which the trial is measured; then each doubling
+MEASURED_AT = 1, 5, N_ROUNDS  # rounds of the trial; then at each doubling
 CLEAR_GAIN = 2  # standard errors
 
 
@@ -81,15 +81,15 @@ class Schedule(Calibrator):
         n_rounds = stages / self.speed_up
         n_doublings = np.floor(np.log2(n_rounds / N_ROUNDS)).clip(0)
         n_doublings[stages <= FIRST_RUN] = 0
-        marks = [
-            *MARKS,
+        rounds = [
+            *MEASURED_AT,
             *(N_ROUNDS * 2 ** (n + 1) for n in range(int(n_doublings.max()))),
         ]
-        places = np.interp(np.log(n_rounds), np.log(marks), range(len(marks)))
-        places = np.minimum(places, len(MARKS) - 1 + n_doublings)
-        lower, upper = places.astype(int), np.ceil(places).astype(int)
-        for mark in marks[len(self.measured) : upper.max() + 1]:
-            summary = self.trial().summary(mark, self.yardstick)
+        positions = np.interp(np.log(n_rounds), np.log(rounds), range(len(rounds)))
+        positions = np.minimum(positions, len(MEASURED_AT) - 1 + n_doublings)
+        lower, upper = positions.astype(int), np.ceil(positions).astype(int)
+        for n in rounds[len(self.measured) : upper.max() + 1]:
+            summary = self.trial().summary(n, self.yardstick)
             self.measured = np.vstack([self.measured, summary])
         below, above = self.measured[lower], self.measured[upper]
-        return below + (places - lower)[:, None] * (above - below)
+        return below + (positions - lower)[:, None] * (above - below)

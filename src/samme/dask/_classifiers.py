@@ -25,7 +25,7 @@ from samme._threads import Threads
 from samme._types import Table as AnyTable
 from samme.dask._cluster import Cluster
 from samme.dask._pairing import ByRow, Collection, as_computed, paired
-from samme.dask._reading import with_all_marks
+from samme.dask._reading import with_all_gap_words
 from samme.dask._run import MOST_GATHERED, run
 from samme.dask._table import Table
 
@@ -87,7 +87,9 @@ class ClusterBooster(local.Booster):
             with self._refitting(sample.X):
                 target = read_target(sample.y)
                 data = Dataset.read(sample.X, target, sample.weights, reading)
-                data = data._replace(schema=with_all_marks(data.schema, sample, table))
+                data = data._replace(
+                    schema=with_all_gap_words(data.schema, sample, table)
+                )
                 if X_val is not None:
                     X_val = self._checked(validation[0], data.schema)
                     data = data.with_validation(X_val, *validation[1:])

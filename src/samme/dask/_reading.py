@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from samme._data.columns import Numbers
 from samme._data.containers import as_table, columns_of
 from samme._data.hashing import hash_rows
-from samme._data.inference import warn_of_marks
+from samme._data.inference import warn_of_gap_words
 from samme._data.schema import Schema
 from samme._data.values import NUMBER, as_number
 from samme._selection.folds import N_PARTS, Runs
@@ -64,8 +64,8 @@ class Reader:
         return Rows.of(X, labels, block.weights / self.mean_weight, keys, parts)
 
 
-def with_all_marks(schema: Schema, sample: Block, table: Table) -> Schema:
-    """Text among numbers marks a gap, and a rare mark may not be in the sample."""
+def with_all_gap_words(schema: Schema, sample: Block, table: Table) -> Schema:
+    """A word among numbers stands for a gap, and the sample may lack a rare one."""
     if schema.columns is None:
         return schema
     names = {
@@ -75,18 +75,20 @@ def with_all_marks(schema: Schema, sample: Block, table: Table) -> Schema:
     }
     if not names:
         return schema
-    found = table.cluster.run([delayed(_marks)(b, list(names)) for b in table.blocks])
+    found = table.cluster.run(
+        [delayed(_gap_words)(b, list(names)) for b in table.blocks]
+    )
     columns: dict[int, Any] = dict(schema.columns)
     for j, name in names.items():
-        if marks := sorted(set().union(*(own[j] for own in found))):
+        if words := sorted(set().union(*(own[j] for own in found))):
             column = columns.get(j, Numbers())
             if not column.missing:  # or else the sample has given its warning
-                warn_of_marks(name, marks[0], "a few")
-            columns[j] = replace(column, missing=marks)
+                warn_of_gap_words(name, words[0], "a few")
+            columns[j] = replace(column, missing=words)
     return Schema(schema.names, columns)
 
 
-def _marks(block: Block, positions: list[int]) -> dict[int, set[str]]:
+def _gap_words(block: Block, positions: list[int]) -> dict[int, set[str]]:
     return {
         j: {v for v in cells.distinct if isinstance(v, str) and as_number(v) is None}
         for j, cells in enumerate(columns_of(block.X))

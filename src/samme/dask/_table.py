@@ -1,5 +1,6 @@
 """A table in Dask's collections: its blocks, a census and a fair sample."""
 
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -40,10 +41,15 @@ class Block(NamedTuple):
         return Block(joined(X), joined(y), joined(weights), keys)
 
 
-def _block(parts: list) -> Block:
+def _block(parts: list, names: list | None) -> Block:
     X, y, weights, groups = parts
     if not len(X):
         return Block(X, np.empty(0), np.empty(0))
+    if names is not None and list(X.columns) != names:
+        raise ValueError(
+            f"A partition has the columns {list(X.columns)!s:.300}, but the frame says "
+            f"{names!s:.300}. Give every partition the same columns in the same order."
+        )
     weights = read_weights(weights, len(X), may_be_zero=True)
     keys = None if groups is None else read_groups(groups, len(X))
     return Block(X, read_target(y).y, weights, keys)
@@ -119,7 +125,9 @@ class Table:
             read_target(y)
         self.cluster = cluster
         by_row = {f"y{suffix}": y, f"sample_weight{suffix}": weights, "groups": groups}
-        blocks = [*map(delayed(_block), paired(X, cluster, **by_row))]
+        names = list(X.columns) if hasattr(X, "columns") and X.ndim == 2 else None
+        read = delayed(partial(_block, names=names))
+        blocks = [*map(read, paired(X, cluster, **by_row))]
         counts = cluster.run([*map(delayed(_census), blocks)])
         self.blocks = [b for b, own in zip(blocks, counts, strict=True) if len(own[0])]
         if not any(n for *_, n in counts):

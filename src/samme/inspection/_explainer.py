@@ -17,6 +17,7 @@ from samme._trees.tree import Tree
 from samme._types import ColumnName, Table
 from samme.inspection._encode import Encoded, encode
 from samme.inspection._encoded_copy import is_encoded_copy
+from samme.inspection._explanation import Explanation, simplest
 
 MISSING = "(missing)"
 # The rounding error of shap's algorithm doubles with about each column on a path.
@@ -54,6 +55,7 @@ class Explainer(shap.TreeExplainer):
             values = self._as_given(_as_rows(X), np.atleast_2d(matrix))
             explanation.data = values = values.reshape(matrix.shape)
             explanation.display_data = np.vectorize(_escaped, [object])(values)
+            explanation.__class__ = Explanation
         return explanation
 
     def _as_given(self, X: Table, matrix: NDArray) -> NDArray:
@@ -64,8 +66,7 @@ class Explainer(shap.TreeExplainer):
                 distinct, positions = cells.factorised()
                 shown = [_shown(value, schema.column(j)) for value in distinct]
                 values[:, j] = np.array(shown, object)[positions]
-        has_text = any(isinstance(value, str) for value in values.flat)
-        return values if has_text else values.astype(float)
+        return simplest(values)
 
     def shap_values(self, X: Table, *arguments: object, **options: object) -> NDArray:
         values = super().shap_values(self._completed(X), *arguments, **options)
