@@ -54,12 +54,16 @@ def measure(name, split, seed, **options):
     }
 
 
-def measure_quick(split, seed):
+def measure_quick(split, seed, is_ordered):
     """By model. Times are also given over LightGBM's."""
     results = {}
     for name in (name for name in MODELS if name not in SLOW_PEERS):
-        is_tuned = name == "LightGBM, tuned"
-        options = {"seconds": results["SAMME.R CV"]["seconds"]} if is_tuned else {}
+        options = {}
+        if name == "LightGBM, tuned":
+            options = {
+                "seconds": results["SAMME.R CV"]["seconds"],
+                "is_ordered": is_ordered,
+            }
         results[name] = measure(name, split, seed, **options)
     unit = results["LightGBM"]["seconds"]
     return {n: r | {"times_lightgbm": r["seconds"] / unit} for n, r in results.items()}
@@ -75,10 +79,12 @@ def measure_slow(name, split):
     return {k: round(v, 4) for k, v in (own | {"times_lightgbm": ratio}).items()}
 
 
-def collect(splits, slow, n_jobs):
+def collect(splits, slow, n_jobs, is_ordered):
     """A row for each table, model and seed. `slow` has results by peer and table."""
     tasks = [(table, seed) for table in splits for seed in SEEDS]
-    runs = Parallel(n_jobs)(delayed(measure_quick)(splits[t], s) for t, s in tasks)
+    runs = Parallel(n_jobs)(
+        delayed(measure_quick)(splits[t], s, is_ordered) for t, s in tasks
+    )
     rows = [
         {"table": table, "seed": seed, "model": name, **result}
         for (table, seed), by_model in zip(tasks, runs, strict=True)
@@ -167,7 +173,10 @@ def draw(by_suite):
 def compare_csv(options):
     split = from_csv(options.csv, options.label, options.dates, options.in_order)
     slow = {name: {"yours": measure_slow(name, split)} for name in options.slow}
-    publish("yours", *summary(collect({"yours": split}, slow, options.jobs)))
+    publish(
+        "yours",
+        *summary(collect({"yours": split}, slow, options.jobs, options.in_order)),
+    )
 
 
 def compare_suites(options):
@@ -181,7 +190,7 @@ def compare_suites(options):
         for name in options.slow:
             own = {table: measure_slow(name, split) for table, split in splits.items()}
             slow[name] = slow.get(name, {}) | own
-        by_suite[suite] = collect(splits, slow, options.jobs)
+        by_suite[suite] = collect(splits, slow, options.jobs, suite == "ordered")
         publish_suite(suite, by_suite[suite])
     if options.folder:
         STORED.write_text(json.dumps(slow, indent=1) + "\n")

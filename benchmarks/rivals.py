@@ -72,16 +72,17 @@ class TunedLightGBM:
     """
 
     def __init__(self, seed, X):
-        self.seed, self.seconds = seed, 0
+        self.seed, self.seconds, self.is_ordered = seed, 0, False
 
-    def set_params(self, seconds):
-        self.seconds = seconds
+    def set_params(self, seconds, is_ordered):
+        self.seconds, self.is_ordered = seconds, is_ordered
 
     def fit(self, X, y):
         deadline = time.process_time() + 0.8 * self.seconds
         rng, options, trials = np.random.default_rng(self.seed), {}, []
         rows = getattr(X, "iloc", X)
-        seen, unseen = next(StratifiedKFold(5).split(X, y))
+        mixing = {} if self.is_ordered else {"shuffle": True, "random_state": self.seed}
+        seen, unseen = next(StratifiedKFold(5, **mixing).split(X, y))
 
         def watch(state):
             losses.append(state.evaluation_result_list[0][2])

@@ -21,7 +21,7 @@ N_ROUNDS = 25  # of a trial
 FIRST_LOOK, HOPELESS = 8, 3
 # Deep trees gain most from the full fit's further rounds and rows. So the first rung's
 # loss is lowered by a share of what it has gained, or of what is left if that is less,
-# and each later rung's by half the share before. The share grows as the table doubles.
+# and the later rungs' by shares that fall evenly to 0. They grow as the table doubles.
 CREDIT, CREDIT_PER_DOUBLING = 0.08, 0.03
 TIE = 0.3  # standard errors, within which the simpler tree wins
 CLEAN = 0.15  # of the base rate's loss: if less is left, labels are clean
@@ -69,7 +69,8 @@ class Pilot:
     def _expected_loss(self, number: int, n_rounds: int) -> float:
         """Of the full fit."""
         loss = self._loss(number, n_rounds)
-        loss -= self.credit / 2**number * min(loss, max(self.base_loss - loss, 0))
+        credit = self.credit * (1 - number / SMALLEST)
+        loss -= credit * min(loss, max(self.base_loss - loss, 0))
         return loss * (1 - self.recurring * (self.rungs[number].min_samples_leaf <= 2))
 
     def _loss(self, number: int, n_rounds: int) -> float:
