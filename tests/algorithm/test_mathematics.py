@@ -14,7 +14,9 @@ from sklearn.ensemble import AdaBoostClassifier
 from stored.make_real_boosting import CASES, fit_case
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._algorithm.coding import centre, symmetric_code
+from samme._algorithm.coding import centre, log_probabilities, symmetric_code
+from samme._algorithm.rules import Samme, SammeR
+from samme._algorithm.table import ClassTable
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -167,3 +169,19 @@ def test_a_numeric_temperature_gives_the_papers_probabilities(Booster):
     assert model.temperature_ == 2.5
     assert_allclose(model.predict_proba(X), expected)
     assert_allclose(model.predict_log_proba(X), np.log(expected))
+
+
+def test_a_perfect_member_has_half_a_row_wrong_and_no_less_than_any_earlier_vote():
+    rule = Samme(n_classes=3, learning_rate=1.0)
+    assert rule.member_weight(0, [1.0], 99) == pytest.approx(np.log(2 * 99.5 / 0.5))
+    assert rule.member_weight(0, [1.0, 30.0], 99) == 30
+
+
+def test_smoothing_mixes_in_the_uniform_distribution():
+    p = np.array([[0.7, 0.3, 0.0]])
+    votes = SammeR(3, 1.0, smoothing=0.3).votes(ClassTable.from_dense(p), 1.0)
+    assert_allclose(centre(votes.to_dense(3)), 2 * centre(np.log(0.7 * p + 0.1)))
+
+
+def test_log_probabilities_stay_finite_where_the_logits_overflow():
+    assert np.isfinite(log_probabilities(np.array([[1e300, -1e300]]), 1e-100)).all()

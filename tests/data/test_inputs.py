@@ -204,3 +204,8 @@ def test_a_bad_parameter_is_named(model, name, value):
 def test_a_bad_parameter_of_the_tree_is_named(model):
     with pytest.raises(ValueError, match="max_depth"):
         model.set_params(estimator=tree(-1)).fit(X, y)
+
+
+def test_a_negative_weight_is_refused_by_name(model, wine):
+    with pytest.raises(ValueError, match=r"Negative values in sample_weight\. Use"):
+        model.fit(*wine, np.arange(178) - 1)

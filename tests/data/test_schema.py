@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 from helpers import assert_same_model, tree
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB
 
@@ -326,3 +326,9 @@ def test_odd_labels_are_scored_or_refused_with_a_remedy():
     assert fitted(X, y=y).score(X, y) == 1
     with pytest.raises(ValueError, match=r"Interval.*to strings"):
         fitted(X, y=pd.cut(K, 3))
+
+
+def test_dates_beyond_those_of_training_keep_their_distances():
+    days = pd.DataFrame({"day": pd.date_range("2020", periods=41)})
+    model = fitted(days[10:30])
+    assert_allclose(np.diff(encode(model, days)[:, 0]), 1, rtol=1e-5)

@@ -91,7 +91,7 @@ def test_a_category_that_read_csv_takes_for_a_gap_gets_a_warning(model, word):
         model.set_params(n_estimators=3).fit(table, labels).predict(later)
     with warnings.catch_warnings(action="error"):
         model.predict(table)
-        model.fit(table.mask(table == "Graz"), labels).predict(later.dropna())
+        model.fit(table.mask(table == "Graz"), labels).predict(later)
         model.fit(TOWNS.assign(one=1), labels).predict(later)
 
 
@@ -120,6 +120,14 @@ def test_codes_of_one_row_each_get_a_warning_and_stay_numbers_in_onnx(model):
     session = runtime.InferenceSession(to_onnx(model, "columns").SerializeToString())
     _, p = session.run(None, {c: table[[c]].to_numpy(float) for c in table})
     assert_allclose(p, model.predict_proba(table), atol=1e-6)
+
+
+def test_rows_of_weight_0_bring_no_category_into_the_model(model):
+    table = pd.concat([TOWNS, pd.DataFrame({"town": ["Left Out"] * 5})])
+    model.set_params(n_estimators=3).fit(
+        table, table["town"] == "Lyon", np.arange(305) < 300
+    )
+    assert b"Left Out" not in pickle.dumps(model)
 
 
 def test_a_polars_frame_of_one_wide_column(model):

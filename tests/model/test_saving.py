@@ -51,7 +51,6 @@ def test_a_stored_model_of_format_2_can_be_resumed():
 
     _, X, y = cases()["table"]
     model = joblib.load(STORED / "format_2/table.joblib")
-    spread = np.ptp(np.log(model.sample_weight_))
     before, errors = model.decision_function(X), model.estimator_errors_
     stages = list(
         model.set_params(n_estimators=8).fit(X, y).staged_decision_function(X)
@@ -60,7 +59,8 @@ def test_a_stored_model_of_format_2_can_be_resumed():
     assert_allclose(stages[4], before, atol=1e-12)
     assert_array_equal(model.estimator_errors_[:5], errors)
     assert len({stage.tobytes() for stage in stages}) == 8
-    assert np.ptp(np.log(model.sample_weight_)) > spread  # the weights went on, too
+    new_votes = stages[-1] - stages[4]
+    assert np.mean(model.classes_[new_votes.argmax(axis=1)] == y) > 0.95
 
 
 def through_joblib(model, path):

@@ -109,3 +109,9 @@ def test_a_column_of_rare_words_alone_is_learnt(model):
     assert (
         model.fit(words[:2500], labels[:2500]).score(words[2500:], labels[2500:]) > 0.9
     )
+
+
+def test_the_sign_of_zero_does_not_part_copies():
+    rows = np.vstack([X[:50], X[:1]])
+    rows[[0, -1], 0] = 0.0, -0.0
+    assert len(observations(rows, y[np.r_[:50, 0]], np.ones(51)).rows) == 50

@@ -16,7 +16,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 
-from samme._selection.folds import Folds
+from samme._selection.folds import Folds, stratified_part
 
 X, y, GROUPS = customers(50)
 ROWS = np.arange(400)
@@ -172,3 +172,14 @@ def test_a_warm_start_needs_the_same_folds(Booster):
         model.fit(X, y, groups=GROUPS // 2)
     with pytest.raises(ValueError, match="cv changed"):
         model.set_params(cv=3).fit(X, y, groups=GROUPS)
+
+
+def test_a_stratified_part_leaves_each_class_a_row():
+    labels = np.array([0, 0, 1, 2, 2, 2])
+    assert_array_equal(stratified_part(labels, 6, np.arange(6)), [0, 3, 4])
+
+
+@pytest.mark.parametrize(("period", "n_folds"), [(2, 1), (400, 4)])
+def test_a_rare_class_takes_more_folds(period, n_folds):
+    labels = (np.arange(8000) % period == 0).astype(np.int32)
+    assert len(Folds(0).split(np.arange(8000), labels)) == n_folds

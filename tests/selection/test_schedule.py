@@ -73,3 +73,10 @@ def test_nothing_depends_on_the_number_of_rounds(Booster, planned, options):
 def test_verbose_says_when_boosting_starts_again(Booster, capsys):
     Booster(n_estimators=101, verbose=1, random_state=0).fit(*TRAIN)
     assert "over 100 rounds, so boosting starts again" in capsys.readouterr().err
+
+
+def test_the_mean_risk_stays_over_several_runs(Booster):
+    is_rare = TRAIN[1] & (np.arange(1500) % 4 == 0)
+    model = Booster(n_estimators=400, random_state=0).fit(X[:1500], is_rare)
+    risks = [p[:, 1].mean() for p in model.staged_predict_proba(X[1500:])]
+    assert risks[-1] == pytest.approx(risks[99], rel=0.1)

@@ -33,7 +33,10 @@ from samme._data.dataset import Part
 from samme._data.derived import DAY, Derived
 from samme._selection import search
 from samme._selection.calibration import ScoredLabels, proportions
+from samme._selection.candidates import Extension
+from samme._selection.screening import most_telling
 from samme._selection.selection import AutomaticSelection
+from samme._threads import Threads
 from samme.inspection import BoostingCurveDisplay, SearchDisplay, encode, margins
 
 BOTH = [SAMMEClassifierCV, SAMMERClassifierCV]
@@ -108,6 +111,7 @@ def test_the_mix_is_no_worse_than_the_plain_model_and_its_folds_say_so(CV):
     assert results["rounds"].sum() == model.n_estimators_
     assert_allclose(results["rounds"], 400 * results["weight"], atol=4)
     assert results["candidate"].is_unique
+    assert not results["weight"].between(0, 0.05, "neither").any()
 
 
 def test_no_column_is_derived_where_one_decides_alone():
@@ -119,6 +123,32 @@ def test_no_column_is_derived_where_one_decides_alone():
             .fit(X, 4 * X[:, 0] + rng.logistic(size=1500) > 2)
             .derived_columns_
         )
+
+
+def test_a_derived_column_with_no_clear_gain_is_dropped():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(1500, 8))
+    useless = Extension([Derived("-", (3, 4))])
+    with patch.object(search.Search, "derive", return_value=useless):
+        model = quick().fit(X, 4 * X[:, 0] + rng.logistic(size=1500) > 2)
+    assert "x3 - x4" in model.cv_results_["derived_columns"]
+    assert not model.derived_columns_
+
+
+def test_of_columns_that_tell_the_same_only_one_is_taken():
+    rng = np.random.default_rng(0)
+    telling, noise = rng.integers(8, size=(2, 4000), dtype=np.uint8)
+    labels = (rng.random(4000) < 0.4 + 0.2 * (telling % 2)).astype(int)
+    rows = Part.whole(labels, labels, labels, np.ones(4000))
+    scored = ScoredLabels([[rows]], [1], np.bincount(labels) / 4000)
+    columns = [noise, telling, 7 - telling]
+    assert most_telling(columns, np.zeros((2, 4000)), scored, Threads(1)) == [1]
+
+
+def test_a_division_by_zero_is_missing():
+    sources = np.array([[1.0, 0, -1, 1], [0, 0, 0, 2]])
+    quotients = Derived("/", (0, 1)).values(sources.__getitem__)
+    assert_array_equal(quotients, [np.nan, np.nan, np.nan, 0.5])
 
 
 def test_derived_columns_are_found_and_named(on_contracts):
