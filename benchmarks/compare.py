@@ -19,6 +19,13 @@ from suites import SUITES, from_csv, load
 from threadpoolctl import threadpool_limits
 
 SEEDS = range(3)
+LABEL_OFFSETS = {
+    "SAMME": (-12, 7),
+    "SAMME.R": (-12, -13),
+    "SAMME CV": (6, 1),
+    "SAMME.R CV": (5, -10),
+    "ChimeraBoost": (-56, -11),
+}
 STORED = Path(__file__).with_name("slow_peers.json")  # their last run
 
 
@@ -158,7 +165,7 @@ def draw(by_suite):
         ):
             color = "C0" if name in OURS | OURS_CV else "0.4"
             ax.plot(*point, "o", color=color)
-            place = (5, -9 if "SAMME.R" in name else 3)
+            place = LABEL_OFFSETS.get(name, (5, 3))
             style = {"textcoords": "offset points", "color": color, "fontsize": 8}
             ax.annotate(name, point, place, **style)
         ax.set(xscale="log", title=f"12 {suite} tables: lower left is better")

@@ -65,7 +65,7 @@ class SearchDisplay:
         ax.set_yticks(places, names.tolist())
         ax.set(xlabel="Out-of-fold log loss", ylim=(len(names) - 0.5, -0.5))
         if columns := max(derived.tolist()):
-            title = as_plot_text(fill(f"Derived columns: {columns}", 60))
+            title = as_plot_text(fill(f"Derived columns: {columns}", 45))
             ax.set_title(title, loc="left", fontsize="medium")
         ax.margins(x=0.12)
         ax.grid(axis="y", alpha=0.3)
