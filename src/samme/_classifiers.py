@@ -59,7 +59,7 @@ class Boosts(AdditiveClassifier):
 
 
 @dataclass(eq=False, repr=False)
-class Booster(CallbackSupport, Boosts, BoostedClassifier):
+class Booster(Boosts, CallbackSupport, BoostedClassifier):
     estimator: Estimator | None = None
     _: KW_ONLY
     n_estimators: int = 100
