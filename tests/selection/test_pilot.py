@@ -5,9 +5,11 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from helpers import customers, loss, tree
+from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, ShuffleSplit, TimeSeriesSplit
 
+from samme import SAMMERClassifier
 from samme._selection.pilot import DEEPEST, SMALL, SMALLEST, Pilot
 
 X, y, GROUPS = customers(400)
@@ -79,6 +81,13 @@ def test_a_hopeless_trial_of_deep_trees_ends_early(model):
     trials = piloted(model, X, X[:, 0] + rng.logistic(size=20_000) > 0).trials
     n_rounds = {n: len(t.learners[0].ensemble.members) for n, t in trials.items()}
     assert (n_rounds[DEEPEST], n_rounds[SMALL], n_rounds[SMALLEST]) == (8, 25, 25)
+
+
+def test_a_large_table_gets_the_quicker_of_two_deep_trees_that_are_level():
+    options = {"n_informative": 20, "flip_y": 0.05, "random_state": 0}
+    X, y = make_classification(100_000, 40, **options)
+    model = SAMMERClassifier(n_estimators=1, random_state=0).fit(X, y)
+    assert model.estimator_.splitter == "random"
 
 
 def test_copies_that_will_go_on_arriving_get_trees_that_recall_them(model):

@@ -21,8 +21,9 @@ N_ROUNDS = 25  # of a trial
 FIRST_LOOK, HOPELESS = 8, 3
 # Deep trees gain most from the full fit's further rounds and rows. So the first rung's
 # loss is lowered by a share of what it has gained, or of what is left if that is less,
-# and the later rungs' by shares that fall evenly to 0. They grow as the table doubles.
-CREDIT, CREDIT_PER_DOUBLING = 0.08, 0.03
+# and the later rungs' by shares that fall evenly to 0.
+CREDIT = 0.08
+CREDIT_PER_DOUBLING = 0.03  # of the table past the trials' rows, for the first rung
 TIE = 0.3  # standard errors, within which the simpler tree wins
 CLEAN = 0.15  # of the base rate's loss: if less is left, labels are clean
 COSTLY = 200_000  # rows times classes, past which such labels get only one trial
@@ -34,7 +35,7 @@ class Pilot:
         new rows will be copies of its own, which only the deepest trees recall.
         """
         self.testbed, self.recurring = testbed, recurring
-        self.credit = CREDIT + CREDIT_PER_DOUBLING * log2(n_times_more)
+        self.n_doublings = log2(n_times_more)
         self.rungs = LADDERS[testbed.config.rule.name]
         self.base_loss = float(entr(testbed.held_out.shares).sum())
         self.trials: dict[int, Trial] = {}
@@ -69,7 +70,8 @@ class Pilot:
     def _expected_loss(self, number: int, n_rounds: int) -> float:
         """Of the full fit."""
         loss = self._loss(number, n_rounds)
-        credit = self.credit * (1 - number / SMALLEST)
+        credit = CREDIT * (1 - number / SMALLEST)
+        credit += CREDIT_PER_DOUBLING * self.n_doublings * (number == DEEPEST)
         loss -= credit * min(loss, max(self.base_loss - loss, 0))
         return loss * (1 - self.recurring * (self.rungs[number].min_samples_leaf <= 2))
 
