@@ -43,19 +43,22 @@ cdef class ClassTable:
         const Py_ssize_t[::1] rows,
         const int32_t[::1] at,
         const double[::1] amounts,
-        n_rows,
+        Py_ssize_t n_rows,
     ):
         """From entries in the order of their labels."""
-        sizes = np.bincount(rows, minlength=n_rows)
         table = ClassTable.empty(n_rows, rows.shape[0])
-        table.starts[0], table.starts[1:] = 0, sizes.cumsum()
-        cdef int64_t[::1] ends = table.starts.copy()
+        cdef int64_t[::1] starts = table.starts
         cdef int32_t[::1] labels = table.labels
         cdef double[::1] values = table.values
         cdef Py_ssize_t i
+        starts[:] = 0
         for i in range(rows.shape[0]):
-            labels[ends[rows[i]]], values[ends[rows[i]]] = at[i], amounts[i]
-            ends[rows[i]] += 1
+            starts[rows[i]] += 1
+        for i in range(n_rows):
+            starts[i + 1] += starts[i]
+        for i in reversed(range(rows.shape[0])):  # each row is filled from its end
+            starts[rows[i]] -= 1
+            labels[starts[rows[i]]], values[starts[rows[i]]] = at[i], amounts[i]
         return table
 
     @staticmethod
@@ -107,17 +110,21 @@ cdef class ClassTable:
                     top[row] = labels[i]
         return result
 
-    def centred_at(self, const Py_ssize_t[::1] rows, const int32_t[::1] at, n_classes):
+    def centred_at(
+        self, const Py_ssize_t[::1] rows, const int32_t[::1] at, double n_classes
+    ):
         """For each i, the value at (rows[i], at[i]) less the mean of that row."""
         cdef const int64_t[::1] starts = self.starts
         cdef const int32_t[::1] labels = self.labels
         cdef const double[::1] values = self.values
         result = np.empty(rows.shape[0])
         cdef double[::1] centred = result
-        cdef const double[::1] means = (
-            np.bincount(self.entry_rows(), self.values, len(self.starts)) / n_classes
-        )
-        cdef Py_ssize_t i, j = 0, row = -1
+        cdef double[::1] sums = np.zeros(starts.shape[0])
+        cdef Py_ssize_t i, j = 0, row
+        for row in range(starts.shape[0] - 1):
+            for i in range(starts[row], starts[row + 1]):
+                sums[row] += values[i]
+        row = -1
         for i in range(rows.shape[0]):
             # Queries that run along one row, as a leaf's do, share the work.
             if rows[i] != row or at[i] < at[i - 1]:
@@ -125,7 +132,7 @@ cdef class ClassTable:
                 j = starts[row]
             while j < starts[row + 1] and labels[j] < at[i]:
                 j += 1
-            centred[i] = -means[row]
+            centred[i] = -sums[row] / n_classes
             if j < starts[row + 1] and labels[j] == at[i]:
                 centred[i] += values[j]
         return result

@@ -23,7 +23,7 @@ from samme._types import Labels, Matrix
 # Joining their sums is serial work, so k blocks need k * k times this many rows.
 BLOCK_UNIT, MOST_BLOCKS = 1500, 32
 # Under this many rows, a pass that does little with each is over before a thread wakes.
-LIGHT_ROWS = 250_000
+LIGHT_ROWS = 100_000
 
 
 def spare_bytes(codes: NDArray) -> int:

@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from samme._trees.common cimport gini
 
 from samme._algorithm.table import ClassTable
+from samme._trees.tree import Tree
 
 
 def snap_to_bins(tree, bins):
@@ -79,16 +80,16 @@ def refill(
     """
     cdef const int32_t[::1] left = tree.left
     cdef Py_ssize_t n_nodes = left.shape[0], i = 0, j, node, first, n = 0
-    tree = tree._replace(
-        count=counts.astype(np.float32),
-        weight=np.zeros(n_nodes),
-        impurity=np.zeros(n_nodes),
-    )
-    cdef double[::1] weight = tree.weight, impurity = tree.impurity
-    cdef float[::1] count = tree.count
-    cdef const Py_ssize_t[::1] splits = np.flatnonzero(tree.left >= 0)[::-1].copy()
+    statistics = counts.astype(np.float32), np.zeros(n_nodes), np.zeros(n_nodes)
+    cdef float[::1] count = statistics[0]
+    cdef double[::1] weight = statistics[1], impurity = statistics[2]
+    cdef Py_ssize_t[::1] splits = np.empty(n_nodes, np.intp)  # the deepest first
+    cdef Py_ssize_t n_splits = 0
+    for node in reversed(range(n_nodes)):
+        splits[n_splits] = node
+        n_splits += left[node] >= 0
     cdef double[::1] held = np.zeros(n_nodes)  # of the class at hand
-    entries = np.empty_like(leaves), np.empty_like(labels), np.empty_like(totals)
+    entries = [np.empty(leaves.shape[0], kind) for kind in (np.intp, np.int32, float)]
     cdef Py_ssize_t[::1] entry_leaves = entries[0]
     cdef int32_t[::1] entry_labels = entries[1]
     cdef double[::1] shares = entries[2]
@@ -102,17 +103,17 @@ def refill(
             i += 1
         for j in range(first, n):
             held[entry_leaves[j]] = shares[j] = <float> held[entry_leaves[j]]
-        for j in range(splits.shape[0]):
+        for j in range(n_splits):
             held[splits[j]] = held[left[splits[j]]] + held[left[splits[j]] + 1]
         for node in range(n_nodes):
             impurity[node] += weight[node] * held[node]
             weight[node] += held[node]
             held[node] = 0
-    for j in range(splits.shape[0]):
+    for j in range(n_splits):
         count[splits[j]] = count[left[splits[j]]] + count[left[splits[j]] + 1]
     for node in range(n_nodes):
         impurity[node] = gini(impurity[node], weight[node]) / weight[node]
     for j in range(n):
         shares[j] /= weight[entry_leaves[j]]
     table = ClassTable.from_entries(*[array[:n] for array in entries], n_nodes)
-    return tree._replace(shares=table)
+    return Tree(*tree[:4], *statistics, table)
