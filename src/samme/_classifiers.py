@@ -18,9 +18,7 @@ from samme._algorithm.rules import Rule, Samme, SammeR
 from samme._base import AdditiveClassifier, BoostedClassifier
 from samme._config.config import TREE_PARAMETERS, Config
 from samme._config.routing import FitParameters, fit_parameters, routing_without_weights
-from samme._data.arrays import as_rows
-from samme._data.containers import as_table
-from samme._data.dataset import Dataset, Reading
+from samme._data.dataset import Dataset
 from samme._data.target import read_target
 from samme._fit.controls.callbacks import (
     Callbacks,
@@ -137,15 +135,13 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
             earlier.check_config(config)
             config = replace(config, is_automatic=earlier.is_automatic)
         seed = earlier.seed if earlier else draw_seed(config.random_state)
-        reading = Reading(
-            config.reads_numbers(X), config.is_automatic, config.categorical_features
-        )
+        reading = config.reading(X)
         if earlier:
             schema = earlier.model.schema
             reading = reading._replace(
                 as_numbers=schema.columns is not None, schema=schema
             )
-        given, X = X, as_table(X) if reading.as_numbers else as_rows(X)
+        given, X = X, reading.indexable(X)
         n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
         metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
         metadata["sample_weight_val"] = sample_weight_val

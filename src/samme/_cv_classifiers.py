@@ -13,9 +13,7 @@ from sklearn.utils import check_consistent_length
 from samme._algorithm.rules import Samme, SammeR
 from samme._classifiers import Boosts
 from samme._config.routing import UnknownArgument
-from samme._data.arrays import as_rows
-from samme._data.containers import as_table
-from samme._data.dataset import Dataset, Reading
+from samme._data.dataset import Dataset
 from samme._data.target import read_target
 from samme._fit.mixture import fit_mixture
 from samme._fit.run import draw_seed
@@ -64,10 +62,8 @@ class BoosterCV(Boosts):
             learning_rate="auto", smoothing=smoothing, fit_parameters=for_base
         )
         deadline = monotonic() + (config.max_time or inf)
-        reading = Reading(
-            config.reads_numbers(X), config.is_automatic, config.categorical_features
-        )
-        X = as_table(X) if reading.as_numbers else as_rows(X)
+        reading = config.reading(X)
+        X = reading.indexable(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
             target, seed = read_target(y), draw_seed(config.random_state)
             check_consistent_length(X, target.labels)

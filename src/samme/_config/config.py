@@ -26,6 +26,7 @@ from samme._config.kinds import (
 )
 from samme._config.routing import FitParameters
 from samme._data.containers import as_frame, is_numeric
+from samme._data.dataset import Reading
 from samme._trees.data.binning import MAX_BINS
 from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.settings import why_unsupported
@@ -238,6 +239,11 @@ class Config:
                     f"{reason}. Leave {name} at its default."
                 )
         return not reason
+
+    def reading(self, X: Table) -> Reading:
+        return Reading(
+            self.reads_numbers(X), self.is_automatic, self.categorical_features
+        )
 
     def reads_numbers(self, X: Table) -> bool:
         """Whether we make X numeric, or leave it to the base estimator."""

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
-from samme._data.arrays import indices, row_count, take_rows, without_duplicates
+from samme._data.arrays import (
+    as_rows,
+    indices,
+    row_count,
+    take_rows,
+    without_duplicates,
+)
+from samme._data.containers import as_table
 from samme._data.schema import Schema
 from samme._data.target import Target, known_labels, read_weights
 from samme._types import Floats, Indices, Labels, Table
@@ -20,6 +27,9 @@ class Reading(NamedTuple):
     is_automatic: bool = False  # for the default tree
     categorical: Iterable | str | None = "from_dtype"
     schema: Schema | None = None  # of the fit that this one goes on from
+
+    def indexable(self, X: Table) -> Table:
+        return as_table(X) if self.as_numbers else as_rows(X)
 
 
 class Part(NamedTuple):
@@ -34,6 +44,9 @@ class Part(NamedTuple):
     @classmethod
     def whole(cls, table: Table, X: Table, labels: NDArray, weights: Floats) -> Self:
         return cls(table, indices(len(labels)), X, labels.astype(np.int32), weights)
+
+    def class_totals(self, n_classes: int) -> NDArray:
+        return np.bincount(self.labels, self.weights, n_classes)
 
     def take(self, rows: Indices) -> "Part":
         if len(rows) == len(self.labels) and (rows == indices(len(rows))).all():

@@ -21,7 +21,7 @@ from samme._learners.base import MAX_SEED
 from samme._model.ensemble import Ensemble
 from samme._model.model import Calibration, Model
 from samme._model.totals import n_followed
-from samme._selection.calibration import Yardstick, mean_square
+from samme._selection.calibration import Yardstick, typical_length
 from samme._selection.folds import Folds
 from samme._selection.search import Result, Search
 from samme._selection.selection import selection_for
@@ -111,7 +111,7 @@ class Refit:
         followed = self.search.extension_of(candidate).of(self.followed)
         ensemble = boosted(learner, run.n_rounds)
         totals = ensemble.totals_so_far(followed.X)
-        factor = run.weight / (mean_square(totals, followed.weights) ** 0.5 or 1.0)
+        factor = run.weight / typical_length(totals, followed.weights)
         members = [m._replace(weight=factor * m.weight) for m in ensemble.members]
         self.search.report(0, 1)
         scaled = replace(ensemble, members=members)
@@ -137,7 +137,7 @@ class Refit:
         measures = np.array([yardstick.measure(totals, self.followed.weights)])
         summary = search.testbed.summary(search.mixed, yardstick)
         calibration = Calibration.of(*yardstick.carried(measures, summary[None]))
-        class_totals = np.bincount(train.labels, train.weights, len(classes))
+        class_totals = train.class_totals(len(classes))
         return Model(
             replace(widest, members=members),
             schema,

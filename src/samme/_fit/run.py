@@ -88,7 +88,7 @@ def run(
         return result
 
     followed = FollowedRows(learner.ensemble, train, sample)
-    totals = np.bincount(train.labels, train.weights, len(classes))
+    totals = train.class_totals(len(classes))
     training = Training(
         selection, learner, followed, leave_one_out, totals, rng, as_estimator
     )

@@ -65,6 +65,11 @@ def mean_square(totals: Floats, weights: Floats) -> float:
     return max(float(weights @ squares / weights.sum()), 0) if n_classes > 1 else 0
 
 
+def typical_length(totals: Floats, weights: Floats) -> float:
+    """Dividing by it makes the scores of different ensembles alike in size."""
+    return mean_square(totals, weights) ** 0.5 or 1.0
+
+
 def _positive(shares: Floats) -> Floats:
     """A class whose rows all have weight 0 is taken to be far rarer than any other."""
     shares = np.where(shares > 0, shares, 1e-3 * shares[shares > 0].min()).clip(1e-9)

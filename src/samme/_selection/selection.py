@@ -239,4 +239,4 @@ def selection_for(config: Config) -> type[Selection]:
 
 
 def class_shares(part: Part, n_classes: int) -> Floats:
-    return np.bincount(part.labels, part.weights, n_classes) / part.weights.sum()
+    return part.class_totals(n_classes) / part.weights.sum()

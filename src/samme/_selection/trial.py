@@ -17,7 +17,12 @@ from samme._learners.base import LocalLearner
 from samme._learners.setup import Plan, make_learner, make_task, n_repeats
 from samme._model.ensemble import Ensemble
 from samme._model.totals import RunningTotals, n_followed
-from samme._selection.calibration import ScoredLabels, Yardstick, calibrate, mean_square
+from samme._selection.calibration import (
+    ScoredLabels,
+    Yardstick,
+    calibrate,
+    typical_length,
+)
 from samme._selection.ladder import Rung, default_plan
 from samme._selection.temperature import HeldOutTemperature
 from samme._threads import Threads
@@ -47,7 +52,7 @@ class Sides(NamedTuple):
     def of(cls, ensemble: Ensemble, held_out: Part, followed: Part) -> Self:
         """In a unit that makes those of all folds alike."""
         sides = [ensemble.totals_so_far(rows.X) for rows in (held_out, followed)]
-        unit = mean_square(sides[1], followed.weights) ** 0.5 or 1.0
+        unit = typical_length(sides[1], followed.weights)
         return cls(*(centre((totals / unit).T.copy(), axis=0) for totals in sides))
 
     @classmethod

@@ -12,8 +12,7 @@ from samme._algorithm.loop import Round, boost
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
 from samme._config.config import Config
-from samme._data.arrays import as_rows
-from samme._data.containers import as_frame, as_table
+from samme._data.containers import as_frame
 from samme._data.dataset import Dataset, Reading
 from samme._data.schema import Schema
 from samme._data.target import read_target
@@ -80,7 +79,7 @@ class AdaBoostClassifier(BoostedClassifier):
         """Boost the base estimator. A fit that fails leaves this one as it was."""
         config = self._config()
         reading = Reading(config.reads_numbers(X))
-        X = as_table(X) if reading.as_numbers else as_rows(X)
+        X = reading.indexable(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
             data = Dataset.read(X, read_target(y), sample_weight, reading)
             plan = users_plan(config, len(data.classes))

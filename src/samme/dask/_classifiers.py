@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 import samme._classifiers as local
 from samme._config.config import Config
 from samme._config.kinds import is_listing
-from samme._data.dataset import Dataset, Reading
+from samme._data.dataset import Dataset
 from samme._data.schema import Schema
 from samme._data.target import read_target, read_weights
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
@@ -68,11 +68,7 @@ class ClusterBooster(local.Booster):
             if is_dask_collection(X_val):
                 rows = Table(cluster, X_val, y_val, sample_weight_val, suffix="_val")
                 validation = rows.sample(MOST_GATHERED / rows.n_rows, seed)[:3]
-            reading = Reading(
-                config.reads_numbers(sample.X),
-                config.is_automatic,
-                config.categorical_features,
-            )
+            reading = config.reading(sample.X)
             if reading.as_numbers and sample.X.ndim == 1:
                 raise ValueError("X is a Series, and not a table. Pass X.to_frame().")
             weights = None if sample_weight is None else sample.weights
