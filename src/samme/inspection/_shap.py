@@ -27,6 +27,14 @@ def shap_explainer(
     scale : {"score", "log_odds"}, default="score"
         What a row's values add up to. "score" is ``decision_function``. "log_odds" is
         log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
+
+    Notes
+    -----
+    The result of ``encode`` is always recognised, but a copy of it has to be told from
+    your own numbers by its values. If they fit both, as with a few rows of the
+    categories 1, 2 and 3, they are read as your own, but a float32 array is refused if
+    the model was fitted on a frame. A column of floats with unseen categories is taken
+    for ``encode``'s if that could have given all its values, so pass it as integers.
     """
     import_extra("shap", "shap")
     from samme.inspection._explainer import Explainer, check_depth
