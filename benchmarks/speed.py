@@ -43,7 +43,7 @@ def predicting(letter, n_rows, in_a_row=1):
 
 def draw(results):
     ratios = {name: peer / ours for name, (ours, peer, *_) in results.items()}
-    _, ax = plt.subplots(figsize=(7.5, 3.9), layout="constrained")
+    _, ax = plt.subplots(figsize=(7.5, 4.4), layout="constrained")
     bars = ax.barh(list(ratios), list(ratios.values()), log=True)
     ax.bar_label(bars, [f"{ratio:.0f}x" for ratio in ratios.values()], padding=3)
     ax.invert_yaxis()
@@ -56,7 +56,13 @@ def draw(results):
 def peers(letter, big, fashion):
     results = {
         "Letter, stumps": against_sklearn(letter, Tree(max_depth=1), repeats=15),
+        "Letter, stumps, with a temperature": against_sklearn(
+            letter, Tree(max_depth=1), repeats=15, temperature="auto"
+        ),
         "Letter, depth 6": against_sklearn(letter, Tree(max_depth=6), repeats=7),
+        "Letter, depth 6, with a temperature": against_sklearn(
+            letter, Tree(max_depth=6), repeats=7, temperature="auto"
+        ),
         "Letter, 800 leaves": against_sklearn(letter, Tree(max_leaf_nodes=800)),
         "Letter, ExtraTree, depth 12": against_sklearn(
             letter, ExtraTreeClassifier(max_depth=12)
