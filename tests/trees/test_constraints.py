@@ -13,7 +13,7 @@ from helpers import (
     tree,
     untied,
 )
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import Oracle
@@ -156,6 +156,8 @@ def test_the_users_monotone_tree_is_native_and_is_scikit_learns(
 
 
 @given(SEEDS, st.sampled_from([None, 5]), st.sampled_from([-1, 1]))
+@example(538, 5, 1)  # these have ties, which rounding must not decide
+@example(64, None, -1)
 def test_dense_and_sparse_random_thresholds_give_one_monotone_tree(seed, bins, sign):
     X, y, weights = wavy(seed, 3)
     base = DecisionTreeClassifier(splitter="random", monotonic_cst=[sign, 0, 1])

@@ -25,12 +25,15 @@ cdef inline bint keeps_order(
     """Whether sides of these weights, which hold so much of the second class, have
     shares of it that go in this direction and lie within the node's bounds.
     """
+    # Shares may tie with each other or with a bound, and each splitter rounds them in
+    # its own way. What the slack lets through is clipped by `monotone_shares`.
+    cdef double slack = 1e-12 * (left + right)
     return (direction == 0) | (
-        (direction * (right_held * left - left_held * right) >= 0)
-        & (lower * left <= left_held)
-        & (left_held <= upper * left)
-        & (lower * right <= right_held)
-        & (right_held <= upper * right)
+        (direction * (right_held * left - left_held * right) >= -slack * left)
+        & (lower * left - slack <= left_held)
+        & (left_held <= upper * left + slack)
+        & (lower * right - slack <= right_held)
+        & (right_held <= upper * right + slack)
     )
 
 
