@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_model, tree, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_gaussian_quantiles, make_moons
 from sklearn.dummy import DummyClassifier
@@ -226,3 +227,11 @@ def test_one_class_is_every_methods_answer(Booster, wine, base):
 def test_a_handful_of_rows_at_the_defaults(Booster, n_rows):
     X, y = np.arange(n_rows)[:, None], np.arange(n_rows) >= n_rows // 2
     assert_array_equal(Booster().fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_rows", [3, 300])
+@pytest.mark.parametrize("base", [None, tree()])
+def test_a_table_of_zeros_gives_the_commonest_class(Booster, base, n_rows, container):
+    X, y = container(np.zeros((n_rows, 2))), np.arange(n_rows) % 3 > 0
+    assert Booster(base, n_estimators=3).fit(X, y).predict(X).all()

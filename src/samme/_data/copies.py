@@ -145,6 +145,6 @@ def _share_by_chance(X: Matrix, cells: Indices, counts: Floats) -> float:
     sizes, n = np.bincount(stored, own[sample.indices]), own.sum()
     n_zeros = n - np.bincount(levels >> 32, sizes, n_columns)
     agreeing = np.bincount(levels >> 32, sizes * (sizes - 1), n_columns)
-    agreeing += n_zeros * (n_zeros - 1)
+    agreeing = agreeing + n_zeros * (n_zeros - 1)  # an empty bincount gives integers
     expected = n * (n - 1) * np.prod(agreeing / (n * (n - 1)))
     return min(expected / max(_pairs(cells[chosen], own), 1), 1)
