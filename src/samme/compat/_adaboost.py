@@ -12,6 +12,7 @@ from samme._algorithm.loop import Round, boost
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
 from samme._config.config import Config
+from samme._config.constraints import with_constraints
 from samme._data.containers import as_frame
 from samme._data.dataset import Dataset, Reading
 from samme._data.schema import Schema
@@ -82,6 +83,7 @@ class AdaBoostClassifier(BoostedClassifier):
         X = reading.indexable(X)
         with self._refitting(X), Threads(config.n_jobs) as threads:
             data = Dataset.read(X, read_target(y), sample_weight, reading)
+            config = with_constraints(config, data)
             plan = users_plan(config, len(data.classes))
             random = members_random(config.random_state)
             task = make_task(config, data.train, data.train.weights, random)
