@@ -48,7 +48,6 @@ extensions = [
   '_trees/growing/sparse',
   '_trees/growing/splitter',
   '_trees/growing/subtraction',
-  '_trees/predicting/leave_one_out',
   '_trees/predicting/predictor',
 ]
 cython_sources = ['_trees/common.pxd', '_trees/growing/constraints.pxd']

@@ -15,7 +15,7 @@ from rivals import MODELS, OURS, OURS_CV, SLOW_PEERS
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.metrics import log_loss, roc_auc_score
-from suites import SUITES, from_csv, load
+from suites import IN_FOLDER, SUITES, from_csv, load
 from threadpoolctl import threadpool_limits
 
 SEEDS = range(3)
@@ -151,7 +151,7 @@ def publish_calibration(by_suite):
             own = by_table(results.assign(excess=excess), key).agg(["median", "max"])
             cells = own.map("{:.1f}".format).agg(" / ".join).replace("nan / nan", "")
             columns[f"{suite}: {title}"] = cells
-    cells = pd.DataFrame(columns).loc[list(MODELS)]
+    cells = pd.DataFrame(columns).loc[list(MODELS)].fillna("")
     publish("calibration", ["Model", *cells], cells.to_records())
 
 
@@ -191,13 +191,17 @@ def compare_suites(options):
     # The stored run holds only for the folder's rows.
     slow = json.loads(STORED.read_text()) if options.folder else {}
     for suite, tables in SUITES.items():
-        if suite == "ordered" and not options.folder:
+        if suite in IN_FOLDER and not (
+            options.folder and (Path(options.folder) / suite).is_dir()
+        ):
             continue
         splits = {table: load(table, options.folder) for table in tables}
         for name in options.slow:
             own = {table: measure_slow(name, split) for table, split in splits.items()}
             slow[name] = slow.get(name, {}) | own
-        by_suite[suite] = collect(splits, slow, options.jobs, suite == "ordered")
+        by_suite[suite] = collect(
+            splits, slow, options.jobs, suite in ("ordered", "drifting")
+        )
         publish_suite(suite, by_suite[suite])
     if options.folder:
         STORED.write_text(json.dumps(slow, indent=1) + "\n")
@@ -208,7 +212,7 @@ def compare_suites(options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("folder", nargs="?", help="holds tables/, data/ and ordered/")
+    add("folder", nargs="?", help="holds a folder for each suite")
     add("--slow", nargs="+", choices=SLOW_PEERS, default=[], help="run these too")
     add("--jobs", type=int, default=1, help="tables to work on at once")
     add("--csv", help="compare on this file, in place of the suites")

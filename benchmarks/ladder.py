@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 from suites import SUITES, load
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._selection import ladder
+from samme._selection import budgets
 
 OURS = {"SAMME": SAMMEClassifier, "SAMME.R": SAMMERClassifier}
 
@@ -25,9 +25,9 @@ def validate(table, folder):
     split, results = cut(whole.X_train, whole.y_train, 0.75, 0), []
     for name, Booster in OURS.items():
         # Through the module, since a worker gets only a copy of this script's globals.
-        rungs = ladder.LADDERS[name]
+        rungs = budgets.RUNGS[name]
         for tried in [*([rung] for rung in rungs), rungs]:
-            with patch.dict(ladder.LADDERS, {name: tried}):
+            with patch.dict(budgets.RUNGS, {name: tried}):
                 model = Booster(random_state=0).fit(split.X_train, split.y_train)
             p = model.predict_proba(split.X_test)
             loss = log_loss(split.y_test, p, labels=model.classes_)
@@ -52,20 +52,26 @@ def main():
     ]
     settings = [
         (name, *row)
-        for name, ladder in ladder.LADDERS.items()
+        for name, ladder in budgets.RUNGS.items()
         for row in [
             *(
-                (r.rate, r.splitter, r.min_samples_leaf, r.max_leaf_nodes or "any")
+                (r.rate, r.splitter, r.min_samples_leaf, r.leaves or "any")
                 for r in ladder
             ),
-            ("**the pilot's choice**", "", "", ""),
+            ("**the choice**", "", "", ""),
         ]
     ]
     rows = [
         [*row, *(f"{error:.1f} / {loss:.3f}" for error, loss in results)]
         for row, *results in zip(settings, *means, strict=True)
     ]
-    header = "Rule", "Rate", "Thresholds", "Least leaf", "Most leaves"
+    header = (
+        "Rule",
+        "Rate",
+        "Thresholds",
+        "Least leaf",
+        "Most leaves, over the root of the rows",
+    )
     publish("ladder", [*header, "everyday", "clean"], rows)
 
     rows = []

@@ -13,7 +13,7 @@ from rivals import lightgbm
 from sklearn.base import clone
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._selection.selection import AutomaticSelection
+from samme._selection.procedure import Choice
 from samme._threads import Threads
 
 MOST_ROUNDS = 500  # that either side gets to reach the other's error
@@ -80,7 +80,7 @@ def measure(ours, split, repeats):
     predicting = best_times(calls, 5)
     errors = [test_error(model, split) for model in (ours, peer)]
     sizes = [len(pickle.dumps(model)) / 1e6 for model in (ours, peer)]
-    pilot = share(AutomaticSelection, "choose", fits[0])
+    trials = share(Choice, "__init__", fits[0])
     return {
         "large": [
             f"{own:.2f} / {theirs:.2f}",
@@ -94,7 +94,7 @@ def measure(ours, split, repeats):
             f"{own / threaded:.2f}",
             f"{predicting[0] / predicting[2]:.2f}",
             f"{100 * (1 - share(Threads, 'run', fits[2])) * threaded / own:.0f}",
-            f"{100 * pilot / (1 - pilot):.0f}",
+            f"{100 * trials / (1 - trials):.0f}",
         ],
     }
 
@@ -111,7 +111,7 @@ def main():
     for name, header in {
         "large": ["Fit, s", "Times faster", "Predicting", "Error, %", "Pickle, MB"],
         "reach": ["We reach LightGBM's error in, s", "LightGBM reaches ours in, s"],
-        "threads": ["Fit", "Predicting", "Serial share, %", "The pilot adds, %"],
+        "threads": ["Fit", "Predicting", "Serial share, %", "The trials add, %"],
     }.items():
         publish(name, ["Data", *header], [[k, *v[name]] for k, v in results.items()])
 

@@ -1,4 +1,4 @@
-"""The three suites of real tables, from a folder or else from their public sources."""
+"""The suites of real tables, from a folder or else from their public sources."""
 
 from pathlib import Path
 
@@ -53,12 +53,23 @@ CLEAN = {
     "isolet_1560": ("isolet", 1092, 468),
 }
 ORDERED = "blue_collar", "union_member", "flight_cancelled"
-SUITES = {"everyday": tuple(EVERYDAY), "clean": TABLES, "ordered": ORDERED}
+# These come only from a folder.
+GENERAL = (
+    *("caravan", "card_default", "fars", "german", "grid", "magic", "marketing"),
+    *("phoneme", "skillcraft", "spambase", "texture", "titanic"),
+)
+IN_FOLDER = {
+    "ordered": ORDERED,
+    "general": GENERAL,
+    "drifting": ("bike_demand", "electricity", "sp500"),
+    "wide": ("faces", "leukaemia", "newsgroups_pc_mac"),
+}
+SUITES = {"everyday": tuple(EVERYDAY), "clean": TABLES} | IN_FOLDER
 
 
 def load(name, folder=None):
-    """`folder` holds tables/, data/ and ordered/. With None, the rows of the first two
-    are drawn afresh from the source, so the figures differ a little.
+    """`folder` holds tables/, data/ and the other suites. With None, the rows of those
+    two are drawn afresh from the source, so the figures differ a little.
     """
     if name in CLEAN:
         return table(Path(folder) / "data", name) if folder else from_openml(name)
@@ -69,7 +80,7 @@ def load(name, folder=None):
 
 def with_groups(name, folder):
     """The split, and the groups of the training rows if they have any."""
-    suite = "ordered" if name in ORDERED else "tables"
+    suite = next((own for own in IN_FOLDER if name in IN_FOLDER[own]), "tables")
     X = pd.read_parquet(Path(folder) / suite / f"{name}.parquet")
     y, is_test = X.pop("label").to_numpy(str), X.pop("is_test").to_numpy()
     groups = X.pop("group").to_numpy()[~is_test] if "group" in X else None

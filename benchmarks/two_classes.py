@@ -21,7 +21,7 @@ def noisy(n_rows, n_columns):
 
 
 def ratios(split, seed, repeats):
-    """The pilot's choice, and with it the time, may depend on the seed."""
+    """The choice of tree, and with it the time, may depend on the seed."""
     ours, two = (SAMMERClassifier(random_state=seed, n_jobs=n) for n in (1, 2))
     models = ours, two, lightgbm(seed)
     own, threaded, theirs = best_times([fitting(m, split) for m in models], repeats)

@@ -91,9 +91,9 @@ def messy(n_rows=600, seed=0):
     return frame.mask(holes), np.digitize((codes % 2).sum(axis=1), [4, 6])
 
 
-def customers(n_customers, seed=0):
-    """X, y and groups. The label and five columns belong to a customer of 8 rows."""
-    rng, groups = np.random.default_rng(seed), np.arange(n_customers).repeat(8)
+def customers(n_customers, seed=0, n_rows=8):
+    """X, y and groups. The label and five columns belong to a customer."""
+    rng, groups = np.random.default_rng(seed), np.arange(n_customers).repeat(n_rows)
     own = rng.normal(size=(n_customers, 5))
     labels = (own[:, 0] + rng.logistic(size=n_customers) > 0).astype(int)
     noise = rng.normal(size=(len(groups), 2))

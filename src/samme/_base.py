@@ -1,7 +1,7 @@
 """What every fitted booster does: predict, show its members, and be saved."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -13,14 +13,17 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
 
+from samme._config.config import Config
 from samme._data.arrays import is_table
 from samme._data.containers import as_table, column_names
-from samme._data.derived import credited
 from samme._data.schema import Schema
 from samme._data.target import accuracy, as_labels
+from samme._fit.setup import Arguments, draw_seed, set_up
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
 from samme._model.saving import load_state, save_state
+from samme._selection.problem import Problem
+from samme._threads import Threads
 from samme._types import Estimator, Table
 
 
@@ -84,7 +87,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
     def feature_importances_(self) -> NDArray:
         """The members' importances, averaged by the weights of their votes."""
         model = self._fitted()
-        importances = credited(model.ensemble.importances(), model.schema.derived)
+        importances = model.schema.credited(model.ensemble.importances())
         return importances / (importances.sum() or 1.0)
 
     def _fitted(self) -> Model:
@@ -149,15 +152,26 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
             self.n_features_in_ = n_features
 
     @contextmanager
-    def _refitting(self, X: Table, is_warm: bool = False) -> Iterator[None]:
-        """Forget the last fit, and bring it back if this one does not finish."""
+    def _fitting(
+        self,
+        config: Config,
+        given: Arguments,
+        seed: int | None = None,
+        is_warm: bool = False,
+        completed: Callable[[Schema], Schema] = lambda schema: schema,
+    ) -> Iterator[Problem]:
+        """Set up a fit. The last one is forgotten, and comes back if this one fails."""
+        X = config.reading(given.X).indexable(given.X)
+        seed = draw_seed(config.random_state) if seed is None else seed
         if is_warm:
             self._checked(X, self._model.schema)
         before, stale = self.__dict__, ("_model", "n_features_in_", "feature_names_in_")
         self.__dict__ = {name: before[name] for name in before if name not in stale}
         try:
             self._learn_columns(X)
-            yield
+            with Threads(config.n_jobs) as threads:
+                given = given._replace(X=X)
+                yield set_up(config, given, seed, threads, self._checked, completed)
         except BaseException:
             self.__dict__ = before
             raise

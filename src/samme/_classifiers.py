@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -16,19 +15,17 @@ from sklearn.utils.metadata_routing import (
 
 from samme._algorithm.rules import Rule, Samme, SammeR
 from samme._base import AdditiveClassifier, BoostedClassifier
-from samme._config.config import TREE_PARAMETERS, Config
-from samme._config.routing import FitParameters, fit_parameters, routing_without_weights
-from samme._data.dataset import Dataset
-from samme._data.target import read_target
+from samme._config.bases import TREE_PARAMETERS
+from samme._config.config import Config
+from samme._config.routing import routed, routing_without_weights
 from samme._fit.controls.callbacks import (
     Callbacks,
     CallbackSupport,
     with_callbacks,
 )
-from samme._fit.run import draw_seed, run
+from samme._fit.run import run
+from samme._fit.setup import Arguments
 from samme._fit.warm_start import WarmStart
-from samme._selection.folds import Folds
-from samme._threads import Threads
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
@@ -36,23 +33,36 @@ class Boosts(AdditiveClassifier):
     """Boosts its `estimator` by a rule, and passes metadata on to it."""
 
     _rule: ClassVar[type[Rule]]
+    cv: CrossValidation
     # As with a splitter: a search that has groups passes them on, and need not be told.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def _config(self, **others: Any) -> Config:
-        parameters = self.get_params(False)
-        return Config.of(type(self).__name__, parameters, rule=self._rule, **others)
-
-    def _for_base(self, params: dict, groups: ArrayLike | None) -> FitParameters:
-        route = partial(process_routing, self, "fit")
-        return fit_parameters(self.estimator, params, groups, route)
+    def _config(
+        self, params: dict, groups: ArrayLike | None = None, **others: Any
+    ) -> Config:
+        """`params` are the further arguments of `fit`."""
+        parameters, route = (
+            self.get_params(False),
+            partial(process_routing, self, "fit"),
+        )
+        config = Config.of(type(self).__name__, parameters, rule=self._rule, **others)
+        for_base, for_splitter = routed(
+            self.estimator, config.cv, params, groups, route
+        )
+        return replace(
+            config, fit_parameters=for_base, splitter_parameters=for_splitter
+        )
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return how metadata reaches this estimator and the base estimator's fit."""
+        """Return how metadata reaches this estimator, its splitter and its base."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(
+        router.add(
             estimator=routing_without_weights(self.estimator),
             method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        )
+        return router.add(
+            splitter=self.cv if hasattr(self.cv, "get_metadata_routing") else None,
+            method_mapping=MethodMapping().add(caller="fit", callee="split"),
         )
 
 
@@ -122,55 +132,38 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
         -------
         self
         """
-        config = self._config(fit_parameters=self._for_base(params, groups))
+        config = self._config(params, groups)
+        given = Arguments(X, y, sample_weight, groups, X_val, y_val, sample_weight_val)
         self._check_validation(X_val, y_val, sample_weight_val)
-        earlier = None
-        if config.warm_start and self.__sklearn_is_fitted__():
-            if not self._warm_start:
-                raise ValueError(
-                    "warm_start cannot go on from a fit on a cluster. Set "
-                    "warm_start=False to start again."
-                )
-            earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
-            earlier.check_config(config)
-            config = replace(config, is_automatic=earlier.is_automatic)
-        seed = earlier.seed if earlier else draw_seed(config.random_state)
-        reading = config.reading(X)
-        if earlier:
-            schema = earlier.model.schema
-            reading = reading._replace(
-                as_numbers=schema.columns is not None, schema=schema
-            )
-        given, X = X, reading.indexable(X)
+        earlier = self._earlier_fit(config)
         n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
         metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
         metadata["sample_weight_val"] = sample_weight_val
-        callbacks = Callbacks.begin(self, n_rounds, X, given, y, **metadata)
-        with self._refitting(X, bool(earlier)), Threads(config.n_jobs) as threads:
-            target = read_target(y)
-            check_consistent_length(X, target.labels)
-            folds, hold_out = Folds.read(config.cv, X, target.y, groups, seed), None
-            folds = replace(folds, shuffles=bool(earlier and not earlier.is_current))
-            if config.early_stopping and X_val is None and config.validation_fraction:
-                hold_out = partial(
-                    folds.validation_rows, size=config.validation_fraction
-                )
-            data = Dataset.read(X, target, sample_weight, reading, hold_out)
-            if X_val is not None:
-                data = data.with_validation(
-                    self._checked(X_val, data.schema), y_val, sample_weight_val
-                )
-            outcome = run(
-                config, data, folds, earlier, self._as_estimator, callbacks, threads
-            )
+        callbacks = Callbacks.begin(self, n_rounds, X, y, **metadata)
+        seed = earlier.seed if earlier else None
+        with self._fitting(config, given, seed, bool(earlier)) as problem:
+            outcome = run(problem, earlier, self._as_estimator, callbacks)
             self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
             self.stop_reason_ = outcome.stop_reason
             self.train_score_, self.validation_score_ = outcome.scores
             self._sample_weight: NDArray | None = self._warm_start.pop("sample_weight")
             self._adopt(self._warm_start.pop("model"))
-        if callbacks:
-            callbacks.finish()
+            if callbacks:
+                callbacks.finish()
         return self
+
+    def _earlier_fit(self, config: Config) -> WarmStart | None:
+        if not (config.warm_start and self.__sklearn_is_fitted__()):
+            return None
+        if not getattr(self, "_warm_start", None):
+            raise ValueError(
+                "warm_start cannot go on from a fit on a cluster, or from a default "
+                "tree that was saved by samme 0.2 or earlier. Fit once with "
+                "warm_start=False to start again."
+            )
+        earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
+        earlier.check_config(config)
+        return earlier
 
     def _check_validation(self, X_val: Table, y_val: object, weights: object) -> None:
         if X_val is None and y_val is None and weights is None:
@@ -231,8 +224,8 @@ class SAMMEClassifier(Booster):
     ----------
     estimator : classifier, default=None
         The estimator to boost. One whose ``fit`` takes no ``sample_weight`` is fitted
-        on weighted resamples. None is the default tree, which a short pilot on
-        held-out rows shapes for the data.
+        on weighted resamples. None is the default tree, which short trials on
+        held-out rows shape for the data.
     n_estimators : int, default=100
         The most members to keep.
     learning_rate : "auto" or float, default="auto"
@@ -270,7 +263,7 @@ class SAMMEClassifier(Booster):
     max_bins : "auto", int or None, default="auto"
         The number of bins, from 2 to 255, that native trees cut each column into. None
         gives exact splits. "auto" is 255 for the default tree and exact for yours.
-    cv : "auto", int, splitter or iterable of splits, default="auto"
+    cv : "auto", None, int, splitter or iterable of splits, default="auto"
         The rows that automatic choices are judged on. "auto" holds out whole ``groups``
         if ``fit`` gets them, and otherwise runs of neighbouring rows. An integer deals
         those into that many folds. A splitter, such as ``TimeSeriesSplit()``, may give
@@ -279,9 +272,9 @@ class SAMMEClassifier(Booster):
         Whether to score each round, stop when the score no longer rises, and keep the
         latest round within ``tol`` of the best.
     validation_fraction : float, int or None, default=0.1
-        The share or number of rows held out for early stopping, unless ``fit`` gets
-        ``X_val``, or ``cv`` gives splits, of which the last is then used. None scores
-        the training rows.
+        The most rows held out for early stopping, as a share or a number, unless
+        ``fit`` gets ``X_val``. If ``cv`` gives splits, they come from the last. None
+        scores the training rows.
     n_iter_no_change : int, default=20
         Stop after this many rounds without a gain of more than ``tol``.
     tol : float, default=1e-4

@@ -1,24 +1,19 @@
 """The two estimators that search: their parameters and the scikit-learn protocol."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
 from time import monotonic
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_consistent_length
 
 from samme._algorithm.rules import Samme, SammeR
 from samme._classifiers import Boosts
 from samme._config.routing import UnknownArgument
-from samme._data.dataset import Dataset
-from samme._data.target import read_target
-from samme._fit.mixture import fit_mixture
-from samme._fit.run import draw_seed
-from samme._selection.folds import Folds
-from samme._threads import Threads
+from samme._fit.mixture import fit_mix, out_of_fold, results
+from samme._fit.setup import Arguments
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
@@ -57,22 +52,15 @@ class BoosterCV(Boosts):
                 "hold them out with cv=PredefinedSplit(...)."
             )
         smoothing = "auto" if self._rule is SammeR else None
-        for_base = self._for_base(params, groups)
-        config = self._config(
-            learning_rate="auto", smoothing=smoothing, fit_parameters=for_base
-        )
+        config = self._config(params, groups, learning_rate="auto", smoothing=smoothing)
+        config = replace(config, cv=BoosterCV.cv) if config.cv is None else config
         deadline = monotonic() + (config.max_time or inf)
-        reading = config.reading(X)
-        X = reading.indexable(X)
-        with self._refitting(X), Threads(config.n_jobs) as threads:
-            target, seed = read_target(y), draw_seed(config.random_state)
-            check_consistent_length(X, target.labels)
-            folds = Folds.read(config.cv, X, target.y, groups, seed)
-            data = Dataset.read(X, target, sample_weight, reading)
-            mixture = fit_mixture(config, data, folds, deadline, threads)
-            self.cv_results_ = mixture.results
-            self._out_of_fold: NDArray | None = mixture.out_of_fold
-            self._adopt(mixture.model)
+        with self._fitting(config, Arguments(X, y, sample_weight, groups)) as problem:
+            mix, model = fit_mix(problem, deadline)
+            self.cv_results_ = results(mix)
+            self.skipped_candidates_ = [candidate.name for candidate in mix.skipped]
+            self._out_of_fold: NDArray | None = out_of_fold(mix, model)
+            self._adopt(model)
         return self
 
     @property
@@ -114,8 +102,8 @@ class SAMMEClassifierCV(BoosterCV):
         times as many members, and a longer run takes smaller steps. With one, it has a
         run for each rate that is kept.
     max_time : float, default=None
-        The seconds after which the search ends. The first candidate is always finished,
-        and the fit on all rows comes on top.
+        The seconds after which the search ends. Three candidates are always finished on
+        one fold, and the fit on all rows comes on top.
     categorical_features, monotonic_cst, interaction_cst, class_weight
         As for :class:`SAMMEClassifier`. No derived column breaks a constraint.
     n_jobs : int, default=None
@@ -133,6 +121,8 @@ class SAMMEClassifierCV(BoosterCV):
         it: "candidate", its "derived_columns", its "learning_rate" (for the default
         tree, that of a run of 100 rounds), its out-of-fold log "loss", its "weight" and
         "rounds" in the model, and its processor "time".
+    skipped_candidates_ : list of str
+        The candidates that `max_time` left no time for.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str

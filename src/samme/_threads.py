@@ -6,9 +6,10 @@ outlives the call, which is why a fork, or another user thread, finds nothing to
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from joblib import cpu_count
+from sklearn import config_context, get_config
 
 MAX_THREADS = 256
 
@@ -16,7 +17,23 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+class cached_property(Generic[Result]):
+    """functools' own, up to Python 3.11, holds one lock for all instances of a class.
+    Fits on other threads wait for it, and a forked child waits for ever.
+    """
+
+    def __init__(self, compute: Callable[..., Result]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: object, _: type | None = None) -> Result:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
+
+
 class Threads:
+    is_closed = False  # long tasks look at it, to end soon after an error or Ctrl-C
+
     def __init__(self, n_jobs: int | None) -> None:
         # Not joblib's effective_n_jobs, which counts processes, or a cluster's cores.
         count = cpu_count() + 1 + n_jobs if n_jobs and n_jobs < 0 else n_jobs or 1
@@ -27,13 +44,22 @@ class Threads:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.is_closed = True
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
     def run(self, work: Callable[[int], None], every: bool = True) -> None:
         """Call work(0) on this thread, and work(1), work(2), ... on the others."""
         self._pool = self._pool or ThreadPoolExecutor(max(1, self.count - 1))
-        others = [self._pool.submit(work, thread) for thread in range(1, self.count)]
+        settings = get_config()  # which scikit-learn keeps for each thread
+
+        def configured(thread: int) -> None:
+            with config_context(**settings):
+                work(thread)
+
+        others = [
+            self._pool.submit(configured, thread) for thread in range(1, self.count)
+        ]
         work(0)
         for other in others:
             if every or not other.cancel():  # waking a thread can outlast the work

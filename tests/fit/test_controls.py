@@ -83,6 +83,7 @@ def test_early_stopping_asks_each_member_once(Booster):
 
     model = Booster(Counting(), n_estimators=30, subsample=0.5, random_state=0)
     model.set_params(early_stopping=True, n_iter_no_change=99, scoring="f1_macro")
+    model.set_params(temperature=1.0)  # or a trial's members are asked too
     model.fit(*TRAIN, **VALIDATION)
     assert calls.count(150) == len(model.validation_score_) - 1 == 30
 

@@ -45,24 +45,6 @@ def test_models_of_every_format_predict_as_they_did(version, suffix):
             assert model.feature_importances_.sum() == pytest.approx(1)
 
 
-def test_a_stored_model_of_format_2_can_be_resumed():
-    pytest.importorskip("pandas")
-    from stored.make_saved_models import cases
-
-    _, X, y = cases()["table"]
-    model = joblib.load(STORED / "format_2/table.joblib")
-    before, errors = model.decision_function(X), model.estimator_errors_
-    stages = list(
-        model.set_params(n_estimators=8).fit(X, y).staged_decision_function(X)
-    )
-    assert len(stages) == 8
-    assert_allclose(stages[4], before, atol=1e-12)
-    assert_array_equal(model.estimator_errors_[:5], errors)
-    assert len({stage.tobytes() for stage in stages}) == 8
-    new_votes = stages[-1] - stages[4]
-    assert np.mean(model.classes_[new_votes.argmax(axis=1)] == y) > 0.95
-
-
 def through_joblib(model, path):
     joblib.dump(model, path)
     return joblib.load(path, mmap_mode="r")
@@ -126,24 +108,26 @@ def test_counts_at_the_edge_of_a_narrow_type_survive(Booster, n_classes):
 
 @pytest.mark.parametrize("name", RESUMED)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_a_model_of_format_1_goes_on_as_it_would_have(name):
+def test_a_model_of_format_1_opens_and_goes_on_only_with_its_own_base(name):
     pytest.importorskip("pandas")
     folder, arguments = STORED / "format_1_resumed", resumed_cases()[name][1]
-    model = joblib.load(folder / f"{name}.joblib")
+    model, X = joblib.load(folder / f"{name}.joblib"), arguments[0]
     with np.load(folder / "outputs.npz") as outputs:
-        for n_rounds in (4, 9):
-            if n_rounds == 9:
-                model.set_params(n_estimators=9, warm_start=True).fit(*arguments)
-            # Format 1 took large weights for evidence when it fitted a temperature.
-            is_corrected = (name, n_rounds) == ("weighted_frame", 9)
-            for method in ("decision_function", "predict_proba")[: 2 - is_corrected]:
-                expected = outputs[f"{name}.{n_rounds}.{method}"]
-                assert_allclose(
-                    getattr(model, method)(arguments[0]), expected, atol=1e-9
-                )
-    assert (type(model.estimators_[0]).__name__ == "OnColumns") == (
-        name == "on_columns"
-    )
+        for method in format_2.METHODS:
+            expected = outputs[f"{name}.4.{method}"]
+            assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
+        if goes_on(model, 9, arguments):
+            expected = outputs[f"{name}.9.decision_function"]
+            assert_allclose(model.decision_function(X), expected, atol=1e-9)
+
+
+def goes_on(model, n_rounds, arguments):
+    model.set_params(n_estimators=n_rounds, warm_start=True)
+    if model.estimator is not None:
+        return model.fit(*arguments)
+    with pytest.raises(ValueError, match=r"samme 0.2 or earlier.*warm_start=False"):
+        model.fit(*arguments)
+    return None
 
 
 def test_a_model_holds_no_scores_of_rows_unless_it_is_to_be_resumed(Booster):
@@ -186,25 +170,19 @@ def test_a_model_of_format_2_keeps_every_stage(name):
         assert_allclose(stages, outputs["stages", method], atol=1e-12)
 
 
-@pytest.mark.parametrize("name", format_2.RESUMED)
-def test_a_model_of_format_2_goes_on_as_it_would_have(name):
-    model, arguments, outputs = stored_format_2(name)
-    model.set_params(n_estimators=11, warm_start=True).fit(*arguments)
-    for method in format_2.METHODS:
-        result = getattr(model, method)(arguments[0][:30])
-        if name == "frame":  # whose categories now have other numbers in training
-            stages = list(getattr(model, f"staged_{method}")(arguments[0][:30]))
-            assert (
-                np.corrcoef(result.flat, outputs["resumed", method].flat)[0, 1] > 0.98
-            )
-            if method == "decision_function":
-                assert_allclose(stages[:6], outputs["stages", method], atol=1e-12)
-        else:
-            assert_allclose(result, outputs["resumed", method], atol=1e-9)
+@pytest.mark.parametrize("name", ["pilot", "planned", "frame"])
+def test_a_default_tree_of_format_2_is_not_boosted_on(name):
+    model, arguments, _ = stored_format_2(name)
+    assert not goes_on(model, 11, arguments)
 
 
-@pytest.mark.parametrize("name", ["planned", "pilot", "own"])
-def test_a_model_of_format_2_does_not_go_on_with_other_data(name):
-    model, (X, y), _ = stored_format_2(name)
+def test_your_own_base_of_format_3_goes_on_with_its_data_alone():
+    pytest.importorskip("pandas")
+    from stored.make_saved_models import cases
+
+    unfitted, X, y = cases()["samme_r"]
+    model = joblib.load(STORED / "format_3/samme_r.joblib")
     with pytest.raises(ValueError, match="differ"):
-        model.set_params(n_estimators=11, warm_start=True).fit(X + 1, y)
+        goes_on(model, 9, (X + 1, y))
+    whole = unfitted.set_params(n_estimators=9).fit(X, y)
+    assert_same_model(goes_on(model, 9, (X, y)), whole, X)

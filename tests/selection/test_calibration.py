@@ -11,16 +11,15 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 
-from samme._data.dataset import Part
-from samme._selection.calibration import ScoredLabels, calibrate
+from samme._selection.loss import HeldOut
 
 X, y = make_classification(3800, 10, n_informative=6, n_classes=4, random_state=1)
 TRAIN, TEST = (X[:800], y[:800]), (X[800:], y[800:])
 
 
-def scored(labels):
-    rows = Part.whole(labels, labels, labels, np.ones(len(labels)))
-    return ScoredLabels([[rows]], [1], np.bincount(labels) / len(labels))
+def calibrate(scores, labels):
+    held_out = HeldOut(labels, np.ones(len(labels)), np.bincount(labels) / len(labels))
+    return np.hstack(held_out.best_fit(scores[None], has_intercepts=True))
 
 
 def test_many_rows_give_back_the_numbers_that_their_labels_came_from():
@@ -29,14 +28,12 @@ def test_many_rows_give_back_the_numbers_that_their_labels_came_from():
     labels = (1.5 * scores.T + intercepts + rng.gumbel(size=(100_000, 3))).argmax(
         axis=1
     )
-    held_out = scored(labels)
-    assert_allclose(calibrate(scores, held_out), [1.5, *intercepts], atol=0.02)
+    assert_allclose(calibrate(scores, labels), [1.5, *intercepts], atol=0.02)
 
 
 def test_few_rows_hardly_move_the_intercepts():
     scores = np.array([[3.0] * 6, [0] * 6, [-3] * 6]) / 10
-    held_out = scored(np.arange(6) % 3)
-    assert abs(calibrate(scores, held_out)[1:]).max() < 0.05
+    assert abs(calibrate(scores, np.arange(6) % 3)[1:]).max() < 0.05
 
 
 def test_the_scores_have_the_temperature_in_them(Booster):

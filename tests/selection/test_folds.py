@@ -16,15 +16,27 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 
-from samme._selection.folds import Folds, stratified_part
+from samme._data.dataset import Part
+from samme._data.hints import Hint
+from samme._selection.folds import cut
 
 X, y, GROUPS = customers(50)
 ROWS = np.arange(400)
 
 
-def parts(labels, seed=0, keys=None, cv="auto", groups=None):
-    folds = Folds.read(cv, labels, labels, groups, seed)
-    return folds.parts(np.arange(len(labels)), labels.astype(np.int32), keys)
+def folds(labels, seed=0, keys=None, cv="auto", groups=None, X=None, enough=np.inf):
+    rows = Part.whole(labels, X, labels, np.ones(len(labels)))._replace(keys=keys)
+    hint = Hint.read(cv, labels, labels, groups, {})
+    return cut(hint, rows, np.zeros(labels.max() + 1), enough, seed)
+
+
+def parts(labels, *arguments, **options):
+    """The fold that holds out each row."""
+    numbers = np.full(len(labels), -1)
+    for number, split in enumerate(folds(labels, *arguments, **options)):
+        numbers[split.held_out] = number
+        assert_array_equal(np.flatnonzero(numbers != number), split.train)
+    return numbers
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -38,10 +50,12 @@ def test_a_fold_is_a_dozen_runs_from_all_over_the_table(seed):
 
 @pytest.mark.parametrize("layout", [np.repeat, np.tile], ids=["sorted", "in turn"])
 @pytest.mark.parametrize("n_classes", [2, 4, 128])
-def test_every_fold_has_every_class_however_they_are_laid_out(layout, n_classes):
+def test_the_folds_judge_every_class_however_they_are_laid_out(layout, n_classes):
     labels = layout(np.arange(n_classes), 200)
-    counts = np.bincount(4 * labels + parts(labels))
-    assert 20 <= counts.min() <= counts.max() <= 80
+    counts = np.bincount(4 * labels + parts(labels)).reshape(-1, 4)
+    assert counts.max() <= 150  # so each fold trains on a quarter of it, or more
+    taken = np.hstack([split.held_out for split in folds(labels, enough=1)])
+    assert len(set(labels[taken])) == n_classes
 
 
 def test_groups_and_equal_keys_stay_whole():
@@ -78,8 +92,6 @@ def test_a_splitter_its_splits_and_their_masks_are_the_same(Booster):
     ("cv", "groups", "message"),
     [
         ("auto", GROUPS[1:], r"groups has shape \(399,\)"),
-        ("auto", GROUPS * 0, "one group"),
-        (5, GROUPS % 3, "3 groups to train on, .* takes 5"),
         ("auto", np.where(ROWS, GROUPS, np.nan), "missing values"),
         ("auto", [None, *"a" * 200, *"b" * 199], "missing values"),
         (GroupKFold(), None, "'groups' parameter should not be None"),
@@ -104,8 +116,14 @@ def test_folds_that_cannot_work_are_refused(Booster, base, cv, groups, message):
         Booster(base, cv=cv).fit(X, y, groups=groups)
 
 
+def test_few_groups_make_fewer_folds_and_one_makes_none(Booster):
+    assert_array_equal(np.unique(parts(y, groups=GROUPS % 3, cv=5)), range(3))
+    with pytest.warns(UserWarning, match="whole groups .* can judge nothing"):
+        Booster(n_estimators=1).fit(X, y, groups=GROUPS * 0)
+
+
 def test_a_side_of_weight_0_is_empty(Booster):
-    with pytest.raises(ValueError, match="empty side, once rows of weight 0"):
+    with pytest.warns(UserWarning, match="splits of cv .* can judge nothing"):
         Booster(cv=[(ROWS[9:], ROWS[:9])]).fit(X, y, ROWS >= 9)
 
 
@@ -130,7 +148,7 @@ def test_early_stopping_takes_its_rows_from_the_same_source(Booster, base):
     assert not set(groups[held_out]) & set(groups[~held_out])
     for cv in TimeSeriesSplit(3), [(ROWS[:300], ROWS[300:])]:
         last = model.set_params(cv=cv).fit(X, y).sample_weight_ == 0
-        assert_array_equal(last, ROWS >= 300)
+        assert_array_equal(last, ROWS >= 360)
 
 
 def test_routing_carries_groups_unasked(Booster):
@@ -174,12 +192,7 @@ def test_a_warm_start_needs_the_same_folds(Booster):
         model.set_params(cv=3).fit(X, y, groups=GROUPS)
 
 
-def test_a_stratified_part_leaves_each_class_a_row():
-    labels = np.array([0, 0, 1, 2, 2, 2])
-    assert_array_equal(stratified_part(labels, 6, np.arange(6)), [0, 3, 4])
-
-
 @pytest.mark.parametrize(("period", "n_folds"), [(2, 1), (400, 4)])
 def test_a_rare_class_takes_more_folds(period, n_folds):
     labels = (np.arange(8000) % period == 0).astype(np.int32)
-    assert len(Folds(0).split(np.arange(8000), labels)) == n_folds
+    assert len(folds(labels, enough=1200)) == n_folds

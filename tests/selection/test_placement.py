@@ -4,12 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import NOISY, X, assert_same_model, customers, loss, y
+from helpers import NOISY, X, assert_same_model, loss, y
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 
-from samme._selection.placement import principal_axis
+from samme._data.encoder import principal_axes
 from samme.inspection import encode
 
 
@@ -46,16 +46,19 @@ def test_a_category_does_not_leak_its_rows_own_label(model, n_words):
     assert loss(with_id, frame[2000:]) < 1.02 * loss(model.fit(X, y))
 
 
-def test_unordered_categories_are_placed_by_class_and_ordered_ones_are_not(model):
+def test_many_categories_get_a_number_beside_their_code(model):
     pd = pytest.importorskip("pandas")
-    words, labels = list("abcd") * 60, np.array([0, 1, 0, 1] * 60)
+    words = list("abcdefghijkl") * 60 + ["l"] * 2
+    labels = np.array([ord(word) % 2 for word in words])
     frame = pd.DataFrame({"free": words, "rank": pd.Categorical(words, ordered=True)})
-    model.set_params(n_estimators=3).fit(frame, labels)
-    (a, b, c, d), ranks = encode(model, frame)[:4].T
-    assert a == c == -b == -d != 0
-    assert_array_equal(ranks, range(4))
-    new = pd.DataFrame({"free": ["e", None, "a"], "rank": ["e", None, "a"]})
-    assert_array_equal(encode(model, new), [[0, np.nan], [np.nan, np.nan], [a, 0]])
+    model.set_params(n_estimators=3).fit(frame.assign(row=np.arange(722) % 61), labels)
+    numbers, ranks, _, codes = encode(model, frame.assign(row=0))[:12].T
+    assert_array_equal(np.sign(numbers), 2 * labels[:12] - 1)
+    assert_array_equal(ranks, range(12))
+    assert_array_equal(codes, [*range(1, 12), 0])  # the commonest comes first
+    new = pd.DataFrame({"free": ["z", None], "rank": ["z", None], "row": 0})
+    nan = np.nan
+    assert_array_equal(encode(model, new), [[0, nan, 0, nan], [nan, nan, 0, nan]])
 
 
 @pytest.mark.parametrize("planned", [False, True])
@@ -73,7 +76,7 @@ def test_the_axis_is_the_first_principal_component():
     rng = np.random.default_rng(0)
     shares = 0.25 + np.outer(rng.uniform(-1, 1, 30), [0.2, -0.2, 0.05, -0.05])
     counts = rng.multinomial(500, shares)
-    scores = principal_axis(sparse.csr_array(counts.astype(float))).scores
+    scores = principal_axes(sparse.csr_array(counts.astype(float)), 1).scores[0]
     component = np.linalg.svd(counts - counts.mean(axis=0))[2][0]
     assert abs(np.corrcoef(scores, component)[0, 1]) > 0.9999
 
@@ -101,24 +104,10 @@ def test_categories_of_noise_do_no_more_harm_than_integers(model):
     assert as_words < as_integers + 0.002
 
 
-@pytest.mark.parametrize("is_shuffled", [False, True])
-def test_a_customers_name_does_not_carry_the_label_to_their_other_rows(
-    model, is_shuffled
-):
-    pd = pytest.importorskip("pandas")
-    X, y, groups = customers(1400)
-    X = pd.DataFrame(X).add_prefix("x").assign(name=np.char.mod("c%d", groups))
-    rows = (
-        np.random.default_rng(0).permutation(3200) if is_shuffled else np.arange(3200)
-    )
-    model.fit(X.iloc[rows], y[rows], groups=groups[rows] if is_shuffled else None)
-    assert loss(model, X[3200:], y[3200:]) < 0.66
-
-
 @pytest.mark.parametrize("planned", [False, True])
 def test_a_warm_start_refuses_values_in_a_column_that_was_empty(model, planned):
     X, y = (part[:300] for part in labelled_by_a_word(3, 0))
     model.set_params(n_estimators=2, warm_start=planned).fit(X.assign(a=np.nan), y)
-    with pytest.raises(ValueError, match=r"columns \['a'\] were empty"):
+    with pytest.raises(ValueError, match=r"the data, .* differ"):
         model.set_params(n_estimators=4, warm_start=True).fit(X, y)
     assert model.fit(X.assign(a=np.nan), y).n_estimators_ == 4

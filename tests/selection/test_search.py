@@ -2,7 +2,6 @@
 
 import pickle
 import time
-import weakref
 from unittest.mock import patch
 
 import numpy as np
@@ -29,13 +28,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from samme import SAMMEClassifierCV, SAMMERClassifier, SAMMERClassifierCV
-from samme._data.dataset import Part
 from samme._data.derived import DAY, Derived
-from samme._selection import search
-from samme._selection.calibration import ScoredLabels, proportions
-from samme._selection.candidates import Extension
+from samme._selection import procedure
+from samme._selection.loss import HeldOut
 from samme._selection.screening import most_telling
-from samme._selection.selection import AutomaticSelection
 from samme._threads import Threads
 from samme.inspection import BoostingCurveDisplay, SearchDisplay, encode, margins
 
@@ -83,9 +79,12 @@ def test_the_proportions_are_those_that_the_labels_came_from():
     scores = rng.normal(size=(3, 4, 50_000))
     logits = 1.5 * scores[0] + 0.5 * scores[1] - scores[2] / 20 + [[1], [0], [0], [-1]]
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=0)
-    rows = Part.whole(labels, labels, labels, np.ones(len(labels)))
-    scored = ScoredLabels([[rows]], [1], np.bincount(labels) / len(labels))
-    assert_allclose(proportions(scores, scored), [0.75, 0.25, 0], atol=0.01)
+    held_out = HeldOut(labels, np.ones(50_000), np.bincount(labels) / 50_000)
+    assert_allclose(
+        (scales := held_out.best_fit(scores, True)[0]) / scales.sum(),
+        [0.75, 0.25, 0],
+        atol=0.01,
+    )
 
 
 def test_the_parts_of_a_date_are_those_of_the_calendar():
@@ -128,8 +127,8 @@ def test_no_column_is_derived_where_one_decides_alone():
 def test_a_derived_column_with_no_clear_gain_is_dropped():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(1500, 8))
-    useless = Extension([Derived("-", (3, 4))])
-    with patch.object(search.Search, "derive", return_value=useless):
+    useless = (Derived("-", (3, 4)),)
+    with patch.object(procedure, "derived_columns", return_value=useless):
         model = quick().fit(X, 4 * X[:, 0] + rng.logistic(size=1500) > 2)
     assert "x3 - x4" in model.cv_results_["derived_columns"]
     assert not model.derived_columns_
@@ -139,8 +138,7 @@ def test_of_columns_that_tell_the_same_only_one_is_taken():
     rng = np.random.default_rng(0)
     telling, noise = rng.integers(8, size=(2, 4000), dtype=np.uint8)
     labels = (rng.random(4000) < 0.4 + 0.2 * (telling % 2)).astype(int)
-    rows = Part.whole(labels, labels, labels, np.ones(4000))
-    scored = ScoredLabels([[rows]], [1], np.bincount(labels) / 4000)
+    scored = HeldOut(labels, np.ones(4000), np.bincount(labels) / 4000)
     columns = [noise, telling, 7 - telling]
     assert most_telling(columns, np.zeros((2, 4000)), scored, Threads(1)) == [1]
 
@@ -348,39 +346,29 @@ def test_every_kind_of_table(CV):
 
 
 @pytest.mark.parametrize("base", [None, tree(2)])
-def test_with_no_time_the_first_candidate_is_the_model(base):
+def test_with_no_time_three_candidates_make_the_model(base):
     model = quick(estimator=base, max_time=1e-9).fit(X, y)
-    assert list(model.cv_results_["weight"]) == [1]
-    assert model.n_estimators_ == 10
+    assert len(model.cv_results_["weight"]) == 3
+    assert bool(model.skipped_candidates_) == (base is None)
+    assert model.n_estimators_ <= (11 if base is None else 30)
     assert loss(model) < 0.75 * base_loss(y)
 
 
 def test_the_search_ends_when_the_clock_says_so():
     """A clock that each look moves on by a second, so that nothing is really timed."""
     ticks = iter(range(round(time.monotonic()), 10**12))
-    with patch.object(search, "monotonic", lambda: next(ticks)):
-        model = quick(max_time=100).fit(X, y)
+    with patch.object(procedure, "monotonic", lambda: next(ticks)):
+        model = quick(max_time=150).fit(X, y)
     assert (
         1 < len(model.cv_results_["loss"]) < len(quick().fit(X, y).cv_results_["loss"])
     )
 
 
-def test_a_large_table_is_searched_on_a_sample_one_fold_at_a_time():
-    alive, counts, make = weakref.WeakValueDictionary(), [], AutomaticSelection.fold
-
-    def counted(*arguments):
-        fold = make(*arguments)
-        alive[len(counts)] = fold.train.X
-        counts.append(len(alive))
-        return fold
-
-    with (
-        patch.object(search, "MOST_ROWS", 1000),
-        patch.object(AutomaticSelection, "fold", counted),
-    ):
-        model = quick(cv=5).fit(X.repeat(2, axis=1), y)
-    assert np.isfinite(model.out_of_fold_proba_[:, 0]).sum() == 1000
-    assert max(counts[5:]) == 1
+def test_a_large_table_is_searched_on_a_sample():
+    X = np.random.default_rng(0).normal(size=(60_000, 1))
+    model = quick(cv=5, n_estimators=2).fit(X, X[:, 0] > 0)
+    assert np.isfinite(model.out_of_fold_proba_[:, 0]).sum() == 40_000
+    assert model.score(X, X[:, 0] > 0) > 0.99
 
 
 def test_verbose_shows_a_bar_that_fills(capsys):

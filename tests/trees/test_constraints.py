@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._algorithm.loop import NoBetterThanChance
-from samme._selection.ladder import LADDERS
+from samme._selection.budgets import RUNGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -47,7 +47,7 @@ def wavy(seed, n_columns):
 def default_trees(draw):
     """A function that fits one rung, with or without sampling and bins."""
     Booster = draw(st.sampled_from([SAMMEClassifier, SAMMERClassifier]))
-    number = draw(st.integers(0, 4))
+    number = draw(st.integers(0, 2))
     model = Booster(
         n_estimators=6,
         random_state=draw(SEEDS),
@@ -58,8 +58,8 @@ def default_trees(draw):
     )
 
     def fit(*rows, **options):
-        rungs = {name: [ladder[number]] for name, ladder in LADDERS.items()}
-        with patch.dict(LADDERS, rungs):
+        rungs = {name: [ladder[number]] for name, ladder in RUNGS.items()}
+        with patch.dict(RUNGS, rungs):
             return model.set_params(**options).fit(*rows)
 
     return fit

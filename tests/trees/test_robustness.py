@@ -237,8 +237,7 @@ def test_a_tree_owes_nothing_to_the_trees_grown_before_it():
         for n in (5, 1)
     )
     fresh, used = (
-        BinnedTable(X, y.astype(np.int32), 2, None, 255, Threads(1)).grower
-        for _ in "ab"
+        BinnedTable(X, y.astype(np.int32), 2, 255, Threads(1)).grower for _ in "ab"
     )
     for seed in range(5):
         used.grow(weights, large, seed)
@@ -249,7 +248,7 @@ def test_a_tree_owes_nothing_to_the_trees_grown_before_it():
 def test_a_tree_of_all_features_may_follow_one_with_drawn_or_forbidden_ones():
     X, y, weights = untied(2, 1500)
     free = read_settings(tree(None), 1500, 6, False, Constraints())
-    grower = BinnedTable(X, y.astype(np.int32), 2, None, 255, Threads(1)).grower
+    grower = BinnedTable(X, y.astype(np.int32), 2, 255, Threads(1)).grower
     expected = grower.grow(weights, free, 0)[0].threshold
     for limit in {"max_features": 2}, {"constraints": Constraints(most_on_path=1)}:
         grower.grow(weights, free._replace(**limit), 0)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from samme._algorithm.rules import DEFAULT_SMOOTHING, Rule
+from samme._config.bases import TREE_PARAMETERS, Base, DefaultTree, OwnBase
 from samme._config.kinds import (
     CLASSIFIER,
     FLAG,
@@ -27,15 +28,12 @@ from samme._config.kinds import (
 from samme._config.routing import FitParameters
 from samme._data.containers import as_frame, is_numeric
 from samme._data.dataset import Reading
+from samme._data.hints import MOST_SPLITS
 from samme._trees.data.binning import MAX_BINS
 from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.settings import why_unsupported
 from samme._trees.sklearn_bridge import is_convertible
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
-
-TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
-CONSTRAINTS = "monotonic_cst", "interaction_cst"
-MOST_SPLITS = 100
 
 
 def _parameter(
@@ -71,7 +69,7 @@ def _as_plain(constraint: Any) -> object:
 
 def _as_splits(cv: CrossValidation) -> object:
     """Listed splits are too long to keep. They are compared as data."""
-    return "splits" if is_listing(cv) else cv
+    return "splits" if is_listing(cv) else cv or "auto"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,12 +77,13 @@ class Config:
     """A default turns its feature off, for an estimator without that parameter."""
 
     rule: type[Rule]
-    # Whether samme chooses the tree, and prepares the rows for it. That is so when
-    # there is no `estimator`, unless the fit goes on from a model of format 1.
-    is_automatic: bool
+    base: Base
     fit_parameters: FitParameters = field(default_factory=FitParameters)
+    splitter_parameters: Mapping[str, object] = field(default_factory=dict)
     total_weight: float | None = None  # given to a member; None for the user's total
     retries: int | None = None  # None leaves them to the learner
+    # For a cluster, which fits even the user's estimator on samples.
+    usual_sample_size: int | None = None
     constraints: Constraints = field(default_factory=Constraints)  # once X is read
 
     estimator: Estimator | None = _parameter(None, None, CLASSIFIER)
@@ -141,7 +140,7 @@ class Config:
         "auto", "auto", None, integers(2, MAX_BINS), compared_as=_as_float
     )
     cv: CrossValidation = _parameter(
-        "auto", "auto", integers(2, MOST_SPLITS), SPLITS, compared_as=_as_splits
+        "auto", "auto", None, integers(2, MOST_SPLITS), SPLITS, compared_as=_as_splits
     )
     early_stopping: bool = _parameter(False, FLAG, compared_as=float)
     validation_fraction: float | None = _parameter(
@@ -182,7 +181,8 @@ class Config:
         for name, value in known.items():
             check(owner, name, value, PARAMETERS[name].metadata["allowed"])
         values = known | others
-        return cls(is_automatic=values["estimator"] is None, **values)
+        base = DefaultTree() if values["estimator"] is None else OwnBase()
+        return cls(base=base, **values)
 
     @property
     def tree_parameters(self) -> dict[str, object]:
@@ -192,18 +192,7 @@ class Config:
 
     @property
     def n_bins(self) -> int | None:
-        if isinstance(self.max_bins, str):
-            return MAX_BINS if self.estimator is None else None
-        return self.max_bins
-
-    @property
-    def stopping_score(self) -> str | Callable[..., float]:
-        """Accuracy levels off long before the default tree's probabilities do."""
-        return self.scoring or ("loss" if self.is_automatic else "accuracy")
-
-    @property
-    def stopping_allows_for_noise(self) -> bool:
-        return self.is_automatic and not self.scoring
+        return self.base.max_bins if isinstance(self.max_bins, str) else self.max_bins
 
     def make_rule(
         self, n_classes: int, rate: float = 1.0, smoothing: float = DEFAULT_SMOOTHING
@@ -219,8 +208,7 @@ class Config:
 
     def is_native(self) -> bool:
         """Whether our engine grows the members. Refuses what needs it if not."""
-        base = self.estimator
-        reason = None if base is None else why_unsupported(base)
+        reason = why_unsupported(self.base.estimator(self))
         if names := self.fit_parameters.values:
             reason = f"it takes no fit parameter {', '.join(names)}"
         if reason and self.engine == "native":
@@ -229,7 +217,7 @@ class Config:
             )
         if self.engine == "sklearn":
             reason = reason or "engine is 'sklearn'"
-        for name in ("max_bins", *(("sample_size", *CONSTRAINTS) * (base is None))):
+        for name in self.base.native_parameters:
             if reason and (value := _as_plain(getattr(self, name))) not in (
                 "auto",
                 None,
@@ -241,14 +229,13 @@ class Config:
         return not reason
 
     def reading(self, X: Table) -> Reading:
-        return Reading(
-            self.reads_numbers(X), self.is_automatic, self.categorical_features
-        )
+        options = self.base.is_prepared_for, self.categorical_features
+        return Reading(self.reads_numbers(X), *options)
 
     def reads_numbers(self, X: Table) -> bool:
         """Whether we make X numeric, or leave it to the base estimator."""
-        base = self.estimator
-        if self.is_native() or base is None:
+        base = self.base.estimator(self)
+        if self.is_native() or self.base.is_prepared_for:
             return True
         is_tree = is_convertible(base)
         if not isinstance(self.categorical_features, str | None):

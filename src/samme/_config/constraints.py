@@ -20,15 +20,13 @@ MOST_ON_PATH = {"no_interactions": 1, "pairwise": 2}
 
 def with_constraints(config: Config, data: Dataset) -> Config:
     """The config, with the constraints that the engine is to keep."""
-    monotonic, interactions = config.monotonic_cst, config.interaction_cst
-    if config.estimator is not None and config.is_native():
-        monotonic = config.estimator.monotonic_cst
+    monotonic, interactions = config.base.directions(config), config.interaction_cst
     if monotonic is None and interactions is None:
         return config
     columns = Columns(data.schema, data.train.X.shape[1])
     directions = _directions(monotonic, columns, len(data.classes))
     if directions is not None:
-        _require_order(directions, columns, config.estimator is None)
+        _require_order(directions, columns, config.base.is_prepared_for)
     if interactions is None or isinstance(interactions, str):
         constraints = Constraints(directions, MOST_ON_PATH.get(interactions or "", 0))
     else:
@@ -99,7 +97,7 @@ def _directions(
 
 
 def _require_order(directions: NDArray, columns: Columns, is_strict: bool) -> None:
-    """The user's own tree gets the categories in sorted order, which may be meant."""
+    """Categories that are not prepared come in sorted order, which may be meant."""
     schema = columns.schema
     for j, column in schema.categories.items():
         if directions[j] and not column.is_ordered:

@@ -17,7 +17,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from samme._data.arrays import row_count, take_rows
-from samme._types import Estimator
+from samme._types import CrossValidation, Estimator
 
 
 class UnknownArgument(TypeError, ValueError):
@@ -51,32 +51,38 @@ def weight_keyword(estimator: Estimator | None) -> str | None:
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
-def fit_parameters(
+def routed(
     base: Estimator | None,
+    cv: CrossValidation,
     given: dict[str, Any],
     groups: ArrayLike | None,
     route: Callable[..., Bunch],
-) -> FitParameters:
-    """`route` is the booster's metadata routing, for when that is turned on."""
+) -> tuple[FitParameters, Mapping[str, Any]]:
+    """The further arguments of the base's `fit`, and those of the splitter's `split`.
+
+    `route` is the booster's metadata routing, for when that is turned on.
+    """
     if weight_keyword(base) in given:
         raise ValueError(
             f"Boosting sets {weight_keyword(base)} itself. Pass sample_weight instead."
         )
-    is_routed = base is not None and get_config()["enable_metadata_routing"]
-    if groups is not None and _wants_groups(base, is_routed):
-        given = given | {"groups": groups}
-    if unknown := [name for name in given if not (is_routed or _takes(base, name))]:
+    is_routed = get_config()["enable_metadata_routing"]
+    is_taken = is_routed and (base is not None or hasattr(cv, "get_metadata_routing"))
+    if unknown := [name for name in given if not (is_taken or _takes(base, name))]:
         raise UnknownArgument(
             f"fit takes no argument {unknown[0]!r}, and nor does the base estimator. "
             "To say which rows to hold out, set cv, or pass groups. Except in a CV "
             "estimator, X_val and y_val also serve."
         )
-    if not (given and get_config()["enable_metadata_routing"]):
-        return FitParameters(given)
-    routed = route(**given).estimator.fit
+    own = {} if groups is None else {"groups": groups}
+    given = given | own if _wants_groups(base, is_routed) else given
+    if not (given and is_routed):
+        return FitParameters(given), own
+    routes = route(**given)
+    for_base = FitParameters(routes.estimator.fit, need_routing=True)
     if isinstance(base, Pipeline):
-        return FitParameters(_by_step(base, routed))
-    return FitParameters(routed, need_routing=True)
+        for_base = FitParameters(_by_step(base, for_base.values))
+    return for_base, own | routes.splitter.split
 
 
 def _wants_groups(base: Estimator | None, is_routed: bool) -> bool:

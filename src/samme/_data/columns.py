@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import nan
 from typing import Literal, TypeVar
 from unicodedata import normalize
@@ -22,6 +21,7 @@ from samme._data.values import (
     as_text,
     is_rounded,
 )
+from samme._threads import cached_property
 from samme._types import ColumnName
 from samme._warnings import warn
 
@@ -91,14 +91,16 @@ class Numbers:
 
 @dataclass
 class Categories:
-    """`places` are the categories' numbers; with none, those are their positions. A
-    column that was empty in training has none, and all that it holds later is missing.
+    """A category's code is its position in `values`. A column that was empty in
+    training has none, and all that it holds later is missing.
     """
 
     values: list
     is_ordered: bool = False
     novelty: float = 0.0  # the share of new rows expected to have an unseen category
-    places: NDArray | None = None  # 0 is the place of the whole table
+    # Numbers from the labels, by axis and category. 0 is that of the whole table.
+    encodings: NDArray | None = None
+    shows_code: bool = True  # to the trees
     kind: str = CATEGORY
     # The kind of the other categories, of a single row each, if training had any.
     omitted: Literal["", "words", "numbers", "mixed"] = ""
@@ -108,7 +110,12 @@ class Categories:
     def is_empty(self) -> bool:
         return not (self.values or self.omitted)
 
+    @property
+    def n_features(self) -> int:
+        return self.shows_code + (0 if self.encodings is None else len(self.encodings))
+
     def read(self, cells: Cells) -> NDArray:
+        """The codes of new rows, with a warning if they look unlike training's."""
         distinct, positions = cells.factorised()
         codes = self.codes(cells.name, distinct)
         if UNSEEN in codes and self.values:
@@ -120,20 +127,20 @@ class Categories:
                 "of text files take for missing. If these rows have that category, "
                 "read them with keep_default_na=False in pandas, or fill it back in."
             )
-        return self.numbers(np.array(codes))[positions]
+        return np.array(codes)[positions]
 
     def codes(self, name: ColumnName, distinct: Sequence[Plain]) -> list[float]:
         if not self.values:
             return [nan if v is None or self.is_empty else UNSEEN for v in distinct]
         return [nan if v is None else self._code(name, v) for v in distinct]
 
-    def numbers(self, codes: NDArray) -> NDArray:
-        is_known = codes >= 0
-        if self.places is None:
-            return np.where(is_known, codes, nan)
-        numbers = np.where(np.isnan(codes), nan, 0)
-        numbers[is_known] = self.places[codes[is_known].astype(np.intp)]
-        return numbers
+    def features(self, codes: NDArray) -> list[NDArray]:
+        """What the trees see: the numbers from the labels, and then the code."""
+        is_known, features = codes >= 0, []
+        for numbers in () if self.encodings is None else self.encodings:
+            features.append(np.where(np.isnan(codes), nan, 0))
+            features[-1][is_known] = numbers[codes[is_known].astype(np.intp)]
+        return features + [np.where(is_known, codes, nan)] * self.shows_code
 
     @cached_property
     def by_value(self) -> dict[Plain, int]:

@@ -45,16 +45,11 @@ class Observations(NamedTuple):
         """For each row, itself, or the row that it was merged into as a copy."""
         if self.sets is None:
             return indices(n_rows)
-        originals = np.unique(self.sets, return_index=True)[1][self.sets]
+        by_set = np.empty(n_rows, np.intp)
+        by_set[self.sets[self.rows]] = self.rows
+        originals = by_set[self.sets]
         originals[self.rows] = self.rows
         return originals
-
-    def gather(self, values: Floats, chosen: Indices) -> NDArray:
-        """The part of amounts by row that falls to each of these observations."""
-        if self.sets is None:
-            return values[chosen]
-        own = self.sets[self.rows]
-        return (np.bincount(self.sets, values) / np.bincount(own))[own[chosen]]
 
 
 def observations(
@@ -63,8 +58,11 @@ def observations(
     weights: Floats,
     groups: Keys | None = None,
     threads: Threads | None = None,
+    preferred: Indices | None = None,
 ) -> Observations:
-    """Rows of different `groups` are never copies of each other."""
+    """Rows of different `groups` are never copies of each other. Copies are merged
+    into the first of them that is `preferred`, or else into the first.
+    """
     X, weights = as_matrix(X), weights / weights.max()
     keys, rows = hash_rows(X, threads), indices(len(labels))
     keys = keys if groups is None else scramble(keys + groups)
@@ -73,6 +71,9 @@ def observations(
         return Observations(rows, weights, keys, None)
     cells = np.unique(keys, return_inverse=True)[1]
     _, firsts, sets = np.unique(keys + scramble(labels), True, True)
+    if preferred is not None:
+        own, places = np.unique(sets[preferred], return_index=True)
+        firsts[own] = preferred[places]
     is_listed_once = len(firsts) == len(rows)
     counts = _frequencies(weights) if is_listed_once else np.ones(len(rows))
     real = max(

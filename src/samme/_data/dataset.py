@@ -1,11 +1,10 @@
 """The data of one fit: checked, and in the form that members take."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_consistent_length
+from numpy.typing import NDArray
 
 from samme._data.arrays import (
     as_rows,
@@ -16,17 +15,16 @@ from samme._data.arrays import (
 )
 from samme._data.containers import as_table
 from samme._data.schema import Schema
-from samme._data.target import Target, known_labels, read_weights
-from samme._types import Floats, Indices, Labels, Table
+from samme._data.target import Target
+from samme._types import Floats, Indices, Keys, Labels, Table
 
 
 class Reading(NamedTuple):
     """How to read a table."""
 
     as_numbers: bool  # or else X is the base estimator's to read
-    is_automatic: bool = False  # for the default tree
+    is_prepared: bool = False  # see `infer`
     categorical: Iterable | str | None = "from_dtype"
-    schema: Schema | None = None  # of the fit that this one goes on from
 
     def indexable(self, X: Table) -> Table:
         return as_table(X) if self.as_numbers else as_rows(X)
@@ -40,6 +38,7 @@ class Part(NamedTuple):
     X: Table
     labels: Labels
     weights: Floats
+    keys: Keys | None = None  # equal for rows that must stay together
 
     @classmethod
     def whole(cls, table: Table, X: Table, labels: NDArray, weights: Floats) -> Self:
@@ -51,7 +50,8 @@ class Part(NamedTuple):
     def take(self, rows: Indices) -> "Part":
         if len(rows) == len(self.labels) and (rows == indices(len(rows))).all():
             return self
-        return Part(self.table, *(take_rows(field, rows) for field in self[1:]))
+        fields = (own if own is None else take_rows(own, rows) for own in self[1:])
+        return Part(self.table, *fields)  # type: ignore[arg-type]
 
     @property
     def n_given(self) -> int:
@@ -68,51 +68,30 @@ class Dataset(NamedTuple):
     classes: NDArray
     train: Part
     validation: Part | None = None
-    has_given_validation: bool = False  # as X_val, and not taken from X
 
     @classmethod
     def read(
         cls,
         X: Table,
         target: Target,
-        sample_weight: ArrayLike | None,
+        weights: Floats,
         reading: Reading,
-        hold_out: Callable[[Indices, Labels], Indices] | None = None,
+        held_back: Indices,
     ) -> Self:
-        classes, labels = target
-        check_consistent_length(X, labels)
-        weights = read_weights(sample_weight, len(labels))
-        rows, spare = np.flatnonzero(weights), None
-        if hold_out:
-            spare = rows[hold_out(rows, labels[rows])]
-            rows = np.setdiff1d(rows, spare, assume_unique=True)
-
-        if not reading.as_numbers:
-            schema, codes = Schema.unread(X), without_duplicates(X)
-        elif reading.schema:
-            schema, codes = reading.schema, reading.schema.codes(X)
-        else:
-            options = reading.categorical, reading.is_automatic
+        """The rows at the positions `held_back` are for validation."""
+        rows = np.flatnonzero(weights)
+        rows = np.setdiff1d(rows, held_back, assume_unique=True)
+        if reading.as_numbers:
+            options = reading.categorical, reading.is_prepared
             schema, codes = Schema.learn(X, rows, *options)
-        whole = Part.whole(X, codes, labels, weights)
-        validation = None if spare is None else whole.take(spare)
-        return cls(schema, classes, whole.take(rows), validation)
+        else:
+            schema, codes = Schema.unread(X), without_duplicates(X)
+        whole = Part.whole(X, codes, target.labels, weights)
+        validation = whole.take(held_back) if len(held_back) else None
+        return cls(schema, target.classes, whole.take(rows), validation)
 
-    def with_validation(
-        self, X: Table, y: ArrayLike | None, sample_weight: ArrayLike | None
-    ) -> Self:
-        labels = known_labels(y, self.classes, "y_val")
-        check_consistent_length(X, labels)
-        weights = read_weights(sample_weight, len(labels), "sample_weight_val")
+    def with_validation(self, X: Table, labels: NDArray, weights: Floats) -> Self:
         is_read = self.schema.columns is not None
         codes = self.schema.codes(X) if is_read else without_duplicates(X)
         part = Part.whole(X, codes, labels, weights)
-        part = part.take(np.flatnonzero(weights))
-        return self._replace(validation=part, has_given_validation=True)
-
-    def with_schema(self, schema: Schema) -> Self:
-        """With the validation rows read as new rows would be, by this schema."""
-        rows = self.validation
-        if rows and schema.categories:
-            rows = rows._replace(X=schema.numbers(rows.X.copy()))
-        return self._replace(schema=schema, validation=rows)
+        return self._replace(validation=part.take(np.flatnonzero(weights)))

@@ -75,12 +75,3 @@ def with_derived(
             lambda j: times[j] if j in times else result[:, j].astype(float)
         )
     return result
-
-
-def credited(amounts: NDArray, derived: Sequence[Derived], axis: int = 0) -> NDArray:
-    """Amounts by column, with those of derived ones shared equally by their sources."""
-    amounts = np.moveaxis(amounts, axis, 0)
-    own = amounts[: len(amounts) - len(derived)].copy()
-    for column, amount in zip(derived, amounts[len(own) :], strict=True):
-        own[list(column.sources)] += amount / len(column.sources)
-    return np.moveaxis(own, 0, axis)

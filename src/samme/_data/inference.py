@@ -26,7 +26,7 @@ DISGUISES = {
     ),
     "numbers": re.compile(
         r"-?([$€£] ?-?[\d,.]+|[\d,.]+ ?[$€£%]|[\d,.]+ [a-zA-Z]+"
-        r"|\d+(,\d+)+(\.\d+)?|\d+(\.\d{3})+,\d+)"
+        r"|\d+(,\d+)*(\.\d+)?|\d+(\.\d{3})+,\d+)"
     ),
 }
 REMEDIES = {
@@ -37,13 +37,13 @@ REMEDIES = {
 
 
 def infer(
-    cells: Cells, rows: NDArray, is_category: bool, is_automatic: bool
+    cells: Cells, rows: NDArray, is_category: bool, is_prepared: bool
 ) -> Numbers | Categories:
     """Judge by these rows.
 
-    For the default tree, which `is_automatic` stands for, numbers that float32 would
-    merge become ranks, an ordered category keeps the levels that these rows lack, and
-    an unordered one omits those of a single row. For another tree, such numbers get a
+    In a table that `is_prepared`, numbers that float32 would merge become ranks, an
+    ordered category keeps the levels that these rows lack, and an unordered one has
+    those of two rows or more, the commonest first. In any other, such numbers get a
     warning, and the categories are those of these rows. Times are always ranked.
     """
     column = Numbers(cells.kind or NUMBER)
@@ -54,9 +54,9 @@ def infer(
         if numbers is None:
             counts = _count(distinct, positions[rows])
             is_disguised = not is_category and _warn_if_disguised(cells.name, counts)
-            if counts and is_automatic and cells.order is not None:
+            if counts and is_prepared and cells.order is not None:
                 counts.update(dict.fromkeys(map(plain, cells.order), 0))
-            found = categories_of(counts, cells.order, omits_rare=is_automatic)
+            found = categories_of(counts, cells.order, by_frequency=is_prepared)
             found.was_complete = counts.total() == len(rows)
             if len(counts) > MANY / 2 and not (is_disguised or found.is_ordered):
                 _warn_if_mostly_distinct(cells.name, found.novelty)
@@ -69,7 +69,7 @@ def infer(
     if abs(values).max() > float(np.finfo(np.float32).max):  # refused later, by name
         return column
     if column.kind != NUMBER or (pair := _merged_pair(values)):
-        if column.kind != NUMBER or is_automatic:
+        if column.kind != NUMBER or is_prepared:
             column.knots, column.ranks = _knots(np.unique(values))
         else:
             _warn_of_merging(cells.name, pair)
@@ -77,7 +77,7 @@ def infer(
 
 
 def warn_if_sparse_values_merge(X: Table, names: Sequence[ColumnName] | None) -> None:
-    """Ranks would fill in the zeros, so large values can only be reported."""
+    """Ranks would fill in the zeros, so extreme values can only be reported."""
     if sparse.issparse(X):
         stored = sparse.coo_array(X)
         columns, values = stored.col, stored.data
@@ -85,18 +85,19 @@ def warn_if_sparse_values_merge(X: Table, names: Sequence[ColumnName] | None) ->
         parts = [column.array.sp_values for _, column in X.items()]
         columns = np.arange(len(parts)).repeat([len(part) for part in parts])
         values = np.concatenate(parts)
-    is_large = abs(values) > np.float64(EXACT_IN_FLOAT32)
-    columns, values = columns[is_large], values[is_large].astype(float)
+    sizes, tiny = abs(values.astype(float)), np.finfo(np.float32).tiny
+    is_extreme = (sizes > EXACT_IN_FLOAT32) | ((sizes > 0) & (sizes < tiny))
+    columns, values = columns[is_extreme], values[is_extreme].astype(float)
     for j in np.unique(columns)[:MANY].tolist():
-        if pair := _merged_pair(values[columns == j]):
+        if pair := _merged_pair(np.append(values[columns == j], 0)):
             _warn_of_merging(names[j] if names else j, pair)
 
 
 def _warn_of_merging(name: ColumnName, pair: list[Plain]) -> None:
     warn(
         f"Trees work in float32, which cannot tell {as_text(pair[0])} from "
-        f"{as_text(pair[1])} in column {name!r}. Subtract a typical value from that "
-        "column, or give it as dates if it holds dates."
+        f"{as_text(pair[1])} in column {name!r}. Shift or rescale that column, or "
+        "give it as dates if it holds dates."
     )
 
 
@@ -111,7 +112,7 @@ def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter[Plain]:
 def categories_of(
     counts: Mapping[Plain, int],
     order: Sequence[object] | None = None,
-    omits_rare: bool = False,
+    by_frequency: bool = False,
 ) -> Categories:
     values: list
     if order is not None:
@@ -133,8 +134,10 @@ def categories_of(
         counts = by_text
     # Good and Turing's estimate: the share of rows whose category was seen once.
     novelty = sum(size == 1 for size in counts.values()) / max(sum(counts.values()), 1)
+    if by_frequency and order is None:
+        values.sort(key=lambda value: -counts[value])
     # One row teaches nothing about its category, whose name may well be a person's.
-    if not (omits_rare and order is None and novelty):
+    if not (by_frequency and order is None and novelty):
         return Categories(values, order is not None, novelty)
     found = Categories([value for value in values if counts[value] > 1], False, novelty)
     if all(isinstance(value, str) and as_number(value) is None for value in rare):
@@ -178,7 +181,9 @@ def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None
 
 def _warn_if_disguised(name: ColumnName, counts: Mapping[Plain, int]) -> bool:
     words = [v for v in islice(counts, 1000) if isinstance(v, str)]
-    words = [word for word in words if as_number(word) is None]
+    # Numerals count only where all values are such, and none is padded as codes are.
+    if any(as_number(word) is None or holds_code(word) for word in words):
+        words = [word for word in words if as_number(word) is None]
     for meaning, pattern in DISGUISES.items():
         matches = [word for word in words if pattern.fullmatch(word.strip())]
         if len(counts) > MANY and 2 * len(matches) > len(words):
@@ -209,10 +214,14 @@ def warn_of_gap_words(name: ColumnName, word: str, how_many: str) -> None:
     )
 
 
+def holds_code(word: str) -> bool:
+    """Whether it is no plain numeral, though Python would read it as one."""
+    return bool(re.search(r"^0\d|_", word))
+
+
 def holds_codes(array: NDArray) -> bool:
-    """Whether some text in it is no plain numeral, though Python would read it so."""
     words = {v for v in array.flat if isinstance(v, str | bytes)}
-    return any(re.search(r"^0\d|_", as_text(plain(word))) for word in words)
+    return any(holds_code(as_text(plain(word))) for word in words)
 
 
 def needs_a_look(X: Table, rows: NDArray) -> bool:

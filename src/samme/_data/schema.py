@@ -1,8 +1,8 @@
 """What a model knows of its columns. Every later input is read against it."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from samme._data.inference import (
     warn_if_sparse_values_merge,
 )
 from samme._data.values import CATEGORY, NUMBER, TIMES
+from samme._threads import cached_property
 from samme._types import ColumnName, Floats, Matrix, Table
 
 PLAIN_NUMBERS = Numbers()
@@ -29,6 +30,10 @@ Declaration = str | Iterable[ColumnName] | None
 
 @dataclass(eq=False)
 class Schema:
+    """The trees read a column for each of the user's, then the further columns of
+    categories, and then the derived ones.
+    """
+
     names: list[str | int] | None
     # By position, those that are more than plain numbers; None if the base reads X.
     columns: dict[int, Numbers | Categories] | None
@@ -40,12 +45,9 @@ class Schema:
 
     @classmethod
     def learn(
-        cls, X: Table, rows: NDArray, categorical: Declaration, is_automatic: bool
+        cls, X: Table, rows: NDArray, categorical: Declaration, is_prepared: bool
     ) -> tuple["Schema", Matrix]:
-        """The schema of these rows of a table, and the codes of all its rows.
-
-        `is_automatic` says that it is for the default tree.
-        """
+        """The schema of these rows of a table, and the codes of all its rows."""
         table = Container(X)
         names = _plain_names(table.names)
         declared = _declared(categorical, names, len(names) if names else X.shape[1])
@@ -71,7 +73,7 @@ class Schema:
             is_category = (
                 cells.is_category if declared is None else position in declared
             )
-            column = infer(cells, rows, is_category, is_automatic)
+            column = infer(cells, rows, is_category, is_prepared)
             if (
                 isinstance(column, Categories)
                 or column.missing
@@ -84,10 +86,25 @@ class Schema:
     @cached_property
     def categories(self) -> dict[int, Categories]:
         """The columns that have any."""
-        columns = (self.columns or {}).items()
+        columns = sorted((self.columns or {}).items())
         return {
             j: c for j, c in columns if isinstance(c, Categories) and not c.is_empty
         }
+
+    @cached_property
+    def further(self) -> list[int]:
+        """The source of each further column of a category."""
+        columns = self.categories.items()
+        return [j for j, column in columns for _ in range(column.n_features - 1)]
+
+    @property
+    def sources(self) -> list[tuple[int, ...]]:
+        """Of each column that the trees read after the user's own."""
+        return [*zip(self.further), *(column.sources for column in self.derived)]
+
+    @property
+    def n_added_by_encoding(self) -> int:
+        return len(self.further) + len(self.timed)
 
     @cached_property
     def changes_numbers(self) -> bool:
@@ -113,8 +130,8 @@ class Schema:
         return self.completed(self.encoded(X))
 
     def encoded(self, X: Table) -> Matrix:
-        """A column for each of X's, and then those derived from its times."""
-        own = self._own_columns(X)
+        """All columns but those that are derived from numbers."""
+        own = self.features(self._own_columns(X))
         if not (timed := self.timed):
             return own
         times = self.times(X, {j for column in timed for j in column.sources})
@@ -130,12 +147,12 @@ class Schema:
         return [c for c in self.derived if self.column(c.sources[0]).kind in TIMES]
 
     def times(self, X: Table, positions: Iterable[int]) -> dict[int, Floats]:
-        """These columns of X, in seconds."""
+        """Those of these columns of X that hold times, in seconds."""
         table, columns = Container(X), {j: self.column(j) for j in positions}
         return {
             j: column.unranked(table.column(j))
             for j, column in columns.items()
-            if isinstance(column, Numbers)
+            if isinstance(column, Numbers) and column.kind in TIMES
         }
 
     def _own_columns(self, X: Table) -> Matrix:
@@ -153,27 +170,35 @@ class Schema:
         """Like `read`, with each category as its code."""
         return self._codes(Container(X))
 
-    def numbers(self, codes: Matrix) -> Matrix:
-        """Finish the result of `codes`, in place."""
-        for position, column in self.categories.items():
-            codes[:, position] = column.numbers(codes[:, position])
-        return codes
+    def features(self, codes: Matrix) -> Matrix:
+        """The result of `codes`, with each category as the trees see it."""
+        if not self.categories:
+            return codes
+        n_rows, n_columns = codes.shape
+        X = np.empty((n_rows, n_columns + len(self.further)), np.float32, order="F")
+        X[:, :n_columns] = codes
+        for j, column in self.categories.items():
+            X.T[self.positions(j, n_columns)] = column.features(codes[:, j])
+        return X
 
-    def with_places(self, places: Mapping[int, NDArray | None]) -> "Schema":
-        placed = {j: replace(self.categories[j], places=places[j]) for j in places}
-        return Schema(self.names, (self.columns or {}) | placed)
+    def positions(self, source: int, n_columns: int) -> list[int]:
+        """Where the trees find the features of a column of categories."""
+        first = n_columns + bisect_left(self.further, source)
+        return [source, *range(first, first + self.categories[source].n_features - 1)]
 
-    def filled_columns(self, X: Table, rows: NDArray) -> list[ColumnName]:
-        """Those that were empty in training, and have values in these rows of X."""
-        empty = (self.columns or {}).keys() - self.categories.keys()
-        empty = {j for j in empty if self.column(j).kind == CATEGORY}
-        filled = []
-        for position, cells in enumerate(Container(X).columns() if empty else ()):
-            if position in empty:
-                distinct, positions = cells.factorised()
-                if any(distinct[i] is not None for i in np.unique(positions[rows])):
-                    filled.append(cells.name)
-        return filled
+    def with_encodings(self, encodings: Mapping[int, NDArray]) -> "Schema":
+        new = {
+            j: replace(self.categories[j], encodings=encodings[j]) for j in encodings
+        }
+        return replace(self, columns=(self.columns or {}) | new) if new else self
+
+    def credited(self, amounts: NDArray, axis: int = 0) -> NDArray:
+        """By the user's columns, each with an equal share of those made from it."""
+        amounts = np.moveaxis(amounts, axis, 0)
+        own = amounts[: len(amounts) - len(self.sources)].copy()
+        for sources, amount in zip(self.sources, amounts[len(own) :], strict=True):
+            own[list(sources)] += amount / len(sources)
+        return np.moveaxis(own, 0, axis)
 
     def column(self, position: int) -> Numbers | Categories:
         return (self.columns or {}).get(position, PLAIN_NUMBERS)
@@ -217,21 +242,23 @@ class Schema:
     def load(cls, saved: dict[str, Any], n_columns: int | None) -> "Schema":
         """Raise ValueError unless it is sound."""
         names, columns = saved["names"], {}
-        derived = tuple(Derived(d[0], tuple(d[1:])) for d in saved.get("derived", ()))
-        n_columns = n_columns and n_columns - len(derived)
-        if not all(column.is_sound(n_columns or 0) for column in derived):
-            raise ValueError("a derived column is unsound")
-        if names is not None and n_columns not in (None, len(names)):
-            raise ValueError("its columns are miscounted")
         if saved["columns"] is None:
             return cls(names, None)
         for fields in map(dict, saved["columns"]):
             position = fields.pop("position")
             column = (Categories if fields["kind"] == CATEGORY else Numbers)(**fields)
-            if not (0 <= position < (n_columns or position + 1) and _is_sound(column)):
+            if not (position >= 0 and _is_sound(column)):
                 raise ValueError(f"column {position} of its schema is unsound")
             columns[position] = column
+        derived = tuple(Derived(d[0], tuple(d[1:])) for d in saved.get("derived", ()))
         schema = cls(names, columns, derived)
+        n_own = None if n_columns is None else n_columns - len(schema.sources)
+        if n_own is not None and (
+            max(columns, default=0) >= n_own or (names and len(names) != n_own)
+        ):
+            raise ValueError("its columns are miscounted")
+        if not all(column.is_sound(n_own or 0) for column in derived):
+            raise ValueError("a derived column is unsound")
         if tuple(schema.timed) != derived[: len(schema.timed)]:
             raise ValueError("its derived columns are out of order")
         return schema
@@ -243,12 +270,13 @@ def _dense(X: Matrix) -> NDArray:
 
 def _is_sound(column: Numbers | Categories) -> bool:
     if isinstance(column, Categories):
-        values, places = column.values, column.places
+        values, numbers = column.values, column.encodings
         is_plain = all(isinstance(value, str | int | float) for value in values)
-        are_placed = places is None or (
-            places.shape == (len(values),) and bool(np.isfinite(places).all())
+        are_sound = numbers is None or (
+            numbers.shape[1:] == (len(values),) and bool(np.isfinite(numbers).all())
         )
-        return is_plain and len(set(values)) == len(values) and are_placed
+        is_shown = column.n_features > 0
+        return is_plain and len(set(values)) == len(values) and are_sound and is_shown
     if column.knots is None:
         return column.kind == NUMBER
     pairs = np.array([column.knots, column.ranks])

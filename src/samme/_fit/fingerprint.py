@@ -2,25 +2,24 @@
 
 import re
 import zlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from samme._data.arrays import row_count, take_rows
-from samme._data.dataset import Dataset
-from samme._selection.folds import Folds
+from samme._selection.problem import Problem
 
 
-def fingerprint(data: Dataset, folds: Folds, parameters: Mapping[str, Any]) -> int:
+def fingerprint(problem: Problem) -> int:
+    data, hint, parameters = problem.read, problem.hint, problem.config.fit_parameters
     tables: list = [data.classes.tolist()]
     for part in filter(None, (data.train, data.validation)):
         tables += [part.positions, part.X, part.labels, part.weights]
-    if folds.groups is not None:
-        tables.append((folds.groups >> np.uint64(40)).astype(float))
-    tables += [rows for split in folds.splits or () for rows in split]
-    for name, value in sorted(parameters.items()):
+    if hint.groups is not None:
+        tables.append((hint.groups >> np.uint64(40)).astype(float))
+    tables += [rows for split in hint.splits or () for rows in split]
+    for name, value in sorted(parameters.values.items()):
         tables += [[name], value if row_count(value) else [describe(value)]]
     return _checksum(*tables)
 

@@ -1,23 +1,25 @@
 """Boost under the controls, wherever the learner's rows are, and make the model."""
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.loop import Control
+from samme._config.kinds import bounded
+from samme._data.dataset import Dataset
+from samme._data.schema import Schema
 from samme._data.target import log_class_weights
 from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator, EarlyStopping
 from samme._fit.controls.progress import progress_bar
-from samme._fit.runs import boost_in_runs
 from samme._learners.base import RetryingLearner
-from samme._model.model import Model
-from samme._model.totals import FollowedRows, RunningTotals
-from samme._selection.selection import Selection
-from samme._selection.temperature import Calibrator
+from samme._model.ensemble import Ensemble
+from samme._model.model import Calibration, Model
+from samme._model.totals import FollowedRows
+from samme._selection.procedure import Choice
+from samme._types import Floats
 
 
 class Resumable(Protocol):
@@ -49,72 +51,80 @@ class Checkpoint:
 class Training:
     def __init__(
         self,
-        selection: Selection,
+        choice: Choice,
+        data: Dataset,
         learner: RetryingLearner,
         followed: FollowedRows,
-        with_no_folds: Callable[[], Calibrator],
         class_totals: NDArray,
-        rng: np.random.Generator,
         as_estimator: AsEstimator,
     ) -> None:
-        """`with_no_folds` finds the temperature if the selection holds no rows out."""
-        config, data, ensemble = selection.config, selection.data, learner.ensemble
-        self.config, self.selection, self.ensemble = config, selection, ensemble
-        self.learner, self.followed = learner, followed
-        validation = data.validation and RunningTotals(ensemble, data.validation.X)
-        self.calibrator = selection.calibrator(followed, validation) or with_no_folds()
+        config, ensemble = choice.problem.config, learner.ensemble
+        self.config, self.choice, self.data = config, choice, data
+        self.learner, self.ensemble, self.followed = learner, ensemble, followed
         self.divergence = DivergenceCheck(followed)
         self.log_class_weights = log_class_weights(
             config.class_weight, data.classes, class_totals
         )
-        self.controls: list[Control] = [followed, self.divergence, self.calibrator]
+        self.controls: list[Control] = [followed, self.divergence]
         self.checkpoint = Checkpoint(
-            learner, divergence=self.divergence, temperature=self.calibrator
+            learner, runs=choice.runs, divergence=self.divergence
         )
-        if validation:
-            self.checkpoint.parts["validation"] = validation
+        self.calibrator = choice.calibrator(followed)
+        if choice.is_calibrated:
+            self.controls.append(self.calibrator)
+            self.checkpoint.parts["calibration"] = self.calibrator
         self.stopping = None
         if config.early_stopping:
-            keep = self.checkpoint.take
+            rng = np.random.default_rng([choice.problem.seed, 4])
             self.checkpoint.parts["early_stopping"] = self.stopping = EarlyStopping(
-                config, data, validation, rng, self.model_at, as_estimator, keep
+                config, data, rng, self.model_at, as_estimator, self.checkpoint.take
             )
 
     def model_at(self, stage: int) -> Model:
-        return Model(
-            self.ensemble,
-            self.selection.data.schema,
-            np.array([self.calibrator.at(stage)]),
-            self.log_class_weights,
-            self.calibrator.calibration([stage]) if stage else None,
-        )
+        return self._model(slice(max(stage - 1, 0), stage))
 
     def run(self, callbacks: Callbacks | None) -> tuple[Model, str, list[NDArray]]:
         """The model, why boosting ended, and the training and validation scores."""
         ensemble, stopping, learner = self.ensemble, self.stopping, self.learner
-        learner = callbacks.watch(learner, self.model_at) if callbacks else learner
+        if callbacks:
+            learner = callbacks.watch(learner, self.model_at, self.data.train.table)
         n_rounds = self.config.n_estimators
-        with progress_bar(self.selection, self.calibrator, self.followed) as bar:
+        with progress_bar(self.choice, self.followed, self.model_at) as bar:
             controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
             reason = stopping and stopping.reason_to_stop()  # a warm start may be over
-            reason = reason or boost_in_runs(
-                ensemble, learner, n_rounds, controls, self.calibrator
+            reason = reason or self.choice.runs.boost(
+                ensemble, learner, n_rounds, controls
             )
         scores = stopping.state() if stopping else [np.empty(0), np.empty(0)]
         if stopping:
             self.checkpoint.roll_back()
+        else:
+            self.checkpoint.take()
         self.divergence.warn(self.config.learning_rate)
-        model = self._model()
-        if not stopping:
-            self.checkpoint.take()  # with what the calibrator measured for the model
-        return model, reason, scores
+        model = self._model(slice(0, len(ensemble.members)))
+        return model.with_classes_ruled_out(), reason, scores
 
-    def _model(self) -> Model:
-        n_stages = len(self.ensemble.members)
-        return Model(
-            self.ensemble,
-            self.selection.data.schema,
-            self.calibrator.stages(n_stages),
-            self.log_class_weights,
-            self.calibrator.calibration(range(1, n_stages + 1)),
-        ).with_classes_ruled_out()
+    def _model(self, stages: slice) -> Model:
+        shared, weights = (self.ensemble, self.data.schema), self.log_class_weights
+        if calibrations := self.calibrator.stages[stages]:
+            has_intercepts = self.choice.budget.has_intercepts
+            return calibrated_model(*shared, calibrations, has_intercepts, weights)
+        given = self.config.temperature
+        temperature = 1.0 if isinstance(given, str) else bounded(given)
+        n_stages = max(stages.stop - stages.start, 1)
+        return Model(*shared, np.full(n_stages, temperature), weights)
+
+
+def calibrated_model(
+    ensemble: Ensemble,
+    schema: Schema,
+    stages: list[Floats],
+    has_intercepts: bool,
+    log_class_weights: Floats,
+) -> Model:
+    """With no intercepts, the scores stay the paper's and the scale sets T."""
+    scales, intercepts = np.array(stages)[:, 0].copy(), np.array(stages)[:, 1:].copy()
+    if not has_intercepts:
+        return Model(ensemble, schema, 1 / scales, log_class_weights)
+    calibration = Calibration(scales, intercepts)
+    return Model(ensemble, schema, np.ones(len(stages)), log_class_weights, calibration)

@@ -16,8 +16,7 @@ from samme._data.dataset import Part
 from samme._learners.conflicts import Conflicts
 from samme._model.ensemble import Ensemble
 from samme._threads import Threads
-from samme._trees.tree import Tree
-from samme._types import Estimator, Floats, Indices
+from samme._types import Estimator, Indices
 from samme._warnings import warn
 
 MAX_SEED = np.iinfo(np.int32).max
@@ -44,7 +43,6 @@ class Fit(NamedTuple):
 
     fitted: Any
     seed: int
-    weights: Floats  # that it was fitted on; 0 for a row it did not see
     shares: ClassTable  # its distinct outputs, as class probabilities
     grouping: Grouping  # with the boosting weights of all rows
     share_rows: Callable[[Indices], Indices]  # where in `shares` some rows have theirs
@@ -55,10 +53,8 @@ class Task(NamedTuple):
 
     train: Part
     random: np.random.RandomState
-    n_rows: float  # of which a perfect member is taken to have half a row wrong
     total_weight: float = 1.0  # of the weights that a member is given
     subsample: float = 1.0
-    counts: NDArray | None = None  # how many rows each row stands for, if not 1
     retries: int | None = None  # in place of the learner's own number
     sample_size: float | None = None  # m: a row is drawn with chance min(1, m w)
     bounds_conflicts: bool = False
@@ -114,9 +110,11 @@ class LocalLearner(RetryingLearner):
 
     def __init__(self, ensemble: Ensemble, task: Task, retries: int) -> None:
         self.ensemble, self.task = ensemble, task
-        self.X, self.labels, self.counts = task.train.X, task.train.labels, task.counts
+        self.X, self.labels = task.train.X, task.train.labels
         n = len(self.labels)
-        self.n_rows = task.n_rows
+        # A perfect member has half a row wrong. Whole weights are numbers of repeats.
+        weights = task.train.weights
+        self.n_rows = float(n if (weights % 1).any() else weights.sum())
         self.n_seen = max(1, round(task.subsample * n))
         if task.retries is not None:
             retries = task.retries
@@ -131,10 +129,11 @@ class LocalLearner(RetryingLearner):
 
     def restart(self) -> None:
         start = self.task.train.weights
-        self.weights = self._bounded(np.maximum(start / start.sum(), EPSILON))
+        self.weights = np.maximum(start / start.sum(), EPSILON)
 
     def attempt(self) -> Fit:
-        return self.fit_to(self.weights, self.random)
+        seeds = [int(self.random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
+        return self.fit_member(self.shown(self.weights, seeds), seeds)
 
     def error(self, fit: Fit) -> float:
         wrong, total = fit.grouping.wrong_and_all(fit.shares)
@@ -143,19 +142,10 @@ class LocalLearner(RetryingLearner):
     def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
         update = Update(fit.grouping, votes, len(self.ensemble.classes))
         if found := normalisers([update.extent], alpha):
-            weights = update.applied(self.weights, found[0], self.threads)
-            self.weights, self.n_idle = self._bounded(weights), 0
+            self.weights = update.applied(self.weights, found[0], self.threads)
+            self.n_idle = 0
             if self.conflicts:
                 self.conflicts.bound(self.weights)
-
-    def _bounded(self, weights: Floats) -> Floats:
-        """A row that stands for several has the floor of all of them."""
-        counts = self.counts
-        return weights if counts is None else np.maximum(weights, EPSILON * counts)
-
-    def fit_to(self, weights: NDArray, random: np.random.RandomState) -> Fit:
-        seeds = [int(random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
-        return self.fit_member(self.shown(weights, seeds), seeds)
 
     def recall(self, member: Member) -> Fit:
         """The fit of an earlier member, given the weights of its round."""
@@ -174,7 +164,7 @@ class LocalLearner(RetryingLearner):
     def evaluate(self, fitted: Any, seed: int, weights: NDArray) -> Fit:
         shares, rows = self.ensemble.shares(fitted, self.X)
         grouping = Grouping.by_row(rows, self.labels, self.weights)
-        return Fit(fitted, seed, weights, shares, grouping, rows.take)
+        return Fit(fitted, seed, shares, grouping, rows.take)
 
     def state(self) -> list:
         stream = self.random.get_state(legacy=False)["state"]
@@ -189,7 +179,3 @@ class LocalLearner(RetryingLearner):
     @abstractmethod
     def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
         """Fit on the rows of positive weight, and give the outputs on all."""
-
-    @abstractmethod
-    def leaves(self, fit: Fit, rows: NDArray[np.intp]) -> tuple[Tree, NDArray] | None:
-        """The member as a tree of the weights it was given, and these rows' leaves."""

@@ -27,10 +27,8 @@ class NativeLearner(LocalLearner):
         draws |= base.splitter == "random" or bool(task.sample_size)
         super().__init__(ensemble, task, RETRIES_IF_RANDOM if draws else 0)
         self.binned, self.threads = binned, binned.light_threads
-        n = len(self.labels)
-        n_seen = self.n_seen * (1 if self.counts is None else self.counts.sum() / n)
         self.settings = read_settings(
-            base, n_seen, n_features, binned.is_exact, constraints
+            base, self.n_seen, n_features, binned.is_exact, constraints
         )
         if task.bounds_conflicts:
             self.conflicts = Conflicts.among(binned, self.labels, self.weights)
@@ -39,7 +37,7 @@ class NativeLearner(LocalLearner):
         tree, groups = self.binned.grower.grow(weights, self.settings, seeds[0])
         entries = tree.shares.entry_rows(), tree.shares.labels
         tree = self.settings.constraints.enforced(tree)
-        return self._grouped(tree, seeds[0], weights, groups, *entries)
+        return self._grouped(tree, seeds[0], groups, *entries)
 
     def evaluate(self, fitted: Tree, seed: int, weights: NDArray) -> Fit:
         """With the groups that the grower gave, so that sums are rounded alike."""
@@ -49,18 +47,17 @@ class NativeLearner(LocalLearner):
         keys, groups[seen] = np.unique(keys[seen], return_inverse=True)
         leaves, labels = np.divmod(keys, n_classes)
         entries = leaves, labels.astype(np.int32)
-        return self._grouped(fitted, seed, weights, groups, *entries)
+        return self._grouped(fitted, seed, groups, *entries)
 
     def _grouped(
         self,
         tree: Tree,
         seed: int,
-        weights: NDArray,
         groups: NDArray[np.int32],
         leaves: Indices,
         labels: Labels,
     ) -> Fit:
-        if self.n_seen < len(weights):  # the grower knows only the rows it saw
+        if self.n_seen < len(groups):  # the grower knows only the rows it saw
             unseen = np.flatnonzero(groups < 0)
             groups[unseen] = len(leaves) + np.arange(len(unseen))
             _, reached = self.ensemble.shares(tree, self.X[unseen])
@@ -68,9 +65,4 @@ class NativeLearner(LocalLearner):
             labels = np.append(labels, self.labels[unseen])
         totals: NDArray = np.bincount(groups, self.weights, len(leaves))
         grouping = Grouping(leaves, labels, totals, [Block(None, groups)])
-        return Fit(
-            tree, seed, weights, tree.shares, grouping, lambda r: leaves[groups[r]]
-        )
-
-    def leaves(self, fit: Fit, rows: NDArray[np.intp]) -> tuple[Tree, NDArray]:
-        return fit.fitted, fit.share_rows(rows)
+        return Fit(tree, seed, tree.shares, grouping, lambda r: leaves[groups[r]])

@@ -29,4 +29,4 @@ class SampledLearner(NativeLearner):
         if weights is not self.weights:  # it was shown a subsample
             tally = Tally(self.binned, tree, self.weights)
         grouping = Grouping(*tally.groups[:3], [Block(*own) for own in tally.blocks])
-        return Fit(tree, seed, weights, tree.shares, grouping, tally.leaves_of)
+        return Fit(tree, seed, tree.shares, grouping, tally.leaves_of)

@@ -23,8 +23,6 @@ from samme._learners.base import (
     Task,
 )
 from samme._model.wrapped import WrappedEnsemble
-from samme._trees.sklearn_bridge import from_sklearn, is_convertible
-from samme._trees.tree import Tree
 
 
 @dataclass
@@ -105,14 +103,6 @@ class WrappedLearner(LocalLearner):
         with config_context(enable_metadata_routing=parameters.need_routing):
             estimator.fit(X, y, **keywords)
         return estimator if columns is None else OnColumns(estimator, columns)
-
-    def leaves(self, fit: Fit, rows: NDArray[np.intp]) -> tuple[Tree, NDArray] | None:
-        member = fit.fitted
-        # With class weights of its own, a tree's leaves hold other weights than ours.
-        if not is_convertible(member) or member.class_weight is not None:
-            return None
-        tree, numbers = from_sklearn(member, self.ensemble.classes)
-        return tree, numbers[member.apply(take_rows(self.X, rows))]
 
 
 def _named(estimator: Any, name: str) -> list[str]:

@@ -1,10 +1,9 @@
 """Bring the saved state of an earlier format up to the next."""
 
+from dataclasses import asdict
 from typing import Any
 
-from samme._data.columns import Categories
 from samme._data.inference import categories_of
-from samme._data.schema import Schema
 from samme._data.values import plain
 
 NEW_IN_FORMAT_2 = {
@@ -26,8 +25,8 @@ def from_format_1(state: dict[str, Any]) -> None:
     model = state["_model"]
     columns: Any = None
     if model["categories"] is not None:
-        columns = {j: _categories(values) for j, values in model["categories"]}
-    state["_model"] = model | {"schema": Schema(None, columns).saved()}
+        columns = [_categories(*pair) for pair in model["categories"]]
+    state["_model"] = model | {"schema": {"names": None, "columns": columns}}
     if model["tempers_decision"]:
         state["_decision_offset"] = float(model["decision_offset"])
     if checkpoint := state.pop("_checkpoint", None):
@@ -40,10 +39,6 @@ def from_format_1(state: dict[str, Any]) -> None:
         state["_warm_start"] = {
             "seed": origin["salt"],
             "recipe": origin["recipe"],
-            "fingerprint": None,  # so the rest is replayed
-            "is_automatic": False,
-            "sample_size": None,
-            "calibration": None,
             "states": {
                 "learner": [None, *stream],
                 "early_stopping": [history[:n_scores] for history in scores],
@@ -54,14 +49,37 @@ def from_format_1(state: dict[str, Any]) -> None:
 def from_format_2(state: dict[str, Any]) -> None:
     if "algorithm" not in state:
         state |= NEW_IN_FORMAT_3 | state
-    if start := state.get("_warm_start"):
-        # Rows are now prepared otherwise, so the members are replayed on them.
-        states = start["states"]
-        states = {name: states[name] for name in states.keys() & {"early_stopping"}}
-        states["learner"] = [None, *start["states"]["learner"][1:]]
-        changes = {"fingerprint": None, "rung": None, "first_format": 2}
-        state["_warm_start"] = start | changes | {"states": states}
 
 
-def _categories(values: list) -> Categories:
-    return categories_of(dict.fromkeys(map(plain, values), 2), order=values)
+def from_format_3(state: dict[str, Any]) -> None:
+    if "_model" not in state:
+        return
+    model = state["_model"]
+    if columns := model["schema"]["columns"]:
+        schema = model["schema"] | {"columns": list(map(_with_encodings, columns))}
+        state["_model"] = model | {"schema": schema}
+    if "cv_results_" in state:
+        state["skipped_candidates_"] = []
+    start = state.pop("_warm_start", None)
+    # Only the user's own base can be boosted on, by a replay of its members.
+    if start and state["estimator"] is not None:
+        states = {"learner": [None, *start["states"]["learner"][1:]]}
+        states["early_stopping"] = start["states"].get("early_stopping", [])
+        kept = {"seed": start["seed"], "recipe": start["recipe"], "states": states}
+        state["_warm_start"] = kept | {"fingerprint": None, "choice": 0}
+
+
+MIGRATIONS = from_format_1, from_format_2, from_format_3
+
+
+def _categories(position: int, values: list) -> dict[str, Any]:
+    column = categories_of(dict.fromkeys(map(plain, values), 2), order=values)
+    return {"position": position, **asdict(column)}
+
+
+def _with_encodings(column: dict[str, Any]) -> dict[str, Any]:
+    """The trees saw a category as one number from the labels, or else as its code."""
+    column = dict(column)
+    if (numbers := column.pop("places", None)) is not None:
+        column |= {"encodings": numbers[None], "shows_code": False}
+    return column

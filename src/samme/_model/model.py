@@ -23,12 +23,6 @@ class Calibration(NamedTuple):
     scales: NDArray
     intercepts: NDArray  # also by class
 
-    @classmethod
-    def of(cls, divisors: NDArray, offsets: NDArray) -> Self:
-        """That which makes the logits (sum of votes + offsets) / divisor."""
-        scales = n_other_classes(offsets.shape[1]) / divisors
-        return cls(scales, scales[:, None] * offsets)
-
 
 @dataclass(eq=False, repr=False)
 class Model:

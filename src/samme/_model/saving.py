@@ -17,7 +17,7 @@ from samme._algorithm.loop import Member
 from samme._algorithm.rules import RULES
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
-from samme._model.migration import from_format_1, from_format_2
+from samme._model.migration import MIGRATIONS
 from samme._model.model import Calibration, Model
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
@@ -25,11 +25,12 @@ from samme._trees.growing.settings import changed_parameters
 from samme._trees.packing import checked, pack_trees, unpack_trees
 from samme._types import Estimator
 
-FORMAT = 3
+FORMAT = 4
 CHECKED: dict[Any, list[str]] = {  # what the checksum of each format covers
     1: ["_model", "_checkpoint"],
     2: ["_model", "_warm_start", "_sample_weight"],
     3: ["_model", "_warm_start", "_sample_weight"],
+    4: ["_model", "_warm_start", "_sample_weight"],
 }
 TREES = {"tree": DecisionTreeClassifier, "extra_tree": ExtraTreeClassifier}
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
@@ -62,10 +63,8 @@ def load_state(saved: dict[str, Any]) -> dict[str, Any]:
         if "_model" in state:
             expected = checksum([state.get(name) for name in CHECKED[version]])
             _require(state.pop("_checksum") == expected, "its checksum is wrong")
-        if version == 1:
-            from_format_1(state)
-        if version in (1, 2):
-            from_format_2(state)
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(state)
         if "_model" in state:
             state["_model"] = _load_model(state["_model"])
     except DAMAGE as error:

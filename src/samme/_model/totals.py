@@ -33,24 +33,12 @@ class RunningTotals:
         self._n_summed = len(members)
         return self._totals
 
-    def state(self) -> list:
-        return [self._n_summed, self._totals]
-
-    def restore(self, state: list) -> None:
-        self._n_summed, self._totals = state
-
-    def at(self, stage: int) -> Floats:
-        """The totals of the first so many members, or of all if there are fewer."""
-        if stage < len(self.ensemble.members):
-            return self.ensemble.first(stage).totals_so_far(self.X)
-        return self.totals
-
 
 class FollowedRows(RunningTotals):
     """A few of a learner's rows, whose votes each round already knows."""
 
     def __init__(self, ensemble: Ensemble, train: Part, sample: Indices) -> None:
-        rows = train.take(sample)
+        self.rows = rows = train.take(sample)
         super().__init__(ensemble, rows.X)
         self.sample, self.labels = sample, rows.labels
         self.weights = rows.weights / rows.weights.sum()

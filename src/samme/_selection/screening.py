@@ -1,19 +1,25 @@
-"""Find derived columns that explain what the held-out probabilities get wrong."""
+"""Columns that must earn their place: the date of a table in time order, and derived
+ones that explain what the held-out probabilities get wrong.
+"""
 
-from collections.abc import Callable, Collection, Iterator
-from itertools import combinations
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, product
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import softmax
 
-from samme._data.dataset import Part
 from samme._data.derived import CYCLES, Derived
 from samme._data.schema import Schema
-from samme._data.values import DURATION, NUMBER, TIMES
-from samme._selection.calibration import ScoredLabels
-from samme._selection.candidates import Extension
+from samme._data.values import DATETIME, DURATION, NUMBER, TIMES, ZONED
+from samme._selection.budgets import Budget
+from samme._selection.loss import HeldOut
+from samme._selection.problem import Problem
+from samme._selection.trials import Trials
+from samme._selection.weights import Weights, is_clear_gain
 from samme._threads import Threads
 from samme._types import Floats
 
@@ -23,27 +29,54 @@ CLEAR = 4  # standard deviations, which chance seldom gives any of 200 columns
 MOST_BINS = 32
 
 
-def screened(
-    schema: Schema,
-    rows: Part,
-    importances: Floats,
-    allows: Callable[[Collection[int]], bool],
-    logits: Floats,
-    labels: ScoredLabels,
-    threads: Threads,
-) -> Extension:
-    """`rows` are the held-out ones, which have these logits and labels."""
+def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
+    """Trees that learn the date give every later row the risk of the last days. That
+    is right only for changes that last, which held-out rows then clearly show.
+    """
+    schema, X = problem.read.schema, problem.read.train.X
+    columns = (schema.columns or {}).items()
+    dates = [j for j, own in columns if own.kind in (DATETIME, ZONED)]
+    if not (
+        problem.config.base.is_prepared_for and any(_is_sorted(X[:, j]) for j in dates)
+    ):
+        return problem
+    # A year or a serial number beside the date tells the time too.
+    numeric = set(range(X.shape[1])) - schema.categories.keys()
+    clocks = [j for j in sorted(numeric) if _is_sorted(X[:, j])]
+    blind, cheapest = replace(problem, unused=clocks), {budget.candidates[0]: 1.0}
+    both = [Trials(own, budget._replace(enough_rows=inf)) for own in (blind, problem)]
+    if len(clocks) == X.shape[1] or not both[0].holds_rows_out:
+        return problem
+    losses = (trials.losses(cheapest, budget.n_rounds) for trials in both)
+    return problem if is_clear_gain(both[0], *losses) else blind
+
+
+def _is_sorted(values: NDArray) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    return bool((steps > 0).any() != (steps < 0).any())
+
+
+def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
+    problem, schema = trials.problem, trials.problem.read.schema
+    held_out = np.hstack([fold.split.held_out for fold in trials.folds])
+    rows = problem.distinct.take(held_out[trials.is_judged])
+    if not isinstance(rows.X, np.ndarray):
+        return ()
+    scores = trials.scores(weights, trials.budget.n_rounds)
+    importances = (np.zeros(1) + scores.importances)[: rows.X.shape[1]]
+    allows = problem.config.constraints.allows
     offered = [c for c in proposals(schema, rows.X, importances) if allows(c.sources)]
     sources = sorted({j for column in offered for j in column.sources})
-    dated = [j for j in sources if schema.column(j).kind in TIMES]
-    times = schema.times(rows.table, dated)
     values = {j: rows.X[:, j].astype(np.float32).astype(float) for j in sources}
-    values |= {j: seconds[rows.positions] for j, seconds in times.items()}
+    for j, seconds in schema.times(rows.table, sources).items():
+        values[j] = seconds[rows.positions]
+    threads = problem.threads
     columns = threads.map(lambda c: binned(c.values(values.__getitem__)), offered)
     # The sources compete too, so that no column is taken for its likeness to one.
     columns += [binned(rows.X[:, j]) for j in sources]
-    taken = sorted(most_telling(columns, logits, labels, threads))
-    return Extension([offered[i] for i in taken if i < len(offered)], times)
+    logits = trials.logits(scores.held_out)[:, trials.is_judged]
+    taken = sorted(most_telling(columns, logits, trials.held_out, threads))
+    return tuple(offered[i] for i in taken if i < len(offered))
 
 
 def proposals(schema: Schema, X: NDArray, importances: Floats) -> Iterator[Derived]:
@@ -52,7 +85,10 @@ def proposals(schema: Schema, X: NDArray, importances: Floats) -> Iterator[Deriv
     kinds = {j: schema.column(j).kind for j in ranked}
     times = [j for j in ranked if kinds[j] in TIMES][:MOST_SOURCES]
     dates = [j for j in times if kinds[j] != DURATION]
-    yield from (Derived(cycle, (j,)) for j in dates for cycle in CYCLES)
+    for j, (cycle, (period, _)) in product(dates, CYCLES.items()):
+        # A cycle that does not come round twice is only the date over again.
+        if np.ptp(getattr(schema.column(j), "knots", 0)) > 2 * period:
+            yield Derived(cycle, (j,))
     for pair in combinations(times, 2):
         if kinds[pair[0]] == kinds[pair[1]]:
             yield Derived("-", pair)
@@ -81,7 +117,7 @@ def binned(values: NDArray) -> NDArray[np.uint8]:
 def most_telling(
     columns: list[NDArray[np.uint8]],
     logits: Floats,
-    labels: ScoredLabels,
+    labels: HeldOut,
     threads: Threads,
 ) -> list[int]:
     """The positions of the columns in whose bins the errors clearly do not cancel.

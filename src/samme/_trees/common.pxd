@@ -40,7 +40,6 @@ cdef enum Side:
 cdef struct Row:
     double weight
     int32_t index  # among the training rows sorted by class
-    float count  # how many rows this one stands for
 
 cdef struct Split:
     double cost

@@ -11,16 +11,14 @@ from sklearn.tree import DecisionTreeClassifier
 from samme._algorithm.loop import Round, boost
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
+from samme._config.bases import Candidate
 from samme._config.config import Config
-from samme._config.constraints import with_constraints
 from samme._data.containers import as_frame
-from samme._data.dataset import Dataset, Reading
 from samme._data.schema import Schema
-from samme._data.target import read_target
-from samme._learners.setup import make_learner, make_task, members_random, users_plan
+from samme._fit.setup import Arguments
+from samme._learners.setup import members_random
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
-from samme._threads import Threads
 from samme._types import Estimator, Table
 
 
@@ -79,15 +77,13 @@ class AdaBoostClassifier(BoostedClassifier):
     ) -> Self:
         """Boost the base estimator. A fit that fails leaves this one as it was."""
         config = self._config()
-        reading = Reading(config.reads_numbers(X))
-        X = reading.indexable(X)
-        with self._refitting(X), Threads(config.n_jobs) as threads:
-            data = Dataset.read(X, read_target(y), sample_weight, reading)
-            config = with_constraints(config, data)
-            plan = users_plan(config, len(data.classes))
-            random = members_random(config.random_state)
-            task = make_task(config, data.train, data.train.weights, random)
-            learner = make_learner(config, plan, task, data.classes, threads)
+        with self._fitting(config, Arguments(X, y, sample_weight)) as problem:
+            data, own = problem.data, Candidate(1.0)
+            plan, random = (
+                problem.plan(own, data.train),
+                members_random(self.random_state),
+            )
+            learner = problem.learner(own, plan, data.train, random)
             ensemble, n_rounds = learner.ensemble, config.n_estimators
             boost(ensemble.members, ensemble.rule, learner, n_rounds, [stop_if_perfect])
             self._n_rounds, self._members_take_arrays = n_rounds, False

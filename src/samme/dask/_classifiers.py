@@ -1,7 +1,8 @@
 """The two estimators, for Dask's collections."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 from uuid import uuid4
 
@@ -15,13 +16,10 @@ from sklearn.utils import get_tags
 import samme._classifiers as local
 from samme._config.config import Config
 from samme._config.kinds import is_listing
-from samme._data.dataset import Dataset
 from samme._data.schema import Schema
-from samme._data.target import read_target, read_weights
+from samme._data.target import read_weights
 from samme._fit.controls.callbacks import Callbacks, with_callbacks
-from samme._fit.run import draw_seed
-from samme._selection.folds import Folds
-from samme._threads import Threads
+from samme._fit.setup import Arguments, draw_seed
 from samme._types import Table as AnyTable
 from samme.dask._cluster import Cluster
 from samme.dask._pairing import ByRow, Collection, as_computed, paired
@@ -54,56 +52,39 @@ class ClusterBooster(local.Booster):
         `X_val` may be a Dask collection, of which about 100,000 rows are used. A
         splitter as `cv` is given a sample of that size, in the order of the table.
         """
-        config = self._config()
+        config = self._config({}, usual_sample_size=MOST_GATHERED)
         self._check_validation(X_val, y_val, sample_weight_val)
         self._refuse_what_needs_one_machine(config, X_val, params)
         seed = draw_seed(config.random_state)
-        with Cluster(self.client) as cluster, Threads(config.n_jobs) as threads:
+        with Cluster(self.client) as cluster:
             table = Table(cluster, X, y, sample_weight, groups)
             sample = table.sample(
                 MOST_GATHERED / table.n_rows, seed, of_every_class=True
             )
-            folds = Folds.read(config.cv, sample.X, sample.y, sample.groups, seed)
+            if sample.groups is not None:
+                config = replace(config, splitter_parameters={"groups": sample.groups})
             validation: tuple = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
                 rows = Table(cluster, X_val, y_val, sample_weight_val, suffix="_val")
                 validation = rows.sample(MOST_GATHERED / rows.n_rows, seed)[:3]
-            reading = config.reading(sample.X)
-            if reading.as_numbers and sample.X.ndim == 1:
+            if config.reads_numbers(sample.X) and sample.X.ndim == 1:
                 raise ValueError("X is a Series, and not a table. Pass X.to_frame().")
             weights = None if sample_weight is None else sample.weights
             callbacks = Callbacks.begin(
-                self,
-                config.n_estimators,
-                sample.X,
-                sample.X,
-                sample.y,
-                sample_weight=weights,
+                self, config.n_estimators, sample.X, sample.y, sample_weight=weights
             )
-            with self._refitting(sample.X):
-                target = read_target(sample.y)
-                data = Dataset.read(sample.X, target, sample.weights, reading)
-                data = data._replace(
-                    schema=with_all_gap_words(data.schema, sample, table)
-                )
-                if X_val is not None:
-                    X_val = self._checked(validation[0], data.schema)
-                    data = data.with_validation(X_val, *validation[1:])
+            given = Arguments(*sample, *validation)
+            completed = partial(with_all_gap_words, sample=sample, table=table)
+            with self._fitting(config, given, seed, completed=completed) as problem:
+                problem.n_rows = table.n_rows
                 model, self.stop_reason_, scores = run(
-                    config,
-                    table,
-                    sample,
-                    data,
-                    folds,
-                    self._as_estimator,
-                    callbacks,
-                    threads,
+                    problem, table, sample, self._as_estimator, callbacks
                 )
                 self.train_score_, self.validation_score_ = scores
                 self._warm_start, self._sample_weight = {}, None
                 self._adopt(model)
-        if callbacks:
-            callbacks.finish()
+                if callbacks:
+                    callbacks.finish()
         return self
 
     def _refuse_what_needs_one_machine(
@@ -116,7 +97,7 @@ class ClusterBooster(local.Booster):
                 config.cv
             ),
             "sample_size=None": config.sample_size is None,
-            "max_bins=None with the default tree": config.is_automatic
+            "max_bins=None with the default tree": config.base.max_bins
             and not config.max_bins,
             "validation_fraction (pass X_val and y_val to stop early)": (
                 config.early_stopping and X_val is None

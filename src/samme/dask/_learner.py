@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from samme._algorithm.table import ClassTable
 from samme._algorithm.update import Grouping, normalisers
+from samme._config.bases import Plan
 from samme._config.config import Config
 from samme._data.dataset import Part
 from samme._learners.base import (
@@ -17,9 +18,8 @@ from samme._learners.base import (
     LocalLearner,
     RefusedSample,
     RetryingLearner,
-    Task,
 )
-from samme._learners.setup import Plan, make_learner
+from samme._learners.setup import make_learner
 from samme._threads import Threads
 from samme._trees.data.binning import Bins
 from samme._trees.growing.refill import snap_to_bins
@@ -41,10 +41,10 @@ class Grower(NamedTuple):
     def learner(self, sample: Block, seed: int, threads: Threads) -> LocalLearner:
         X, labels, weights, _ = sample
         train = Part.whole(X, X, labels, weights)
-        task = Task(train, np.random.RandomState(seed), len(labels), self.total_weight)
         # The partitions have drawn the sample, and keep the weights.
         plan = self.plan._replace(sample_size=None, bounds_conflicts=False)
-        return make_learner(self.config, plan, task, self.classes, threads)
+        options = self.total_weight, np.random.RandomState(seed), threads
+        return make_learner(self.config, plan, train, self.classes, *options)
 
     def grow(self, samples: list[Block], seed: int, is_first: bool) -> tuple[Any, int]:
         X, labels, weights, _ = Block.join(samples)

@@ -9,17 +9,14 @@ from numpy.typing import NDArray
 
 from samme._data.columns import Numbers
 from samme._data.containers import as_table, columns_of
+from samme._data.dataset import Part
+from samme._data.encoder import Encoder
 from samme._data.hashing import hash_rows
 from samme._data.inference import warn_of_gap_words
 from samme._data.schema import Schema
 from samme._data.values import NUMBER, as_number
-from samme._selection.folds import N_PARTS, Runs
-from samme._selection.placement import Placement, Rows
 from samme._trees.data.binning import Bins
-from samme._types import Matrix
 from samme.dask._table import Block, Table
-
-Stretch = tuple[float, float]  # of the table, as shares of the way through it
 
 
 @dataclass
@@ -29,39 +26,27 @@ class Reader:
     Blocks come without their rows of weight 0.
     """
 
-    schema: Schema
+    encoder: Encoder
     classes: NDArray
-    runs: Runs
-    mean_weight: float
-    placement: Placement | None = None
     bins: Bins | None = None  # if partitions are to keep only their codes
 
-    def labels(self, block: Block) -> NDArray[np.int32]:
-        return np.searchsorted(self.classes, block.y).astype(np.int32)
-
-    def category_totals(self, block: Block, stretch: Stretch) -> dict[int, NDArray]:
-        assert self.placement
+    def category_totals(self, block: Block) -> dict[int, NDArray]:
         if not len((block := block.weighted()).y):
-            return dict.fromkeys(self.placement.axes, np.zeros(1))
-        return self.placement.counted(self._rows(block, stretch)).totals
+            return dict.fromkeys(self.encoder.axes, np.zeros(1))
+        return self.encoder.totals_of(self._rows(block))
 
-    def training_rows(self, block: Block, stretch: Stretch = (0, 1)) -> Matrix:
-        """Like the schema's `read`, with no use of a row's own label."""
-        if self.schema.columns is None:
-            return block.X
-        if self.placement:
-            return self.placement.for_training(self._rows(block, stretch))
-        return self.schema.numbers(self.schema.codes(as_table(block.X)))
+    def training_rows(self, block: Block) -> Block:
+        """As members take them, with no use of a row's own label."""
+        rows = self.encoder.training_rows(self._rows(block))
+        return Block(rows.X, rows.labels, rows.weights)
 
-    def _rows(self, block: Block, stretch: Stretch) -> Rows:
-        X, labels = self.schema.codes(as_table(block.X)), self.labels(block)
-        if (keys := block.groups) is None:
-            shares = np.linspace(*stretch, len(labels), endpoint=False)
-            keys, turns = hash_rows(X), self.runs.turns(shares, labels)
-        else:
-            turns = keys / 2.0**64
-        parts = (turns * N_PARTS).astype(np.intp)
-        return Rows.of(X, labels, block.weights / self.mean_weight, keys, parts)
+    def _rows(self, block: Block) -> Part:
+        schema, keys = self.encoder.schema, block.groups
+        X = block.X if schema.columns is None else schema.codes(as_table(block.X))
+        rows = Part.whole(X, X, np.searchsorted(self.classes, block.y), block.weights)
+        if keys is None and self.encoder.axes:
+            keys = hash_rows(X)
+        return rows._replace(keys=keys)
 
 
 def with_all_gap_words(schema: Schema, sample: Block, table: Table) -> Schema:

@@ -64,14 +64,9 @@ def _census(block: Block) -> tuple[NDArray, NDArray, int]:
     )
 
 
-def drawn_rows(block: Block, seed: list[int], share: float) -> NDArray[np.bool_]:
-    return (np.random.default_rng(seed).random(len(block.y)) < share) & (
-        block.weights > 0
-    )
-
-
 def _sample(block: Block, seed: list[int], share: float, needed: NDArray) -> Block:
-    is_drawn = drawn_rows(block, seed, share)
+    chances = np.random.default_rng(seed).random(len(block.y))
+    is_drawn = (chances < share) & (block.weights > 0)
     for label in needed:
         own = block.y == label
         is_drawn[np.argmax(own * (1 + (block.weights > 0) + is_drawn))] = True
@@ -136,8 +131,6 @@ class Table:
         self.classes, labels = read_target(np.concatenate(own_classes))
         self.class_weights = np.bincount(labels, np.concatenate(totals))
         self.n_rows = sum(sizes)
-        # Where each block begins and ends, as shares of the way through the table.
-        self.stretches = list(pairwise(np.cumsum([0, *sizes]) / self.n_rows))
         # For each class, the block that has most of its weight.
         homes = np.repeat(np.arange(len(sizes)), list(map(len, totals)))
         order = np.lexsort((-np.concatenate(totals), labels))

@@ -25,15 +25,20 @@ def input_type(column: Numbers | Categories) -> int:
     return DOUBLE if has_numbers and all(are_numbers) else STRING
 
 
-def add_column(graph: Graph, source: str, column: Numbers | Categories) -> str:
-    """Return the column as the trees take it."""
+def add_column(graph: Graph, source: str, column: Numbers | Categories) -> list[str]:
+    """Return the column's features, as the trees take them."""
     if isinstance(column, Numbers):
         ranks = source if column.knots is None else _add_ranks(graph, source, column)
-        return graph.add("Cast", ranks, to=FLOAT)
+        return [graph.add("Cast", ranks, to=FLOAT)]
     codes = np.append(np.arange(len(column.values)), float(UNSEEN))
-    *numbers, unseen = column.numbers(codes).tolist()
-    if input_type(column) == DOUBLE:
-        return _add_numbered(graph, source, column, numbers, unseen)
+    add = _add_numbered if input_type(column) == DOUBLE else _add_words
+    features = (own.tolist() for own in column.features(codes))
+    return [add(graph, source, column, known, unseen) for *known, unseen in features]
+
+
+def _add_words(
+    graph: Graph, source: str, column: Categories, numbers: list, unseen: float
+) -> str:
     table = dict.fromkeys(MISSING_TEXT, np.nan)
     table |= {as_text(v): numbers[code] for v, code in column.by_value.items()}
     return graph.add(

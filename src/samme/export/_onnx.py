@@ -49,7 +49,7 @@ def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
     graph = Graph(unique)
     if inputs == "matrix":
         X = unique("X")
-        width = model.n_features_in_ + len(fitted.schema.timed)
+        width = model.n_features_in_ + fitted.schema.n_added_by_encoding
         sources = [tensor(X, FLOAT, ["rows", width])]
     else:
         names = getattr(model, "feature_names_in_", fitted.schema.names)
@@ -58,7 +58,8 @@ def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
         columns = {unique(str(n)): fitted.schema.column(j) for j, n in enumerate(names)}
         sources = [tensor(n, input_type(c), ["rows", 1]) for n, c in columns.items()]
         read = [add_column(graph, *pair) for pair in columns.items()]
-        X = graph.add("Concat", *read, axis=1)
+        further = [feature for features in read for feature in features[1:]]
+        X = graph.add("Concat", *(features[0] for features in read), *further, axis=1)
         X = add_derived(graph, X, fitted.schema.timed, list(columns).__getitem__)
     label, probabilities = unique("label"), unique("probabilities")
     classes = plain_classes(model.classes_)

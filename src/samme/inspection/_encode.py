@@ -18,8 +18,8 @@ def encode(model: AdditiveClassifier, X: Table) -> NDArray[np.float32]:
     """Return X as the dense float32 matrix that tree members and ONNX's matrix take.
 
     It has one column for each of X's. A category becomes the number that the model
-    gave it, a date its rank among the training dates, and a missing value NaN. If a CV
-    estimator derives columns from dates, those come after them.
+    gave it, a date its rank among the training dates, and a missing value NaN. After
+    them come the further columns of categories, and any that are derived from dates.
     """
     fitted = model_of(model)
     require_trees(fitted, "encode")

@@ -28,7 +28,7 @@ def is_encoded_copy(schema: Schema, X: Table, n_columns: int) -> bool:
     table = Container(X)
     if table.is_sparse() or not table.is_numeric() or table.shape[1] != n_columns:
         return False
-    if schema.timed:  # only its matrix has so many columns
+    if schema.n_added_by_encoding:  # only its matrix has so many columns
         return True
     schema.check_names(X)
     # After a fit on a frame, the user's own rows seldom come as a float32 array.
@@ -85,11 +85,11 @@ def _misfit_of_categories(
     column: Categories, name: ColumnName, values: NDArray
 ) -> Misfit:
     """The user's values may be unseen categories, but `encode` gives only its own."""
-    known = column.numbers(np.arange(-1.0, len(column.values))).astype(np.float32)
+    known = column.features(np.arange(-1.0, len(column.values)))[0].astype(np.float32)
     encoded = 0 if np.isin(values.astype(np.float32), known).all() else np.inf
     try:
         codes = np.array(column.codes(name, values.tolist()), float)
     except Mismatch:
         return Misfit(np.inf, encoded, readings_differ=True)
     n_unseen = (codes < 0).sum()
-    return Misfit(n_unseen, encoded, bool((column.numbers(codes) != values).any()))
+    return Misfit(n_unseen, encoded, bool((column.features(codes)[0] != values).any()))

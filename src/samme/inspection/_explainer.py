@@ -10,7 +10,6 @@ from samme._base import AdditiveClassifier
 from samme._data.arrays import read_numbers
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import as_table, columns_of
-from samme._data.derived import credited
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text
 from samme._tools import as_plot_text
 from samme._trees.tree import Tree
@@ -86,9 +85,9 @@ class Explainer(shap.TreeExplainer):
 
     def _credited(self, values: NDArray, X: Table, n_axes: int) -> NDArray:
         """By the user's own columns, along so many axes after that of the rows."""
-        if derived := self.booster._model.schema.derived:
+        if (schema := self.booster._model.schema).sources:
             for axis in range(n_axes):
-                values = credited(values, derived, axis + (_as_rows(X) is X))
+                values = schema.credited(values, axis + (_as_rows(X) is X))
         return values
 
     def assert_additivity(
@@ -106,7 +105,7 @@ class Explainer(shap.TreeExplainer):
     def _read(self, X: Table) -> tuple[NDArray, bool]:
         """X as `encode` gives it, and whether it came that way."""
         rows, schema = _as_rows(X), self.booster._model.schema
-        n_columns = self.booster.n_features_in_ + len(schema.timed)
+        n_columns = self.booster.n_features_in_ + schema.n_added_by_encoding
         was_encoded = isinstance(rows, Encoded) or is_encoded_copy(
             schema, as_table(rows), n_columns
         )

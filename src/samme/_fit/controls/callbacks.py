@@ -1,7 +1,6 @@
 """Report each round to scikit-learn's callbacks, which it has from version 1.9."""
 
 from collections.abc import Callable
-from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -12,6 +11,7 @@ from sklearn import get_config
 
 from samme._algorithm.loop import Learner, Round
 from samme._model.model import Model
+from samme._threads import cached_property
 
 SUPPORT: Any = find_spec("sklearn.callback") and import_module("sklearn.callback")
 CallbackSupport: Any = SUPPORT.CallbackSupportMixin if SUPPORT else type("No", (), {})
@@ -34,8 +34,8 @@ class Callbacks:
     `given` is what every hook gets: the estimator, X and y.
     """
 
-    def __init__(self, context: Any, table: Any, metadata: dict, **given: Any) -> None:
-        self.context, self.table = context, table
+    def __init__(self, context: Any, metadata: dict, **given: Any) -> None:
+        self.context = context
         self.at_begin, self.at_end = (
             given | {"metadata": _requested(given["estimator"], hook, metadata)}
             for hook in ("on_fit_task_begin", "on_fit_task_end")
@@ -46,15 +46,17 @@ class Callbacks:
 
     @classmethod
     def begin(
-        cls, estimator: Any, n_rounds: int, table: Any, X: Any, y: Any, **metadata: Any
+        cls, estimator: Any, n_rounds: int, X: Any, y: Any, **metadata: Any
     ) -> "Callbacks | None":
         if not (SUPPORT and getattr(estimator, "_skl_callbacks", None)):
             return None
         context = estimator._init_callback_context(max_subtasks=n_rounds)
-        return cls(context, table, metadata, estimator=estimator, X=X, y=y)
+        return cls(context, metadata, estimator=estimator, X=X, y=y)
 
-    def watch(self, learner: Learner, model_at: Callable[[int], Model]) -> Any:
-        self.learner, self.model_at = learner, model_at
+    def watch(
+        self, learner: Learner, model_at: Callable[[int], Model], table: Any
+    ) -> Any:
+        self.learner, self.model_at, self.table = learner, model_at, table
         return self
 
     def fit(self) -> Any:

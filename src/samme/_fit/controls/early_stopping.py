@@ -11,6 +11,7 @@ from samme._algorithm.rules import EPSILON
 from samme._config.config import Config
 from samme._data.dataset import Dataset, Part
 from samme._data.sampling import at_most
+from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._model.totals import RunningTotals
 from samme._types import Estimator, Table
@@ -24,8 +25,8 @@ AsEstimator = Callable[[Model, Table, NDArray], Estimator]
 class EvaluationSet:
     """Rows that are scored after each round."""
 
-    def __init__(self, part: Part, running: RunningTotals) -> None:
-        self.X, self.running = part.X, running
+    def __init__(self, part: Part, ensemble: Ensemble) -> None:
+        self.X, self.running = part.X, RunningTotals(ensemble, part.X)
         self.given, self.labels = part.as_given(), part.labels
         self.weights = part.weights if np.ptp(part.weights) else None
         self.history: list[float] = []
@@ -55,22 +56,20 @@ class EarlyStopping:
         self,
         config: Config,
         data: Dataset,
-        validation: RunningTotals | None,
         rng: np.random.Generator,
         model_at: Callable[[int], Model],
         as_estimator: AsEstimator,
         keep: Callable[[], None],
     ) -> None:
         self.config, self.model_at = config, model_at
-        self.scoring = config.stopping_score
-        self.allows_for_noise = config.stopping_allows_for_noise
+        self.scoring = config.scoring or config.base.scoring
+        self.allows_for_noise = config.base.allows_for_noise and not config.scoring
         self.as_estimator, self.keep = as_estimator, keep
         self.at_best: NDArray | None = None  # log likelihoods, found when needed
         train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
         model = model_at(0)
-        self.sets = [EvaluationSet(train, RunningTotals(model.ensemble, train.X))]
-        if data.validation and validation:
-            self.sets.append(EvaluationSet(data.validation, validation))
+        parts = filter(None, (train, data.validation))
+        self.sets = [EvaluationSet(part, model.ensemble) for part in parts]
         for rows in self.sets:
             rows.history.append(self._score(model, rows))
         self.patience = config.n_iter_no_change

@@ -1,7 +1,7 @@
 """Say what was decided, and show a progress bar."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -10,18 +10,18 @@ import numpy as np
 from tqdm import tqdm
 
 from samme._algorithm.loop import Control, Round
-from samme._config.config import TREE_PARAMETERS
+from samme._config.bases import TREE_PARAMETERS
+from samme._model.model import Model
 from samme._model.totals import FollowedRows
-from samme._selection.selection import Selection
-from samme._selection.temperature import Calibrator
+from samme._selection.procedure import Choice
 
 
 @contextmanager
 def progress_bar(
-    selection: Selection, calibrator: Calibrator, training: FollowedRows
+    choice: Choice, training: FollowedRows, model_at: Callable[[int], Model]
 ) -> Iterator[Control | None]:
     def advance(done: Round) -> None:
-        if done.number == calibrator.run_length + 1:
+        if done.number == choice.runs.length + 1 > 1:
             say(
                 f"Held-out rows gain nothing from a run of over {done.number - 1} "
                 "rounds, so boosting starts again, and the runs are averaged."
@@ -32,14 +32,15 @@ def progress_bar(
         bar.set_postfix_str(errors, refresh=False)
         bar.update()
 
-    config, ensemble = selection.config, training.ensemble
+    config, ensemble = choice.problem.config, training.ensemble
     if not config.verbose or sys.stderr is None:  # as under pythonw
         yield None
         return
     say = partial(tqdm.write, file=sys.stderr)
-    if selection.report:
-        say(selection.report)
-    if config.is_automatic:
+    if len(choice.budget.candidates) > 1 or choice.is_calibrated:
+        n_rows, source = len(choice.trials.held_out.labels), choice.problem.hint.source
+        say(f"Trials are judged on {n_rows:,} rows, held out as {source}.")
+    if len(choice.budget.candidates) > 1:
         rule = asdict(ensemble.rule)
         chosen = ", ".join(f"{name}={rule[name]:g}" for name in list(rule)[1:])
         names = "splitter", *TREE_PARAMETERS
@@ -50,7 +51,7 @@ def progress_bar(
         desc=name, total=config.n_estimators, initial=n_done, unit="round"
     ) as bar:
         yield advance
-    if calibration := calibrator.calibration([len(ensemble.members)]):
+    if calibration := model_at(len(ensemble.members)).calibration:
         intercepts = np.array2string(
             calibration.intercepts[0], precision=2, threshold=9
         )

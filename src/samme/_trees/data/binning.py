@@ -42,21 +42,16 @@ def bin_ends(rows_up_to: NDArray, max_bins: int) -> Indices:
 
 
 def column_bins(
-    column: NDArray, counts: NDArray | None, max_bins: int
+    column: NDArray, max_bins: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The lows and highs of a dense column's bins, after the one for NaN."""
     values = column.astype(np.float32)
-    if counts is None:
-        values.sort()
-    else:
-        order = values.argsort()
-        values, counts = values[order], counts[order]
+    values.sort()
     values = values[: np.searchsorted(values, np.float32(np.nan))]
     nan = np.full(1, np.nan, np.float32)
     if not len(values):
         return nan, nan
     lasts = np.flatnonzero(np.append(values[1:] != values[:-1], True))
-    rows_up_to = lasts + 1 if counts is None else counts.cumsum(dtype=float)[lasts]
-    lasts = lasts[bin_ends(rows_up_to, max_bins)]
+    lasts = lasts[bin_ends(lasts + 1, max_bins)]
     firsts = np.append(0, lasts[:-1] + 1)
     return np.append(nan, values[firsts]), np.append(nan, values[lasts])

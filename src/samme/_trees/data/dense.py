@@ -17,24 +17,19 @@ CACHE_LINE = 64  # a row of no more codes than this stays whole
 def bin_dense(
     X: NDArray,
     order: NDArray[np.int32],
-    counts: NDArray | None,
     max_bins: int | None,
     threads: Threads,
 ) -> tuple[Bins, NDArray[np.uint8], NDArray[np.int64], NDArray[np.uint8]]:
     """The bins, the codes, each column's offset in them, and whether it is coarse."""
-    bins = dense_bins(X, counts, max_bins or MAX_BINS, threads)
+    bins = dense_bins(X, max_bins or MAX_BINS, threads)
     is_coarse = np.logical_or.reduceat(bins.lows < bins.highs, bins.starts[:-1])
     is_coarse &= max_bins is None
     width = min(NARROW_TILE, X.shape[1]) if is_coarse.any() else None
     return bins, *dense_codes(X, order, bins, threads, width), is_coarse.view(np.uint8)
 
 
-def dense_bins(
-    X: NDArray, counts: NDArray | None, max_bins: int, threads: Threads
-) -> Bins:
-    columns = threads.map(
-        lambda j: column_bins(X[:, j], counts, max_bins), range(X.shape[1])
-    )
+def dense_bins(X: NDArray, max_bins: int, threads: Threads) -> Bins:
+    columns = threads.map(lambda j: column_bins(X[:, j], max_bins), range(X.shape[1]))
     lows, highs = zip(*columns, strict=True)
     starts = np.cumsum([0, *map(len, lows)], dtype=np.int64)
     return Bins(starts, np.concatenate(lows), np.concatenate(highs))

@@ -10,17 +10,15 @@ ENTRY_DTYPE = np.dtype([("feature", "i4"), ("code", "u4"), ("row", "i4")])
 
 
 def bin_sparse(
-    X: sparse.csr_array, counts: NDArray[np.float32], max_bins: int | None
+    X: sparse.csr_array, max_bins: int | None
 ) -> tuple[Bins, NDArray, NDArray[np.uint32]]:
     """The bins, the entries outside the bin of 0 in order, and the codes of 0."""
     n_rows, n_features = X.shape
     X.eliminate_zeros()
     stored = X.tocoo()
     columns = np.arange(n_features, dtype=np.int32)
-    zero_counts = counts.sum(dtype=float) - np.bincount(
-        stored.col, counts[stored.row], n_features
-    )
-    has_zeros = np.bincount(stored.col, minlength=n_features) < n_rows
+    zero_counts = n_rows - np.bincount(stored.col, minlength=n_features)
+    has_zeros = zero_counts > 0
 
     # Each column gains a NaN, and a 0 for all its zeros; row -1 marks the additions.
     features = np.concatenate([stored.col, columns, columns[has_zeros]])
@@ -37,7 +35,7 @@ def bin_sparse(
 
     ends_bin = np.append(keys[1:] != keys[:-1], True)
     if max_bins is not None:
-        sizes = np.where(is_zero, zero_counts[features], counts[rows])
+        sizes = np.where(is_zero, zero_counts[features], 1)
         _merge_bins(ends_bin, features, values, sizes, max_bins)
     lasts = np.flatnonzero(ends_bin)
     starts = np.searchsorted(features[lasts], np.arange(n_features + 1))

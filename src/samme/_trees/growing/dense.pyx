@@ -243,7 +243,7 @@ cdef class DenseSplitter(Splitter):
         for k in range(search.n_classes):
             for i in range(search.bounds[k], search.bounds[k + 1]):
                 row = self.rows + i
-                item[0] = Item(row.weight, row.count, self.key(row, feature), k)
+                item[0] = Item(row.weight, 1, self.key(row, feature), k)
                 item += 1
         return self.search_items(search, feature, n)
 
@@ -296,7 +296,7 @@ cdef class DenseSplitter(Splitter):
         for lane in range(LANES):
             columns.codes[lane] = &self.ranks[0].of[lane]
         for i in range(n_rows):
-            self.few_rows[i] = Row(rows[i].weight, i, rows[i].count)
+            self.few_rows[i] = Row(rows[i].weight, i)
         self.histogram.fill(search, self.few_rows, columns)
         self.to_beat = self.histogram.best(search, self.to_beat, False, splits)
         for lane in range(columns.n):
@@ -367,9 +367,7 @@ cdef class DenseSplitter(Splitter):
         for i in range(n_stretches, n):  # apart, so that the reads of X overlap
             prefetch(self.place(self.rows + items[min(i + AHEAD, n - 1)].key, feature))
             rows = self.rows + items[i].key
-            items[i] = Item(
-                rows.weight, rows.count, self.key(rows, feature), items[i].label
-            )
+            items[i] = Item(rows.weight, 1, self.key(rows, feature), items[i].label)
         return self.search_items(search, feature, n)
 
     cdef Py_ssize_t add_stretch(

@@ -15,7 +15,6 @@ class Grower:
         splitters: Sequence[Splitter],
         order: NDArray[np.int32],
         labels: Labels,
-        counts: NDArray[np.float32],
         n_classes: int,
         threads: Threads,
         by_block: Callable[[Callable[[slice], tuple[int, int]]], list[tuple[int, int]]],

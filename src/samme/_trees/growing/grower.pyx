@@ -28,7 +28,7 @@ from samme._trees.growing.splitter cimport Splitter
 from samme._algorithm.table import ClassTable
 from samme._trees.tree import Tree
 
-ROW_DTYPE = np.dtype([("weight", "f8"), ("index", "i4"), ("count", "f4")])
+ROW_DTYPE = np.dtype([("weight", "f8"), ("index", "i4")], align=True)
 
 cdef enum:
     # In values read: what repays waking another thread, and when to look for Ctrl-C.
@@ -96,7 +96,7 @@ cdef class Worker:
         cdef Search* search = &self.search
         cdef Row* rows = self.splitter.rows
         cdef Py_ssize_t i = node.start, end = node.end, k = 0, class_end
-        cdef double weight, other, total = 0, count = 0, pairs = 0
+        cdef double weight, other, total = 0, pairs = 0
         search.node = node
         search.heaviest = 0
         while i < end:
@@ -107,14 +107,10 @@ cdef class Worker:
             while i + 4 <= end and rows[i + 3].index < class_end:  # fewer waits
                 weight += rows[i].weight + rows[i + 1].weight
                 other += rows[i + 2].weight + rows[i + 3].weight
-                count += (<double> rows[i].count + rows[i + 1].count) + (
-                    <double> rows[i + 2].count + rows[i + 3].count
-                )
                 i += 4
             weight += other
             while i < end and rows[i].index < class_end:
                 weight += rows[i].weight
-                count += rows[i].count
                 i += 1
             search.weights[k] = weight
             if weight > search.weights[search.heaviest]:
@@ -125,7 +121,7 @@ cdef class Worker:
         search.bounds[k] = i
         search.n_classes = k
         node.weight = total
-        node.count = count
+        node.count = node.end - node.start
         node.impurity = entropy(search) if self.limits.entropy else gini(pairs, total)
         search.tolerance = 1e-10 * node.impurity
         if self.limits.entropy:  # its terms cancel, leaving noise that follows weight
@@ -255,20 +251,18 @@ cdef class Grower:
     cdef Worker leader
     cdef object threads, by_block, pending
     cdef const int32_t[::1] order
-    cdef const float[::1] counts
     cdef Row[::1] rows, spare_rows
     cdef uint8_t[::1] goes_left
     cdef Py_ssize_t n_classes, n_threads, n_unfinished
     cdef Py_ssize_t most_handed_out, fewest_handed_out  # rows in a node
 
-    def __init__(self, splitters, order, labels, counts, n_classes, threads, by_block):
+    def __init__(self, splitters, order, labels, n_classes, threads, by_block):
         """`by_block` calls a function on each block of rows, and lists the results."""
         cdef Splitter splitter
         self.threads = threads
         self.by_block = by_block
         self.n_threads = len(splitters)
         self.order = order
-        self.counts = counts
         self.n_classes = n_classes
         self.rows = np.empty(len(order), ROW_DTYPE)
         self.spare_rows = np.empty(len(order), ROW_DTYPE)
@@ -331,13 +325,12 @@ cdef class Grower:
         cdef Py_ssize_t i, start = block.start, stop = block.stop, n = 0
         cdef double weight, least = 1 / rate if rate else 0
         cdef const int32_t* order = &self.order[0]
-        cdef const float* counts = &self.counts[0]
         cdef Row* rows = &self.rows[start]
         cdef uint8_t* takes_part = &self.goes_left[0]
         with nogil:
             for i in range(start, stop):
                 weight = weights[order[i]]
-                rows[i - start] = Row(max(weight, least), i, counts[i])
+                rows[i - start] = Row(max(weight, least), i)
                 takes_part[i] = weight > (
                     least * uniform(scramble(~seed, i)) if rate else 0
                 )
@@ -570,8 +563,8 @@ cdef Limits to_limits(settings, double total_weight):
     limits.max_leaves = settings.max_leaves
     limits.max_features = settings.max_features
     limits.min_split_count = settings.min_split_count
-    # Every row counts at least 1, so a limit of 1 needs no counting, and must pass
-    # whatever counts an earlier tree has left behind.
+    # A limit of 1 needs no counting, and must pass whatever counts an earlier tree
+    # has left behind.
     limits.min_leaf_count = -INFINITY
     if settings.min_leaf_count > 1:
         limits.min_leaf_count = settings.min_leaf_count

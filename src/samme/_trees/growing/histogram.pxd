@@ -95,17 +95,17 @@ cdef inline void add_rows(
     cdef Columns own = columns[0]  # a copy can stay in registers
     cdef Py_ssize_t offset
     cdef Py_ssize_t codes[LANES]
-    cdef double weight, count
+    cdef double weight
     cdef int lane
     while row < end:
         prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
-        offset, weight, count = row.index * own.stride, sign * row.weight, row.count
+        offset, weight = row.index * own.stride, sign * row.weight
         row += 1
         if own.n == 1:
             codes[0] = own.codes[0][offset]
             cells[codes[0]].of[0] += weight
             if counts:
-                counts[codes[0]].of[0] += count
+                counts[codes[0]].of[0] += 1
             continue
         for lane in range(4):
             codes[lane] = own.codes[lane][offset]
@@ -115,7 +115,7 @@ cdef inline void add_rows(
             if lane < own.n:
                 add_to_four(cells, codes, lane, weight)
                 if counts:
-                    add_to_four(counts, codes, lane, count)
+                    add_to_four(counts, codes, lane, 1)
 
 
 cdef inline void add_to_four(

@@ -1,7 +1,7 @@
 """A training set made ready for growing. This is the work done once per fit."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from math import isqrt
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._threads import Threads
+from samme._threads import Threads, cached_property
 from samme._trees.data.dense import bin_dense
 from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
@@ -32,14 +32,13 @@ def spare_bytes(codes: NDArray) -> int:
 
 
 class BinnedTable:
-    """Each row stands for `counts` rows. Without `max_bins`, splits are exact."""
+    """Without `max_bins`, splits are exact."""
 
     def __init__(
         self,
         X: Matrix,
         labels: Labels,
         n_classes: int,
-        counts: NDArray | None,
         max_bins: int | None,
         threads: Threads,
     ) -> None:
@@ -53,15 +52,12 @@ class BinnedTable:
         bounds = [n * block // n_blocks for block in range(n_blocks + 1)]
         self.blocks = [slice(*pair) for pair in pairwise(bounds)]
         self.light_threads = threads if n >= LIGHT_ROWS else Threads(1)
-        row_counts = np.ones(len(order), np.float32)
-        if counts is not None:
-            row_counts[:] = counts[order]
         # Matrices that, side by side, hold the codes of the rows in `order`.
         self.codes: NDArray[np.uint8] | list[sparse.coo_array]
         self.coded_rows = None
         splitter: Callable[[], Splitter]
         if isinstance(X, np.ndarray):
-            binned = bin_dense(X, order, counts, max_bins, threads)
+            binned = bin_dense(X, order, max_bins, threads)
             self.bins, codes, offsets, _ = binned
             self.codes = codes
             if not self.is_exact:
@@ -69,7 +65,7 @@ class BinnedTable:
             spare = spare_bytes(codes) // threads.count
             splitter = partial(DenseSplitter, X, order, labels, spare, *binned)
         else:
-            self.bins, entries, zero_codes = bin_sparse(X[order], row_counts, max_bins)
+            self.bins, entries, zero_codes = bin_sparse(X[order], max_bins)
             places = entries["row"], entries["feature"]
             self.codes = [sparse.coo_array((entries["code"] + 1, places), X.shape)]
             shared = SparseSplitter.shared_space(entries, labels)
@@ -78,9 +74,7 @@ class BinnedTable:
             )
         splitters = [splitter() for _ in range(threads.count)]
         by_block = partial(self.light_threads.map, tasks=self.blocks)
-        self.grower = Grower(
-            splitters, order, labels, row_counts, n_classes, threads, by_block
-        )
+        self.grower = Grower(splitters, order, labels, n_classes, threads, by_block)
 
     @cached_property
     def rows(self) -> Rows:

@@ -91,7 +91,7 @@ cdef vectorised add_sides(
 ) noexcept nogil:
     cdef Totals left, right
     cdef Py_ssize_t i = 0, k
-    cdef double weight, count, share
+    cdef double weight, share
     cdef Keys is_left
     cdef uint32_t key
     cdef bint counts = search.limits.min_leaf_count > 0  # or else they stay 0
@@ -100,7 +100,7 @@ cdef vectorised add_sides(
     memset(&right, 0, sizeof(Totals))
     for k in range(search.n_classes):
         while i < search.bounds[k + 1] - search.node.start:
-            weight, count = rows[i].weight, rows[i].count
+            weight = rows[i].weight
             for lane in range(LANES):
                 key = keys[i].of[lane] - lowest.of[lane]
                 is_left.of[lane] = key <= span.of[lane]
@@ -110,7 +110,7 @@ cdef vectorised add_sides(
                 right.held.of[lane] += weight - share * weight
             if counts:
                 for lane in range(LANES):
-                    left.count.of[lane] += <int> is_left.of[lane] * count
+                    left.count.of[lane] += <int> is_left.of[lane]
             i += 1
         add_class(&left, search.limits.entropy)
         add_class(&right, search.limits.entropy)

@@ -24,7 +24,6 @@ cdef struct Entry:
 
 cdef struct RowState:
     double weight  # 0 if the tree does not see the row
-    float count
     int32_t label
 
 cdef struct LongSum:
@@ -32,7 +31,7 @@ cdef struct LongSum:
     double value
     double error
 
-ROW_DTYPE = np.dtype([("weight", "f8"), ("count", "f4"), ("label", "i4")])
+ROW_DTYPE = np.dtype([("weight", "f8"), ("label", "i4")], align=True)
 SUM_DTYPE = np.dtype([("value", "f8"), ("error", "f8")])
 
 
@@ -81,7 +80,6 @@ cdef class SparseSplitter(Splitter):
             self.row_states[i].weight = 0
         for i in range(root.start, root.end):
             self.row_states[self.rows[i].index].weight = self.rows[i].weight
-            self.row_states[self.rows[i].index].count = self.rows[i].count
         for i in range(self.all_entries.shape[0]):
             self.entries[n] = self.all_entries[i]
             n += self.row_states[self.all_entries[i].row].weight > 0
@@ -147,7 +145,7 @@ cdef class SparseSplitter(Splitter):
         cdef uint32_t zero_code = self.zero_codes[split.feature]
         cdef Item* items = self.scan.room_for(stop - start + search.n_classes)
         cdef LongSum* zeros = &self.zeros[0]
-        cdef double weight, zero_count = search.node.count
+        cdef double weight, zero_count = search.node.count - (stop - start)
         cdef Py_ssize_t i, k, n = 0, n_negative = 0
         cdef RowState* row
         memcpy(zeros, &self.totals[0], search.n_classes * sizeof(LongSum))
@@ -155,7 +153,6 @@ cdef class SparseSplitter(Splitter):
             row = &self.row_states[self.entries[i].row]
             k = self.class_numbers[row.label]
             add(zeros + k, -row.weight)
-            zero_count -= row.count
             n_negative += self.entries[i].code < zero_code
 
         # The zeros go between the negative and the positive values, an item a class.
@@ -206,7 +203,7 @@ cdef class SparseSplitter(Splitter):
         for i in range(start, stop):
             row = &self.row_states[self.entries[i].row]
             k = self.class_numbers[row.label]
-            items[i - start] = Item(row.weight, row.count, self.entries[i].code, k)
+            items[i - start] = Item(row.weight, 1, self.entries[i].code, k)
         return stop - start
 
     cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil:

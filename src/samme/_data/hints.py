@@ -1,0 +1,99 @@
+"""What the user says about the rows to hold out: `cv` and `groups`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from numbers import Integral
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from samme._data.target import read_groups
+from samme._types import CrossValidation, Indices, Keys, Table
+
+MOST_SPLITS = 100
+
+
+class Split(NamedTuple):
+    train: Indices
+    held_out: Indices
+
+
+class Hint(NamedTuple):
+    """Rows are named by their positions in the table as the user gave it."""
+
+    groups: Keys | None = None
+    splits: list[Split] | None = None
+    n_folds: int | None = None
+    has_X_val: bool = False
+
+    @classmethod
+    def read(
+        cls,
+        cv: CrossValidation,
+        X: Table,
+        y: NDArray,
+        groups: ArrayLike | None,
+        for_splitter: Mapping[str, object],
+    ) -> Self:
+        keys = None if groups is None else read_groups(groups, len(y))
+        n_folds = int(cv) if isinstance(cv, Integral) else None
+        if keys is not None and n_folds:
+            n_folds = min(n_folds, max(len(np.unique(keys)), 2))
+        if isinstance(cv, str | Integral | None):
+            return cls(keys, n_folds=n_folds)
+        split: Callable = getattr(cv, "split", lambda *_, **__: cv)
+        return cls(keys, _checked(split(X, y, **for_splitter), len(y)))
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it says which rows to hold out, and not just how many."""
+        return bool(self.has_X_val or self.splits or self.groups is not None)
+
+    @property
+    def source(self) -> str:
+        if self.has_X_val:
+            return "X_val"
+        if self.splits:
+            return "the splits of cv"
+        return "runs of neighbouring rows" if self.groups is None else "whole groups"
+
+
+def _checked(given: Iterable, n_rows: int) -> list[Split]:
+    splits = []
+    for number, pair in enumerate(islice(given, MOST_SPLITS + 1)):
+        name = f"Split {number} of cv"
+        if not (np.iterable(pair) and len(pair := list(pair)) == 2):
+            raise ValueError(
+                f"{name} is not a pair of training rows and held-out rows. To name "
+                "each row's group, pass groups to fit."
+            )
+        split = Split(*(_positions(rows, n_rows, name) for rows in pair))
+        if len(shared := np.intersect1d(*split)):
+            raise ValueError(
+                f"{name} has row {shared[0]} on both sides. A row that is held out "
+                "must not be trained on."
+            )
+        splits.append(split)
+    if not 0 < len(splits) <= MOST_SPLITS:
+        raise ValueError(
+            f"cv gave {'too many' if splits else 'no'} splits, and must give from 1 to "
+            f"{MOST_SPLITS}. Pass a list or a splitter, such as KFold(5); a generator "
+            "is used up by its first fit."
+        )
+    return splits
+
+
+def _positions(given: ArrayLike, n_rows: int, name: str) -> Indices:
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if not rows.size:
+        raise ValueError(f"{name} has an empty side. Give each side some rows.")
+    is_listing = rows.ndim == 1 and rows.dtype.kind in "iu"
+    if not (is_listing and 0 <= rows.min() <= rows.max() < n_rows):
+        raise ValueError(
+            f"{name} must list positions of X's rows, from 0 to {n_rows - 1}, or have "
+            "one boolean for each. Make the splits from the X that fit is given."
+        )
+    return rows.astype(np.intp)
