@@ -37,6 +37,7 @@ def test_free_text_gets_a_warning_and_is_not_kept(model, n_common, dtype):
     with warnings.catch_warnings(action="error"):
         loaded = pickle.loads(saved)
         assert_array_equal(loaded.predict_proba(table), model.predict_proba(table))
+    with pytest.warns(UserWarning, match="'remark'"):
         assert loaded.set_params(n_estimators=101).fit(table, y).n_estimators_ == 101
 
 

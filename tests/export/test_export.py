@@ -109,7 +109,8 @@ def feed(session, frame):
 @pytest.mark.filterwarnings("ignore:Trees work in float32")
 def test_columns_are_served_by_name(Booster, base):
     (frame, labels), (new, _) = messy(), messy(seed=1)
-    model = Booster(base, n_estimators=30, random_state=0).fit(frame, labels)
+    model = Booster(base, n_estimators=30, random_state=0)
+    model.set_params(max_leaf_nodes="auto" if base else 32).fit(frame, labels)
     assert (model.feature_importances_ > 0).sum() >= 10
     new = new.astype({"shop": float, "dose": float, "label": object})
     new.loc[:9, ["label", "shop", "dose"]] = "unseen", 1.5, 0.15

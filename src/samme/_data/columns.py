@@ -140,7 +140,9 @@ class Categories:
         for numbers in () if self.encodings is None else self.encodings:
             features.append(np.where(np.isnan(codes), nan, 0))
             features[-1][is_known] = numbers[codes[is_known].astype(np.intp)]
-        return features + [np.where(is_known, codes, nan)] * self.shows_code
+        # Where training had such rows, an unseen category is the rarest, and no gap.
+        unseen = len(self.values) if self.omitted else nan
+        return features + [np.where(codes < 0, unseen, codes)] * self.shows_code
 
     @cached_property
     def by_value(self) -> dict[Plain, int]:

@@ -64,7 +64,10 @@ class Problem:
     def shares(self) -> Floats:
         """Of the classes among new rows: as in y_val, or else as in training."""
         n_classes, validation = len(self.read.classes), self.read.validation
-        totals = self.read.train.class_totals(n_classes)
+        train = self.read.train
+        totals = np.bincount(
+            train.labels, train.weights / train.weights.max(), n_classes
+        )
         # A class whose rows all have weight 0 is taken to be far rarer than any other.
         totals = np.where(totals > 0, totals, 1e-3 * totals[totals > 0].min())
         shares = (totals / totals.sum()).clip(1e-9)
