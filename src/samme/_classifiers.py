@@ -157,9 +157,9 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
             return None
         if not getattr(self, "_warm_start", None):
             raise ValueError(
-                "warm_start cannot go on from a fit on a cluster, or from a default "
-                "tree that was saved by samme 0.2 or earlier. Fit once with "
-                "warm_start=False to start again."
+                "warm_start cannot go on from a fit on a cluster, or from one with the "
+                "default tree or early stopping that was saved by samme 0.2 or "
+                "earlier. Fit once with warm_start=False to start again."
             )
         earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
         earlier.check_config(config)

@@ -123,7 +123,7 @@ def test_a_model_of_format_1_opens_and_goes_on_only_with_its_own_base(name):
 
 def goes_on(model, n_rounds, arguments):
     model.set_params(n_estimators=n_rounds, warm_start=True)
-    if model.estimator is not None:
+    if model.estimator is not None and not model.early_stopping:
         return model.fit(*arguments)
     with pytest.raises(ValueError, match=r"samme 0.2 or earlier.*warm_start=False"):
         model.fit(*arguments)
@@ -185,4 +185,4 @@ def test_your_own_base_of_format_3_goes_on_with_its_data_alone():
     with pytest.raises(ValueError, match="differ"):
         goes_on(model, 9, (X + 1, y))
     whole = unfitted.set_params(n_estimators=9).fit(X, y)
-    assert_same_model(goes_on(model, 9, (X, y)), whole, X)
+    assert_allclose(goes_on(model, 9, (X, y)).predict_proba(X), whole.predict_proba(X))

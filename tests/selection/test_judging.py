@@ -5,6 +5,7 @@ import pytest
 from helpers import customers, loss, tree
 from sklearn.base import clone
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -43,8 +44,8 @@ def test_a_class_that_comes_late_is_learnt_under_early_stopping(model, share):
     rng = np.random.default_rng(0)
     is_late = (np.arange(3000) >= 2550) & (rng.random(3000) < share)
     y = np.where(is_late, 2, rng.integers(2, size=3000))
-    model.set_params(cv=TimeSeriesSplit(3), early_stopping=True).fit(blobs(y, 1, 3), y)
-    assert np.mean(model.predict(blobs(np.full(500, 2), 2, 3)) == 2) > 0.9
+    model.set_params(cv=TimeSeriesSplit(3), early_stopping=True).fit(blobs(y, 1, 4), y)
+    assert np.mean(model.predict(blobs(np.full(500, 2), 2, 4)) == 2) > 0.9
 
 
 @pytest.mark.parametrize("base", [None, tree(2)])
@@ -116,7 +117,7 @@ def test_your_own_tree_on_sorted_customers_needs_no_hint(Booster):
 def test_a_base_that_a_fold_is_too_small_for_still_fits(Booster):
     y = np.arange(40) % 2
     model = Booster(KNeighborsClassifier(36), n_estimators=2, random_state=0)
-    with pytest.warns(UserWarning, match="temperature is 1"):
+    with pytest.warns(FitFailedWarning, match="temperature is 1"):
         assert model.fit(blobs(y, 0, 4), y).temperature_ == 1
     with pytest.raises(ValueError, match="only 1 sample"):  # as it does on all rows
         Booster(QuadraticDiscriminantAnalysis()).fit(blobs(y, 0), np.append(y[1:], 2))

@@ -365,7 +365,7 @@ def test_the_search_ends_when_the_clock_says_so():
 
 
 def test_a_large_table_is_searched_on_a_sample():
-    X = np.random.default_rng(0).normal(size=(60_000, 1))
+    X = np.random.default_rng(0).permutation(60_000)[:, None] - 30_000
     model = quick(cv=5, n_estimators=2).fit(X, X[:, 0] > 0)
     assert np.isfinite(model.out_of_fold_proba_[:, 0]).sum() == 40_000
     assert model.score(X, X[:, 0] > 0) > 0.99

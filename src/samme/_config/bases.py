@@ -50,6 +50,13 @@ class Candidate(NamedTuple):
         return ", ".join(words + ["derived columns"] * bool(self.derived))
 
 
+class Shape(NamedTuple):
+    n_rows: int
+    n_features: int
+    n_classes: int
+    rarer_share: float  # of the rows, outside the commonest class
+
+
 class Plan(NamedTuple):
     """A candidate, made to fit a table and the parameters that the user has set."""
 
@@ -78,10 +85,10 @@ class DefaultTree:
     def directions(self, config: "Config") -> Directions:
         return config.monotonic_cst
 
-    def plan(
-        self, config: "Config", own: Candidate, shape: tuple[int, int], n_classes: int
-    ) -> Plan:
-        n_rows, n_features = shape
+    def plan(self, config: "Config", own: Candidate, shape: Shape) -> Plan:
+        n_rows, n_features, n_classes, rarer_share = shape
+        # A class that is rare can fill only a few leaves, however many rows there are.
+        root = sqrt(n_rows * min(4 * rarer_share, 1))
         size: float | str | None = config.sample_size
         if isinstance(size, str):
             size = min(own.sample * n_rows, max(MOST_SAMPLED, 60 * sqrt(n_rows)))
@@ -94,7 +101,7 @@ class DefaultTree:
         tree = DecisionTreeClassifier(
             splitter=own.splitter,
             max_depth=MAX_DEPTH,
-            max_leaf_nodes=own.leaves and max(round(own.leaves * sqrt(n_rows)), 2),
+            max_leaf_nodes=own.leaves and max(round(own.leaves * root), 2),
             max_features=max(1, round(n_drawn)),
             min_samples_leaf=min(own.min_samples_leaf, max(1, n_rows // 30)),
             min_samples_split=max(2, round(smallest_split)),
@@ -120,9 +127,7 @@ class OwnBase:
         """A tree that is fitted by its own `fit` keeps them by itself."""
         return self.estimator(config).monotonic_cst if config.is_native() else None
 
-    def plan(
-        self, config: "Config", own: Candidate, shape: tuple[int, int], n_classes: int
-    ) -> Plan:
+    def plan(self, config: "Config", own: Candidate, shape: Shape) -> Plan:
         size = config.sample_size
         refused = list(config.tree_parameters)
         if size not in ("auto", None) and not config.usual_sample_size:
@@ -136,8 +141,8 @@ class OwnBase:
         if is_native := config.is_native():
             check_tree_parameters(config.estimator)
         size = config.usual_sample_size if isinstance(size, str) else size
-        size = size if size and size < shape[0] else None
-        rule = config.make_rule(n_classes, own.rate)
+        size = size if size and size < shape.n_rows else None
+        rule = config.make_rule(shape.n_classes, own.rate)
         return Plan(clone(config.estimator), rule, is_native, size)
 
 

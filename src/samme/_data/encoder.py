@@ -139,6 +139,9 @@ def _smoothing(squares: Floats, sizes: Floats, prior: Floats) -> float:
     agreement = (squares[seen] / sizes[seen]).sum()
     within = (n - agreement) / (n - seen.sum())
     between = agreement - n * prior @ prior - (seen.sum() - 1) * within
-    return float(
-        np.clip(within * (n - sizes @ sizes / n) / max(between, 1e-12), 1e-4, 100)
-    )
+    # What chance could well give earns no number: the code says as much, with no noise.
+    if between <= 2 * within * np.sqrt(
+        2 * seen.sum() / max(np.count_nonzero(prior) - 1, 1)
+    ):
+        return np.inf
+    return float(np.clip(within * (n - sizes @ sizes / n) / between, 1e-4, 100))

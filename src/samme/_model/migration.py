@@ -30,19 +30,15 @@ def from_format_1(state: dict[str, Any]) -> None:
     if model["tempers_decision"]:
         state["_decision_offset"] = float(model["decision_offset"])
     if checkpoint := state.pop("_checkpoint", None):
-        origin, n_scores = state.pop("_origin"), checkpoint["n_members"] + 1
+        origin = state.pop("_origin")
         stream = [
             checkpoint[name] for name in ("random_key", "random_position", "idle")
         ]
-        scores = state["train_score_"], state["validation_score_"]
         state["_sample_weight"] = checkpoint["weights"]
         state["_warm_start"] = {
             "seed": origin["salt"],
             "recipe": origin["recipe"],
-            "states": {
-                "learner": [None, *stream],
-                "early_stopping": [history[:n_scores] for history in scores],
-            },
+            "states": {"learner": [None, *stream]},
         }
 
 
@@ -61,10 +57,9 @@ def from_format_3(state: dict[str, Any]) -> None:
     if "cv_results_" in state:
         state["skipped_candidates_"] = []
     start = state.pop("_warm_start", None)
-    # Only the user's own base can be boosted on, by a replay of its members.
-    if start and state["estimator"] is not None:
+    # Members can be replayed only on the rows that they had: as given, and all of them.
+    if start and state["estimator"] is not None and not state["early_stopping"]:
         states = {"learner": [None, *start["states"]["learner"][1:]]}
-        states["early_stopping"] = start["states"].get("early_stopping", [])
         kept = {"seed": start["seed"], "recipe": start["recipe"], "states": states}
         state["_warm_start"] = kept | {"fingerprint": None, "choice": 0}
 

@@ -30,7 +30,7 @@ FURTHER_RUNGS = [
     Candidate(0.3, "best", 0.05, 30, 0.4, 0.5),
     Candidate(0.1, "best", 1, 5, 0.5, 0.5),
 ]
-MIX_SMOOTHING = 0.5  # the members of a model share one rule
+MIX_SMOOTHING = 0.4  # the members of a model share one rule
 
 
 class Budget(NamedTuple):

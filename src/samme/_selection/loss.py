@@ -13,7 +13,7 @@ from samme._types import Floats, Labels
 # Priors, which count where rows are few. The scale has a gamma prior. The intercepts
 # are a multiple of the logarithms of the class shares, plus an amount for each class.
 USUAL_SCALE = 0.35  # of scores whose root mean square length is 1
-SCALE_SHAPE = 0.6  # how firmly its prior holds it there, and so above 0
+SCALE_SHAPE = 0.3  # how firmly its prior holds it there, and so above 0
 MULTIPLE_DEVIATION, CLASS_DEVIATION = 1.0, 0.2
 N_BLOCKS = 48
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samme._config.bases import Candidate, Plan
+from samme._config.bases import Candidate, Plan, Shape
 from samme._config.config import Config
 from samme._data.copies import Observations, observations
 from samme._data.dataset import Dataset, Part
@@ -112,9 +112,10 @@ class Problem:
         return replace(self.config, constraints=constraints)
 
     def plan(self, candidate: Candidate, rows: Part, n_rows: int = 0) -> Plan:
-        shape = n_rows or len(rows.labels), getattr(rows.X, "shape", (0,))[-1]
-        n_classes = len(self.read.classes)
-        return self.config.base.plan(self.config, candidate, shape, n_classes)
+        sizes, n_features = np.bincount(rows.labels), getattr(rows.X, "shape", (0,))[-1]
+        classes = len(self.read.classes), float(1 - sizes.max() / sizes.sum())
+        shape = Shape(n_rows or len(rows.labels), n_features, *classes)
+        return self.config.base.plan(self.config, candidate, shape)
 
     def learner(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import log
 from time import monotonic
 
 import numpy as np
@@ -59,8 +60,11 @@ class Choice:
         """Those that stand for this stage. Later runs are like the first."""
         if not self.runs.length:
             return stage
-        pace = self.budget.n_rounds / self.budget.run_length
-        return min(stage, self.runs.length) * pace
+        # They run from 1 to a whole trial over the first run, and then keep that pace.
+        n, whole = min(stage, self.runs.length), self.budget.run_length
+        return max(
+            self.budget.n_rounds ** log(n, whole), self.budget.n_rounds * n / whole
+        )
 
     def _gains_by_doubling(self, length: int) -> bool:
         n = round(self._trial_rounds(length))

@@ -16,7 +16,7 @@ CLEAR = 2  # standard errors, that chance seldom gives
 FIRST_LOOK = 7  # rounds, after which a rung that is clearly behind is dropped
 # The deeper a rung, the more it gains from the refit's further rounds and rows. Its
 # loss is lowered by this share of what it has gained, or of what is left if less.
-CREDITS = 0, 0.06, 0.08
+CREDITS = 0, 0.045, 0.06
 
 
 def best(trials: Trials) -> int:
