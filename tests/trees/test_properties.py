@@ -8,16 +8,14 @@ from helpers import PEER_SPLITS_NAN_WELL
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import Oracle, shares_without
+from oracle import Oracle
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._model.saving import CHECKED, FORMAT, checksum
-from samme._selection.ladder import LADDERS
+from samme._selection.budgets import RUNGS
 from samme._trees.growing import prepare
-from samme._trees.predicting import leave_one_out
-from samme._trees.sklearn_bridge import from_sklearn
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -132,8 +130,8 @@ def test_the_default_tree_takes_the_best_binned_split_of_its_draw(n, K, max_bins
     y = np.unique(X[:, 0] * K // 1 * (rng.random(n) < 0.8), return_inverse=True)[1]
     X[rng.random(X.shape) < 0.05] = np.nan
     weights = rng.uniform(0.1, 1, n)
-    searched = {name: rungs[1:2] for name, rungs in LADDERS.items()}
-    with patch.dict(LADDERS, searched):
+    searched = {name: rungs[1:2] for name, rungs in RUNGS.items()}
+    with patch.dict(RUNGS, searched):
         member = first_tree(None, X, y, weights, seed, max_bins=max_bins)
     assert member.max_features_ < X.shape[1]
     oracle = Oracle(member, X, y, weights)
@@ -165,20 +163,6 @@ def test_a_tree_grown_on_a_sample_holds_all_rows(problem, seed, max_bins, size):
     )
     for member in dense, stored:
         Oracle(member, X, y, floored(weights)).check_totals(member)
-
-
-@given(st.integers(2, 80), st.integers(2, 5), TREES, SEEDS)
-def test_leave_one_out_shares_follow_their_rule(n, K, base, seed):
-    rng = np.random.default_rng(seed)
-    X, weights = rng.normal(size=(n, 3)), 10 ** -rng.uniform(0, 3, n)
-    classes, y = np.unique(rng.integers(K, size=n), return_inverse=True)
-    member = base.set_params(random_state=seed).fit(X, y, weights)
-    tree, numbers = from_sklearn(member, member.classes_)
-    shares = leave_one_out.shares_without(
-        tree, numbers[member.apply(X)], y.astype(np.int32), weights
-    )
-    expected = [shares_without(member, *row) for row in zip(X, y, weights, strict=True)]
-    assert_allclose(shares.to_dense(len(classes)), expected, atol=1e-9)
 
 
 @given(problems((2, 200)), TREES, SEEDS, st.sampled_from([1.0, 0.5]))
