@@ -35,9 +35,13 @@ add_project_arguments(
 )
 
 extensions = [
+  '_algorithm/formulas',
   '_algorithm/table',
-  '_algorithm/weights',
+  '_learners/run',
+  '_model/moments',
   '_trees/data/codes',
+  '_trees/data/edges',
+  '_trees/forest',
   '_trees/growing/dense',
   '_trees/growing/grower',
   '_trees/growing/histogram',
@@ -48,7 +52,10 @@ extensions = [
   '_trees/growing/sparse',
   '_trees/growing/splitter',
   '_trees/growing/subtraction',
-  '_trees/predicting/predictor',
+  '_trees/growing/worker',
+  '_trees/predicting/routing',
+  '_trees/predicting/voting',
+  '_trees/team',
 ]
 cython_sources = ['_trees/common.pxd', '_trees/growing/constraints.pxd']
 foreach path : extensions

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import patch
 
 import joblib
 import numpy as np
@@ -20,10 +19,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from samme import SAMMEClassifier
+from samme._algorithm.rules import Samme
+from samme._data.dataset import Part
+from samme._learners.base import Task
+from samme._learners.native import NativeLearner
+from samme._model.native import NativeEnsemble
 from samme._threads import Threads
 from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.prepare import BinnedTable
-from samme._trees.growing.settings import read_settings
 
 # Large enough for threads to share both features and subtrees.
 X, y = make_classification(20_000, 30, n_informative=9, n_classes=4, random_state=0)
@@ -230,34 +233,37 @@ def test_running_out_of_memory_raises_memory_error():
     assert (lines[0], lines[-1]) == ("MemoryError", "fitted 200000")
 
 
-def test_a_tree_owes_nothing_to_the_trees_grown_before_it():
+@pytest.mark.parametrize(
+    ("limit", "constraints"),
+    [
+        ({"min_samples_leaf": 5}, Constraints()),
+        ({"max_features": 2}, Constraints()),
+        ({}, Constraints(most_on_path=1)),
+    ],
+)
+def test_a_tree_owes_nothing_to_the_trees_grown_before_it(limit, constraints):
     X, y, weights = untied(2, 1500)
-    large, small = (
-        read_settings(tree(None, min_samples_leaf=n), 1500, 6, False, Constraints())
-        for n in (5, 1)
-    )
-    fresh, used = (
-        BinnedTable(X, y.astype(np.int32), 2, 255, Threads(1)).grower for _ in "ab"
-    )
-    for seed in range(5):
-        used.grow(weights, large, seed)
-        first, second = (g.grow(weights, small, seed)[0] for g in (fresh, used))
-        assert_array_equal(first.threshold, second.threshold)
+    rows = Part.whole(X, X, y.astype(np.int32), weights)
+    fresh, used = (BinnedTable(X, rows.labels, 2, 255, Threads(1)) for _ in "ab")
+
+    def thresholds(table, base, constraints):
+        ensemble = NativeEnsemble(Samme(2, 1.0), np.arange(2), base, [], 6, 1.0)
+        task = Task(rows, np.random.RandomState(0))
+        learner = NativeLearner(ensemble, task, table, constraints, Threads(1))
+        return learner.advance(1)[0].member.fitted.threshold
+
+    expected = thresholds(fresh, tree(None), Constraints())
+    assert len(thresholds(used, tree(None, **limit), constraints)) != len(expected)
+    assert_array_equal(thresholds(used, tree(None), Constraints()), expected)
 
 
-def test_a_tree_of_all_features_may_follow_one_with_drawn_or_forbidden_ones():
-    X, y, weights = untied(2, 1500)
-    free = read_settings(tree(None), 1500, 6, False, Constraints())
-    grower = BinnedTable(X, y.astype(np.int32), 2, 255, Threads(1)).grower
-    expected = grower.grow(weights, free, 0)[0].threshold
-    for limit in {"max_features": 2}, {"constraints": Constraints(most_on_path=1)}:
-        grower.grow(weights, free._replace(**limit), 0)
-        assert_array_equal(grower.grow(weights, free, 0)[0].threshold, expected)
-
-
-def test_sharing_out_the_light_passes_changes_nothing(Booster):
+@pytest.mark.parametrize("max_leaf_nodes", [12, 300, None])
+def test_threads_that_share_rows_features_and_nodes_change_nothing(
+    Booster, max_leaf_nodes
+):
     X, y, _ = untied(3, 30_000)
-    model = Booster(n_estimators=3, n_jobs=3, random_state=0)
-    with patch("samme._trees.growing.prepare.LIGHT_ROWS", 0):
-        shared = clone(model).fit(X, y)
-    assert_same_model(shared, model.fit(X, y), X)
+    base = tree(None, max_leaf_nodes=max_leaf_nodes, min_samples_leaf=2)
+    for options in {"max_leaf_nodes": max_leaf_nodes}, {"estimator": base}:
+        model = Booster(n_estimators=3, random_state=0, **options)
+        shared = clone(model).set_params(n_jobs=3).fit(X, y)
+        assert_same_model(shared, model.fit(X, y), X)

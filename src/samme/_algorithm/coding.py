@@ -1,4 +1,4 @@
-"""The symmetric coding of classes, the loss, and the way from scores to probabilities.
+"""The symmetric coding of classes, and the way from scores to probabilities.
 
 Scores sum to zero over the classes, so they are dense. Votes are the same numbers
 before their mean is taken off, which leaves most of them 0. They are summed in that
@@ -8,12 +8,8 @@ form and centred once.
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._algorithm.formulas import code_size, n_other_classes
 from samme._algorithm.table import ClassTable
-
-
-def n_other_classes(n_classes: int) -> int:
-    """K - 1. With one class every score is 0, and 1 keeps the formulas defined."""
-    return max(n_classes - 1, 1)
 
 
 def centre(votes: NDArray, axis: int = -1) -> NDArray:
@@ -22,12 +18,7 @@ def centre(votes: NDArray, axis: int = -1) -> NDArray:
 
 def symmetric_code(labels: NDArray, n_classes: int, beta: float = 1.0) -> ClassTable:
     """The votes that, centred, are beta at each label and -beta / (K - 1) elsewhere."""
-    return ClassTable.one_per_row(labels, beta * n_classes / n_other_classes(n_classes))
-
-
-def loss_exponent(own_scores: NDArray, n_classes: int) -> NDArray:
-    """The exponent -y.f / K of the loss. As f sums to 0, only f at y's class counts."""
-    return -own_scores / n_other_classes(n_classes)
+    return ClassTable.one_per_row(labels, code_size(beta, n_classes))
 
 
 def _logits(scores: NDArray, temperature: float) -> NDArray:

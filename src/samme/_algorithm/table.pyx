@@ -39,29 +39,6 @@ cdef class ClassTable:
         )
 
     @staticmethod
-    def from_entries(
-        const Py_ssize_t[::1] rows,
-        const int32_t[::1] at,
-        const double[::1] amounts,
-        Py_ssize_t n_rows,
-    ):
-        """From entries in the order of their labels."""
-        table = ClassTable.empty(n_rows, rows.shape[0])
-        cdef int64_t[::1] starts = table.starts
-        cdef int32_t[::1] labels = table.labels
-        cdef double[::1] values = table.values
-        cdef Py_ssize_t i
-        starts[:] = 0
-        for i in range(rows.shape[0]):
-            starts[rows[i]] += 1
-        for i in range(n_rows):
-            starts[i + 1] += starts[i]
-        for i in reversed(range(rows.shape[0])):  # each row is filled from its end
-            starts[rows[i]] -= 1
-            labels[starts[rows[i]]], values[starts[rows[i]]] = at[i], amounts[i]
-        return table
-
-    @staticmethod
     def one_per_row(labels, value):
         return ClassTable(
             np.arange(len(labels) + 1, dtype=np.int64),

@@ -67,8 +67,8 @@ def out_of_fold(mix: Mix, model: Model) -> Floats:
     given = problem.read.train
     totals = np.zeros((given.n_given, len(problem.read.classes)))
     if trials.holds_rows_out:
-        scores = trials.scores(mix.weights, trials.budget.n_rounds).held_out
-        p = softmax(trials.logits(scores).T + model.log_class_weights, axis=1)
+        logits = trials.logits(mix.weights, trials.budget.n_rounds)
+        p = softmax(logits.T + model.log_class_weights, axis=1)
         held_out = [part.positions for fold in trials.folds for part in fold.held_out]
         np.add.at(totals, np.hstack(held_out), p)
         originals = problem.observed.originals(len(given.labels))

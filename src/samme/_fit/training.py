@@ -88,12 +88,12 @@ class Training:
         ensemble, stopping, learner = self.ensemble, self.stopping, self.learner
         if callbacks:
             learner = callbacks.watch(learner, self.model_at, self.data.train.table)
-        n_rounds = self.config.n_estimators
+        n_rounds, is_stepwise = self.config.n_estimators, bool(stopping or callbacks)
         with progress_bar(self.choice, self.followed, self.model_at) as bar:
             controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
             reason = stopping and stopping.reason_to_stop()  # a warm start may be over
             reason = reason or self.choice.runs.boost(
-                ensemble, learner, n_rounds, controls
+                ensemble.members, learner, n_rounds, controls, is_stepwise
             )
         scores = stopping.state() if stopping else [np.empty(0), np.empty(0)]
         if stopping:

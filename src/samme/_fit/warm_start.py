@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from samme._algorithm.loop import Member
+from samme._algorithm.loop import Member, Round
 from samme._config.config import PARAMETERS, Config
 from samme._data.schema import Schema
 from samme._fit.fingerprint import describe
 from samme._fit.training import Training
-from samme._learners.base import Fit, LocalLearner
+from samme._learners.base import LocalLearner
 from samme._model.model import Model
 from samme._selection.problem import Problem
 from samme._trees.growing.settings import changed_parameters
@@ -65,7 +65,7 @@ class WarmStart(NamedTuple):
         else:
             replay: Any = Replay(learner, iter(earlier.members))
             runs, n_members = training.choice.runs, len(earlier.members)
-            runs.boost(ensemble, replay, n_members, training.controls)
+            runs.boost(ensemble.members, replay, n_members, training.controls)
             if (expected := self.sample_weight) is not None:
                 weights = problem.by_given_row(learner.weights)
                 _require(len(weights) == len(expected), OTHER_DATA)
@@ -77,13 +77,15 @@ class WarmStart(NamedTuple):
 class Replay:
     """A learner that gives earlier members, which must have the errors they had."""
 
+    is_stalled = False
+
     def __init__(self, learner: LocalLearner, members: Iterator[Member]) -> None:
         self.learner, self.members = learner, members
 
-    def fit(self) -> Fit:
-        fit = self.learner.recall(member := next(self.members))
-        _require(abs(self.learner.error(fit) - member.error) <= 1e-9, OTHER_DATA)
-        return fit
+    def advance(self, n_rounds: int) -> list[Round]:
+        done = self.learner.replay(member := next(self.members))
+        _require(abs(done.member.error - member.error) <= 1e-9, OTHER_DATA)
+        return [done]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.learner, name)

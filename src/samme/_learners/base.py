@@ -1,22 +1,18 @@
 """What learners share: retries, and weights and seeds for rows in this process."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import FitFailedWarning
 
-from samme._algorithm.loop import Member
-from samme._algorithm.rules import EPSILON
+from samme._algorithm.loop import Member, Round, paper_round
+from samme._algorithm.rules import EPSILON, Rule
 from samme._algorithm.table import ClassTable
-from samme._algorithm.update import Grouping, Update, normalisers
 from samme._data.dataset import Part
-from samme._learners.conflicts import Conflicts
 from samme._model.ensemble import Ensemble
 from samme._threads import Threads
-from samme._types import Estimator, Indices
+from samme._types import Estimator, Floats
 from samme._warnings import warn
 
 MAX_SEED = np.iinfo(np.int32).max
@@ -36,16 +32,6 @@ class RefusedSample(ValueError):
             "so that round was dropped. Regularise it, or lower learning_rate. Its "
             f"error was: {error}"
         )
-
-
-class Fit(NamedTuple):
-    """A fitted member, with its outputs on the training rows."""
-
-    fitted: Any
-    seed: int
-    shares: ClassTable  # its distinct outputs, as class probabilities
-    grouping: Grouping  # with the boosting weights of all rows
-    share_rows: Callable[[Indices], Indices]  # where in `shares` some rows have theirs
 
 
 class Task(NamedTuple):
@@ -72,27 +58,16 @@ class RetryingLearner(ABC):
     def is_stalled(self) -> bool:
         return self.n_idle > self.retries
 
-    def fit(self) -> Any:
-        while not self.is_stalled:
-            self.n_idle += 1
-            try:
-                return self.attempt()
-            except RefusedSample as refusal:
-                warn(str(refusal), FitFailedWarning)
-        return None
+    @property
+    def rule(self) -> Rule:
+        return self.ensemble.rule
 
     @abstractmethod
-    def attempt(self) -> Any: ...
+    def advance(self, n_rounds: int) -> list[Round]: ...
 
     @abstractmethod
     def restart(self) -> None:
         """Go back to the starting weights."""
-
-    @abstractmethod
-    def error(self, fit: Any) -> float: ...
-
-    @abstractmethod
-    def reweight(self, fit: Any, votes: ClassTable, alpha: float) -> None: ...
 
     def state(self) -> list:
         """What a warm start needs, as plain data."""
@@ -102,14 +77,38 @@ class RetryingLearner(ABC):
         """Take back what `state` gave."""
 
 
+class PaperLearner(RetryingLearner):
+    """Takes one round at a time, in Python."""
+
+    def advance(self, n_rounds: int) -> list[Round]:
+        self.n_idle += 1
+        try:
+            fit = self.attempt()
+        except RefusedSample as refusal:
+            warn(str(refusal), FitFailedWarning)
+            return []
+        return [paper_round(self.ensemble.members, self, fit)]
+
+    @abstractmethod
+    def attempt(self) -> Any:
+        """A member's `fitted`, `seed` and class `shares`."""
+
+    @abstractmethod
+    def error(self, fit: Any) -> float: ...
+
+    @abstractmethod
+    def reweight(self, fit: Any, votes: ClassTable, alpha: float) -> None: ...
+
+
 class LocalLearner(RetryingLearner):
     """Fits members of an ensemble to one training set."""
 
-    n_seeds = 1
-    threads: Threads | None = None
+    weights: Floats
+    threads: Threads
+    work = 0  # so far, in values read, if that is known
 
     def __init__(self, ensemble: Ensemble, task: Task, retries: int) -> None:
-        self.ensemble, self.task = ensemble, task
+        self.ensemble, self.task, self.random = ensemble, task, task.random
         self.X, self.labels = task.train.X, task.train.labels
         n = len(self.labels)
         # A perfect member has half a row wrong. Whole weights are numbers of repeats.
@@ -124,47 +123,14 @@ class LocalLearner(RetryingLearner):
             retries = RETRIES_IF_RANDOM
         self.retries = retries
         self.restart()
-        self.random = task.random
-        self.conflicts: Conflicts | None = None
 
     def restart(self) -> None:
         start = self.task.train.weights
         self.weights = np.maximum(start / start.sum(), EPSILON)
 
-    def attempt(self) -> Fit:
-        seeds = [int(self.random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
-        return self.fit_member(self.shown(self.weights, seeds), seeds)
-
-    def error(self, fit: Fit) -> float:
-        wrong, total = fit.grouping.wrong_and_all(fit.shares)
-        return wrong / total
-
-    def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
-        update = Update(fit.grouping, votes, len(self.ensemble.classes))
-        if found := normalisers([update.extent], alpha):
-            self.weights = update.applied(self.weights, found[0], self.threads)
-            self.n_idle = 0
-            if self.conflicts:
-                self.conflicts.bound(self.weights)
-
-    def recall(self, member: Member) -> Fit:
-        """The fit of an earlier member, given the weights of its round."""
-        weights = self.shown(self.weights, [member.seed])
-        return self.evaluate(member.fitted, member.seed, weights)
-
-    def shown(self, weights: NDArray, seeds: list[int]) -> NDArray:
-        """The weights as the member with these seeds gets them."""
-        if self.n_seen == len(weights):
-            return weights
-        rng, rows = np.random.default_rng(seeds), np.flatnonzero(weights)
-        size = min(self.n_seen, len(rows))
-        seen = rng.choice(rows, size, replace=False, shuffle=False)
-        return weights * np.bincount(seen, minlength=len(weights))
-
-    def evaluate(self, fitted: Any, seed: int, weights: NDArray) -> Fit:
-        shares, rows = self.ensemble.shares(fitted, self.X)
-        grouping = Grouping.by_row(rows, self.labels, self.weights)
-        return Fit(fitted, seed, shares, grouping, rows.take)
+    @abstractmethod
+    def replay(self, member: Member) -> Round:
+        """The round of an earlier member, on today's rows."""
 
     def state(self) -> list:
         stream = self.random.get_state(legacy=False)["state"]
@@ -172,10 +138,7 @@ class LocalLearner(RetryingLearner):
 
     def restore(self, state: list) -> None:
         weights, key, position, self.n_idle = state
-        self.weights = self.weights if weights is None else weights
+        if weights is not None:
+            self.weights = weights
         self.random = np.random.RandomState(0)
         self.random.set_state(("MT19937", key, position, 0, 0.0))
-
-    @abstractmethod
-    def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
-        """Fit on the rows of positive weight, and give the outputs on all."""

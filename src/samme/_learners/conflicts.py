@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._data.hashing import has_repeats, hash_rows, scramble
+from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
 
 MOST_TAKEN = 0.1  # how much of the other rows' weight they may take over
@@ -17,12 +18,13 @@ class Conflicts(NamedTuple):
 
     @classmethod
     def among(
-        cls, table: BinnedTable, labels: NDArray, weights: NDArray
+        cls, table: BinnedTable, weights: NDArray, threads: Threads
     ) -> "Conflicts | None":
+        """Rows and weights are in the table's order."""
+        labels = table.labels
         keys = np.zeros(len(labels), np.uint64)  # equal for rows in the same bins
         for codes in table.codes:
-            keys = scramble(keys) + hash_rows(codes, table.threads)
-        keys = keys[table.ranks]
+            keys = scramble(keys) + hash_rows(codes, threads)
         if not has_repeats(keys):
             return None
         order = keys.argsort()
@@ -32,9 +34,3 @@ class Conflicts(NamedTuple):
         share = weights[rows].sum() / weights.sum()
         # Where most rows are such, they are what there is to learn.
         return cls(rows, share + (1 - share) * MOST_TAKEN) if 0 < share < 0.5 else None
-
-    def bound(self, weights: NDArray) -> None:
-        """In place, on weights that sum to 1."""
-        if (held := weights[self.rows].sum()) > self.limit:
-            others = max(1 - held, 1e-12)
-            weights[self.rows] *= self.limit / (1 - self.limit) * others / held

@@ -1,17 +1,19 @@
-"""Members that the compiled engine grows."""
+"""Members that the compiled engine grows, many rounds at a time."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from samme._algorithm.update import Block, Grouping
-from samme._learners.base import RETRIES_IF_RANDOM, Fit, LocalLearner, Task
+from samme._algorithm.loop import Member, Round
+from samme._learners.base import MAX_SEED, RETRIES_IF_RANDOM, LocalLearner, Task
 from samme._learners.conflicts import Conflicts
+from samme._learners.run import Run
 from samme._model.native import NativeEnsemble
+from samme._threads import Threads
 from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.settings import n_drawn_features, read_settings
-from samme._trees.tree import Tree
-from samme._types import Indices, Labels
+from samme._types import Floats
+
+MOST_AT_ONCE = 128  # rounds
 
 
 class NativeLearner(LocalLearner):
@@ -21,48 +23,57 @@ class NativeLearner(LocalLearner):
         task: Task,
         binned: BinnedTable,
         constraints: Constraints,
+        threads: Threads,
     ) -> None:
         base, n_features = ensemble.base, ensemble.n_features
         draws = n_drawn_features(base.max_features, n_features) < n_features
         draws |= base.splitter == "random" or bool(task.sample_size)
+        self.binned, self.threads = binned, threads
+        self._sorted = np.empty(len(binned.order))  # the weights, in the table's order
         super().__init__(ensemble, task, RETRIES_IF_RANDOM if draws else 0)
-        self.binned, self.threads = binned, binned.light_threads
-        self.settings = read_settings(
+        settings = read_settings(
             base, self.n_seen, n_features, binned.is_exact, constraints
         )
+        conflicts = None
         if task.bounds_conflicts:
-            self.conflicts = Conflicts.among(binned, self.labels, self.weights)
+            conflicts = Conflicts.among(binned, self._sorted, threads)
+        sizes = self.n_rows, self.n_seen, task.sample_size or 0, self.retries
+        self.run = Run(binned, self._sorted, self.rule, settings, conflicts, *sizes)
 
-    def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
-        tree, groups = self.binned.grower.grow(weights, self.settings, seeds[0])
-        entries = tree.shares.entry_rows(), tree.shares.labels
-        tree = self.settings.constraints.enforced(tree)
-        return self._grouped(tree, seeds[0], groups, *entries)
+    @property
+    def weights(self) -> Floats:
+        weights = np.empty_like(self._sorted)
+        weights[self.binned.order] = self._sorted
+        return weights
 
-    def evaluate(self, fitted: Tree, seed: int, weights: NDArray) -> Fit:
-        """With the groups that the grower gave, so that sums are rounded alike."""
-        seen, n_classes = np.flatnonzero(weights), len(self.ensemble.classes)
-        keys = self.ensemble.shares(fitted, self.X)[1] * n_classes + self.labels
-        groups = np.full(len(weights), -1, np.int32)
-        keys, groups[seen] = np.unique(keys[seen], return_inverse=True)
-        leaves, labels = np.divmod(keys, n_classes)
-        entries = leaves, labels.astype(np.int32)
-        return self._grouped(fitted, seed, groups, *entries)
+    @weights.setter
+    def weights(self, weights: Floats) -> None:
+        self._sorted[:] = weights[self.binned.order]
 
-    def _grouped(
-        self,
-        tree: Tree,
-        seed: int,
-        groups: NDArray[np.int32],
-        leaves: Indices,
-        labels: Labels,
-    ) -> Fit:
-        if self.n_seen < len(groups):  # the grower knows only the rows it saw
-            unseen = np.flatnonzero(groups < 0)
-            groups[unseen] = len(leaves) + np.arange(len(unseen))
-            _, reached = self.ensemble.shares(tree, self.X[unseen])
-            leaves = np.append(leaves, reached)
-            labels = np.append(labels, self.labels[unseen])
-        totals: NDArray = np.bincount(groups, self.weights, len(leaves))
-        grouping = Grouping(leaves, labels, totals, [Block(None, groups)])
-        return Fit(tree, seed, tree.shares, grouping, lambda r: leaves[groups[r]])
+    def advance(self, n_rounds: int) -> list[Round]:
+        before = self.random.get_state(legacy=False) if n_rounds > 1 else None
+        seeds = self.random.randint(MAX_SEED, size=min(n_rounds, MOST_AT_ONCE))
+        self._resume()
+        with self.binned.grower(self.threads) as grower:
+            members = self.run.advance(grower, seeds.astype(np.int64))
+        if before and len(members) < len(seeds):  # put back those that were not used
+            self.random.set_state(before)
+            self.random.randint(MAX_SEED, size=len(members))
+        return self._rounds(members)
+
+    def replay(self, member: Member) -> Round:
+        self._resume()
+        with self.binned.grower(self.threads) as grower:
+            return self._rounds([self.run.replay(grower, member)])[0]
+
+    def _resume(self) -> None:
+        """The members may be an earlier fit's."""
+        members, run = self.ensemble.members, self.run
+        if run.n_members != len(members):
+            run.heaviest = max((member.weight for member in members), default=0)
+        run.n_members, run.n_idle = len(members), self.n_idle
+
+    def _rounds(self, members: list[Member]) -> list[Round]:
+        self.n_idle, self.work = self.run.n_idle, self.run.work
+        number = len(self.ensemble.members)
+        return [Round(number := number + (m.weight > 0), m) for m in members]

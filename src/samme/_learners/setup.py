@@ -9,7 +9,6 @@ from samme._config.config import Config
 from samme._data.dataset import Part
 from samme._learners.base import MAX_SEED, LocalLearner, Task
 from samme._learners.native import NativeLearner
-from samme._learners.sampled import SampledLearner
 from samme._learners.wrapped import WrappedLearner
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
@@ -47,5 +46,4 @@ def make_learner(
         train.X, train.labels, len(classes), config.n_bins, threads
     )
     ensemble = NativeEnsemble(*shared, [], train.X.shape[1], total)
-    kind = SampledLearner if plan.sample_size else NativeLearner
-    return kind(ensemble, task, binned, config.constraints)
+    return NativeLearner(ensemble, task, binned, config.constraints, threads)

@@ -1,7 +1,8 @@
 """Members that a scikit-learn estimator's own `fit` makes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +13,23 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
+from samme._algorithm.loop import Member, Round, paper_round
+from samme._algorithm.table import ClassTable
+from samme._algorithm.update import Grouping, Update, normalisers
 from samme._config.routing import FitParameters, weight_keyword
 from samme._data.arrays import take_columns, take_rows
 from samme._learners.base import (
+    MAX_SEED,
     RETRIES_IF_RANDOM,
     RETRIES_IF_SEEDED,
-    Fit,
     LocalLearner,
+    PaperLearner,
     RefusedSample,
     Task,
 )
+from samme._learners.run import subsampled
 from samme._model.wrapped import WrappedEnsemble
+from samme._types import Indices
 
 
 @dataclass
@@ -47,7 +54,17 @@ class OnColumns(ClassifierMixin):
         return self.estimator.predict_proba(take_columns(X, self.columns))
 
 
-class WrappedLearner(LocalLearner):
+class Fit(NamedTuple):
+    """A fitted member, with its outputs on the training rows."""
+
+    fitted: Any
+    seed: int
+    shares: ClassTable  # its distinct outputs, as class probabilities
+    grouping: Grouping  # with the boosting weights of all rows
+    share_rows: Callable[[Indices], Indices]  # where in `shares` some rows have theirs
+
+
+class WrappedLearner(LocalLearner, PaperLearner):
     def __init__(
         self, ensemble: WrappedEnsemble, task: Task, parameters: FitParameters
     ) -> None:
@@ -65,12 +82,34 @@ class WrappedLearner(LocalLearner):
         self.parameters = parameters.at(train.positions, train.n_given)
         self.is_pairwise = get_tags(base).input_tags.pairwise
 
-    def shown(self, weights: NDArray, seeds: list[int]) -> NDArray:
-        weights = super().shown(weights, seeds)
+    def attempt(self) -> Fit:
+        seeds = [int(self.random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
+        weights = self.weights
+        if self.n_seen < len(weights):
+            weights = weights * subsampled(len(weights), self.n_seen, seeds[0])
         weights = weights / weights.max()  # equal weights come out as exactly 1
-        return weights * (self.task.total_weight / weights.sum())
+        return self._fit(weights * (self.task.total_weight / weights.sum()), seeds)
 
-    def fit_member(self, weights: NDArray, seeds: list[int]) -> Fit:
+    def error(self, fit: Fit) -> float:
+        wrong, total = fit.grouping.wrong_and_all(fit.shares)
+        return wrong / total
+
+    def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
+        update = Update(fit.grouping, votes, len(self.ensemble.classes))
+        if found := normalisers([update.extent], alpha):
+            self.weights, self.n_idle = update.applied(self.weights, found[0]), 0
+
+    def replay(self, member: Member) -> Round:
+        fit = self._evaluate(member.fitted, member.seed)
+        return paper_round(self.ensemble.members, self, fit)
+
+    def _evaluate(self, fitted: Any, seed: int) -> Fit:
+        shares, rows = self.ensemble.shares(fitted, self.X)
+        grouping = Grouping(rows, self.labels, self.weights)
+        return Fit(fitted, seed, shares, grouping, rows.take)
+
+    def _fit(self, weights: NDArray, seeds: list[int]) -> Fit:
+        """Fit on the rows of positive weight, and give the outputs on all."""
         estimator = clone(self.ensemble.base)
         estimator.set_params(**dict(zip(self.seed_names, seeds, strict=False)))
         rows = np.flatnonzero(weights)
@@ -79,7 +118,7 @@ class WrappedLearner(LocalLearner):
             rows = rng.choice(len(weights), len(rows), p=weights / weights.sum())
         try:
             fitted = self._fit_rows(estimator, rows, weights)
-            return self.evaluate(fitted, seeds[0], weights)
+            return self._evaluate(fitted, seeds[0])
         except ValueError as error:
             is_drawn = self.weight_keyword is None or self.n_seen < len(weights)
             if not (is_drawn and self.ensemble.members):

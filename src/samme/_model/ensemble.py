@@ -1,7 +1,7 @@
 """The fitted members, and the sum of their votes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -13,6 +13,9 @@ from samme._algorithm.rules import Rule
 from samme._algorithm.table import ClassTable
 from samme._data.arrays import row_count
 from samme._types import Estimator, Table
+
+# Adds the votes of some members on some rows to their totals.
+Adder = Callable[[NDArray, slice], None]
 
 
 @dataclass(eq=False, repr=False)
@@ -44,11 +47,21 @@ class Ensemble(ABC):
         self.rule.votes(shares, member.weight).add_to(votes, rows)
         return votes
 
+    def adder(self, X: Table) -> Adder:
+        def add(totals: NDArray, members: slice) -> None:
+            for member in self.members[members]:
+                totals += self.votes(member, X)
+
+        return add
+
     def staged_totals(self, X: Table) -> Iterator[NDArray]:
-        totals: Any = 0
-        for member in self.members:
-            totals = totals + self.votes(member, X)
-            yield totals
+        add, totals = self.adder(X), self.no_votes(X)
+        for number in range(len(self.members)):
+            add(totals, slice(number, number + 1))
+            yield totals.copy()
+
+    def no_votes(self, X: Table) -> NDArray:
+        return np.zeros((row_count(X) or 0, len(self.classes)))
 
     def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
         """The votes of all members, of which there must be at least one."""
@@ -56,9 +69,7 @@ class Ensemble(ABC):
 
     def totals_so_far(self, X: Table) -> NDArray:
         """Like `totals`, for an ensemble that may be empty and may still grow."""
-        if not self.members:
-            return np.zeros((row_count(X) or 0, len(self.classes)))
-        return self.totals(X)
+        return self.totals(X) if self.members else self.no_votes(X)
 
     def widest_gap(self) -> float:
         """The most by which the members together can prefer one class to another."""

@@ -1,6 +1,5 @@
 """An ensemble of the engine's own trees."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -10,9 +9,10 @@ from sklearn.base import clone
 
 from samme._algorithm.loop import Member
 from samme._algorithm.table import ClassTable
-from samme._model.ensemble import Ensemble
+from samme._model.ensemble import Adder, Ensemble
 from samme._threads import Threads
-from samme._trees.predicting.predictor import Predictor, Router, Rows
+from samme._trees.predicting.routing import Router, Rows
+from samme._trees.predicting.voting import Voter, add_votes
 from samme._trees.sklearn_bridge import to_sklearn
 from samme._trees.tree import Tree
 from samme._types import Estimator, Table
@@ -25,14 +25,16 @@ class NativeEnsemble(Ensemble):
     engine: ClassVar[str] = "native"
     n_features: int
     total_weight: float  # at the root of a member in `estimators_`
-    _cache: tuple = field(default=(None, None), init=False)
+    _packed: list[tuple[Member, Voter]] = field(default_factory=list, init=False)
 
     def shares(self, fitted: Tree, X: Table) -> tuple[ClassTable, NDArray[np.intp]]:
-        return fitted.shares, Router(fitted).leaves(Rows(X, self.n_features))
+        leaves = Router(fitted).leaves(Rows(X, self.n_features))
+        return fitted.shares, leaves.astype(np.intp)
 
     def leaves(self, X: Table) -> NDArray[np.intp]:
         rows = Rows(X, self.n_features)
-        return np.column_stack([Router(m.fitted).leaves(rows) for m in self.members])
+        by_member = [Router(member.fitted).leaves(rows) for member in self.members]
+        return np.stack(by_member, axis=1, dtype=np.intp)
 
     def estimator(self, member: Member) -> Estimator:
         base = clone(self.base).set_params(random_state=member.seed)
@@ -43,37 +45,30 @@ class NativeEnsemble(Ensemble):
     def member_importances(self, member: Member) -> NDArray:
         return member.fitted.importances(self.n_features)
 
-    @property
-    def _predictor(self) -> Predictor:
-        """Made again only if the members have changed, as they do during a fit."""
-        last, predictor = self._cache
-        if last is not self.members[-1]:
-            predictor = Predictor(
-                [member.fitted for member in self.members],
-                [self.rule.votes(m.fitted.shares, m.weight) for m in self.members],
-                len(self.classes),
-            )
-            self._cache = self.members[-1], predictor
-        return predictor
+    def _voters(self, wanted: slice) -> list[Voter]:
+        """Each member is packed once. A fit adds some, and may take the last away."""
+        packed, members = self._packed, self.members
+        n = min(len(packed), len(members))
+        n = n if n and packed[n - 1][0] is members[n - 1] else 0
+        packed[n:] = [(member, self._voter(member)) for member in members[n:]]
+        return [voter for _, voter in packed[wanted]]
 
-    def staged_totals(self, X: Table) -> Iterator[NDArray]:
-        rows, predictor = Rows(X, self.n_features), self._predictor
-        totals = np.zeros((X.shape[0], len(self.classes)))
-        for number in range(len(self.members)):
-            predictor.add_votes(rows, totals, number, number + 1)
-            yield totals.copy()
+    def _voter(self, member: Member) -> Voter:
+        votes = self.rule.votes(member.fitted.shares, member.weight)
+        return Voter(member.fitted, votes, len(self.classes))
+
+    def adder(self, X: Table) -> Adder:
+        rows = Rows(X, self.n_features)
+        return lambda totals, members: add_votes(self._voters(members), rows, totals)
 
     def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
-        predictor, n_members = self._predictor, len(self.members)
-        totals = np.zeros((X.shape[0], len(self.classes)))
+        voters, totals = self._voters(slice(None)), self.no_votes(X)
 
-        def add_votes(start: int, stop: int) -> None:
-            rows = Rows(
-                X if stop - start == len(totals) else X[start:stop], self.n_features
-            )
-            predictor.add_votes(rows, totals[start:stop], 0, n_members)
+        def add(start: int, stop: int) -> None:
+            own = X if stop - start == len(totals) else X[start:stop]
+            add_votes(voters, Rows(own, self.n_features), totals[start:stop])
 
         with Threads(n_jobs) as threads:
-            step = max(2048, DESCENTS_PER_TASK // n_members)
-            threads.map_ranges(add_votes, len(totals), step)
+            step = max(2048, DESCENTS_PER_TASK // len(voters))
+            threads.map_ranges(add, len(totals), step)
         return totals

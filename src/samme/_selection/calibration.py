@@ -11,13 +11,14 @@ from math import ceil, floor, log2
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from samme._algorithm.coding import centre, n_other_classes
+from samme._algorithm.coding import centre
+from samme._algorithm.formulas import n_other_classes
 from samme._algorithm.loop import Round
 from samme._data.dataset import Part
+from samme._model.moments import moments
 from samme._model.totals import FollowedRows
 from samme._selection.loss import with_shares
-from samme._selection.trials import Trials
-from samme._selection.weights import Weights
+from samme._selection.trials import Trials, Weights
 from samme._types import Floats
 from samme._warnings import warn
 
@@ -29,11 +30,11 @@ GROWTH = 0.45
 
 def measures(totals: Floats, weights: Floats, has_intercepts: bool) -> Floats:
     """The spread of the scores, and then their mean, if intercepts can move that."""
-    scores = centre(totals)
-    mean = weights @ scores * has_intercepts
+    squares, mean = moments(totals, weights)
+    mean *= has_intercepts
     # 2% of the squared mean stays in, or scores that hardly vary would be blown up.
-    variance = (weights @ np.square(scores)).sum() - 0.98 * mean @ mean
-    return np.append(variance**0.5 or 1.0, mean)
+    spread = max(squares - 0.98 * float(mean @ mean), 0) ** 0.5
+    return np.concatenate([[spread or 1.0], mean])
 
 
 def gauge_of(
@@ -49,16 +50,14 @@ def gauge_of(
 
 def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
     """The measures of the trial's logits, at its best scale and intercepts."""
-    scores, has_intercepts = (
-        trials.scores(weights, n_rounds),
-        trials.budget.has_intercepts,
-    )
-    judged = scores.held_out[None, :, trials.is_judged]
-    (scale,), intercepts = trials.held_out.best_fit(judged, has_intercepts)
+    has_intercepts = trials.budget.has_intercepts
+    scores = trials.scores(weights, n_rounds)
+    scale, intercepts = trials.best_fit(weights, n_rounds)
     rows = [fold.followed for fold in trials.folds]
     gauge = gauge_of(rows, trials.problem.shares, has_intercepts)
-    measured = gauge(scores.followed.T)
-    unseen = measures(judged[0].T, trials.held_out.weights, has_intercepts)
+    measured = gauge(scores.followed)
+    judged = scores.held_out.T[trials.is_judged].copy()
+    unseen = measures(judged, trials.held_out.weights, has_intercepts)
     surer = 1 + GROWTH * max(1 - unseen[0] / measured[0], 0)
     base_rate = centre(np.log(trials.problem.shares)) * has_intercepts
     evidence = scale * measured + np.append(0, intercepts - base_rate)
@@ -68,7 +67,8 @@ def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
 def carried(wanted: Floats, measured: Floats) -> Floats:
     """The scale, and then the intercepts, that give scores the wanted measures."""
     scale = wanted[0] / measured[0]
-    logits = np.append(scale, wanted[1:] - scale * measured[1:])
+    logits = wanted - scale * measured
+    logits[0] = scale
     return n_other_classes(len(wanted) - 1) * logits
 
 

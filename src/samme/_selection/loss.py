@@ -4,18 +4,18 @@ Scores and logits are by class and row.
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from samme._algorithm.coding import centre
 from samme._types import Floats, Labels
 
-# Priors, which count where rows are few. The scale has a gamma prior. The intercepts
+# Priors, which count where rows are few. Each scale has a gamma prior. The intercepts
 # are a multiple of the logarithms of the class shares, plus an amount for each class.
 USUAL_SCALE = 0.35  # of scores whose root mean square length is 1
 SCALE_SHAPE = 0.3  # how firmly its prior holds it there, and so above 0
 MULTIPLE_DEVIATION, CLASS_DEVIATION = 1.0, 0.2
 N_BLOCKS = 48
+MOST_STEPS, PRECISION = 100, 0.2  # the last step is under so many standard errors
 
 
 def with_shares(labels: Labels, weights: Floats, shares: Floats) -> Floats:
@@ -73,42 +73,56 @@ class HeldOut:
 def _minimised(
     scores: Floats, own: Floats, weights: Floats, shares: Floats, has_intercepts: bool
 ) -> tuple[Floats, Floats]:
-    """`own` is each candidate's mean score for the right class."""
+    """By Newton's method. `own` is each candidate's mean score for the right class."""
     n, n_classes, n_rows = scores.shape
-    flat, log_shares = scores.reshape(n, -1), centre(np.log(shares))
-    # The unknowns: the scales, the multiple less 1, and the amounts. In these units the
-    # loss is about as curved in each, which saves steps.
-    precisions = np.r_[
-        [0] * n, MULTIPLE_DEVIATION**-2, [CLASS_DEVIATION**-2] * n_classes
-    ]
-    sizes = np.r_[[1] * n, shares @ (log_shares - shares @ log_shares) ** 2, shares]
-    units = (1 + precisions + n_rows * sizes / 4) ** -0.5
+    log_shares = centre(np.log(shares)) * has_intercepts
+    # The unknowns are the scales, the multiple less 1, and the amounts.
+    to_intercepts = np.column_stack([log_shares, np.eye(n_classes)])
+    deviations = np.append(MULTIPLE_DEVIATION, [CLASS_DEVIATION] * n_classes)
+    n_more = (1 + n_classes) * has_intercepts
+    to_intercepts, precisions = to_intercepts[:, :n_more], deviations[:n_more] ** -2.0
 
-    def parts(unknowns: Floats) -> tuple[Floats, Floats]:
-        intercepts = (1 + unknowns[n]) * log_shares + unknowns[n + 1 :]
-        return unknowns[:n], intercepts * has_intercepts
-
-    def loss_and_slopes(steps: Floats) -> tuple[float, Floats]:
-        scales, intercepts = parts(unknowns := units * steps)
-        terms = np.dot(scales, flat).reshape(n_classes, -1) + intercepts[:, None]
+    def loss_and_p(unknowns: Floats) -> tuple[float, Floats]:
+        scales, more = unknowns[:n], unknowns[n:]
+        intercepts = log_shares + to_intercepts @ more
+        terms = (scales @ scores.reshape(n, -1)).reshape(n_classes, -1)
+        terms += intercepts[:, None]
         top = terms.max(axis=0)
         totals = np.exp(np.subtract(terms, top, out=terms), out=terms).sum(axis=0)
-        terms *= weights / totals  # now the weighted probabilities
         loss = weights @ (top + np.log(totals)) - scales @ own - shares @ intercepts
-        by_class = (terms.sum(axis=1) - shares) * has_intercepts
-        slopes = np.hstack(
-            [flat @ terms.ravel() - own, log_shares @ by_class, by_class]
-        )
-        pulls, ratio = precisions * unknowns, scales.sum() / USUAL_SCALE
-        penalty = SCALE_SHAPE * (ratio - np.log(ratio)) + pulls @ unknowns / 2
-        pulls[:n] = SCALE_SHAPE * (1 - 1 / ratio) / USUAL_SCALE
-        return n_rows * loss + penalty, units * (n_rows * slopes + pulls)
+        prior = SCALE_SHAPE * (scales.sum() / USUAL_SCALE - np.log(scales).sum() / n)
+        return n_rows * loss + prior + precisions @ more**2 / 2, terms / totals
 
-    best = minimize(
-        loss_and_slopes,
-        np.r_[[1 / n] * n, np.zeros(n_classes + 1)] / units,
-        jac=True,
-        bounds=[(1e-3, None)] * n + [(None, None)] * (n_classes + 1),
-        options={"gtol": 0.02, "ftol": 0},  # in standard errors
-    )
-    return parts(units * best.x)
+    def slopes_and_curvatures(unknowns: Floats, p: Floats) -> tuple[Floats, Floats]:
+        scales, masses = unknowns[:n], p * (n_rows * weights)
+        # The loss's curvature is the covariance, under p, of what the unknowns scale.
+        apart = scores - (expected := np.einsum("ckr,kr->cr", scores, p))[:, None]
+        weighted, by_class = apart * masses, masses.sum(axis=1)
+        curvatures = np.diag(np.append(SCALE_SHAPE / n / scales**2, precisions))
+        curvatures[:n, :n] += weighted.reshape(n, -1) @ apart.reshape(n, -1).T
+        if has_intercepts:
+            curvatures[:n, n:] = weighted.sum(axis=2) @ to_intercepts
+            curvatures[n:, :n] = curvatures[:n, n:].T
+            classes = np.diag(by_class) - masses @ p.T
+            curvatures[n:, n:] += to_intercepts.T @ classes @ to_intercepts
+        pulls = SCALE_SHAPE * (1 / USUAL_SCALE - 1 / n / scales)
+        slopes = np.append(
+            n_rows * (expected @ weights - own) + pulls,
+            (by_class - n_rows * shares) @ to_intercepts + precisions * unknowns[n:],
+        )
+        return slopes, curvatures
+
+    unknowns = np.append([1 / n] * n, np.zeros(n_more))
+    loss, p = loss_and_p(unknowns)
+    for _ in range(MOST_STEPS):
+        slopes, curvatures = slopes_and_curvatures(unknowns, p)
+        step = -np.linalg.solve(curvatures, slopes)
+        is_last = not -slopes @ step > PRECISION**2
+        step /= max(1, (-step[:n] / unknowns[:n]).max() / 0.9)  # scales stay positive
+        while not is_last and (new := loss_and_p(unknowns + step))[0] > loss:
+            step /= 2
+        unknowns += step
+        if is_last:
+            break
+        loss, p = new
+    return unknowns[:n], log_shares + to_intercepts @ unknowns[n:]

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samme._algorithm.loop import Control, Learner, boost
+from samme._algorithm.loop import Control, Member, Rounds, boost
 from samme._config.bases import Candidate
 from samme._data.dataset import Part
 from samme._learners.base import MAX_SEED
 from samme._model.ensemble import Ensemble
 from samme._selection.budgets import Budget
-from samme._selection.trials import Trials, boosted, typical_length
-from samme._selection.weights import Weights
+from samme._selection.trials import Trials, Weights, boosted, typical_length
 from samme._threads import Threads
 from samme._types import Floats
 
@@ -41,12 +40,12 @@ class Runs:
 
     def boost(
         self,
-        ensemble: Ensemble,
-        learner: Learner,
+        members: list[Member],
+        learner: Rounds,
         n_rounds: int,
         controls: Sequence[Control],
+        is_stepwise: bool = False,
     ) -> str:
-        members, rule = ensemble.members, ensemble.rule
         while True:
             n, end = len(members), n_rounds
             if self.length and 0 < n < n_rounds and n % self.length == 0:
@@ -57,7 +56,7 @@ class Runs:
                     self.length *= 2
             if self.length:
                 end = min(end, (n // self.length + 1) * self.length)
-            reason = boost(members, rule, learner, end, controls)
+            reason = boost(members, learner, end, controls, is_stepwise)
             if reason != "n_estimators" or len(members) >= n_rounds:
                 return reason
 

@@ -18,8 +18,8 @@ from samme._data.values import DATETIME, DURATION, NUMBER, TIMES, ZONED
 from samme._selection.budgets import Budget
 from samme._selection.loss import HeldOut
 from samme._selection.problem import Problem
-from samme._selection.trials import Trials
-from samme._selection.weights import Weights, is_clear_gain
+from samme._selection.trials import Trials, Weights
+from samme._selection.weights import is_clear_gain
 from samme._threads import Threads
 from samme._types import Floats
 
@@ -74,7 +74,7 @@ def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     columns = threads.map(lambda c: binned(c.values(values.__getitem__)), offered)
     # The sources compete too, so that no column is taken for its likeness to one.
     columns += [binned(rows.X[:, j]) for j in sources]
-    logits = trials.logits(scores.held_out)[:, trials.is_judged]
+    logits = trials.logits(weights, trials.budget.n_rounds)[:, trials.is_judged]
     taken = sorted(most_telling(columns, logits, trials.held_out, threads))
     return tuple(offered[i] for i in taken if i < len(offered))
 

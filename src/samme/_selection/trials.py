@@ -1,7 +1,8 @@
 """Step 2. Boost each candidate briefly on each fold, and score the held-out rows."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from threading import Lock
 from time import thread_time
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from samme._data.hints import Split
 from samme._data.sampling import at_most
 from samme._learners.base import LocalLearner
 from samme._model.ensemble import Ensemble
-from samme._model.totals import n_followed
+from samme._model.moments import moments
+from samme._model.totals import RunningTotals, n_followed
 from samme._selection.budgets import Budget
 from samme._selection.folds import cut, known_classes
 from samme._selection.loss import HeldOut
@@ -26,19 +28,22 @@ from samme._threads import Threads, cached_property
 from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats, Indices
 
+Weights = dict[Candidate, float]
+
 MOST_SCORES = 1_500_000  # rows times classes, that a trial trains on
 
 
 class Fold:
     """Its categories' numbers owe nothing to its held-out labels."""
 
-    binned: BinnedTable | None = None
+    _rows: Part | None = None
+    _binned: BinnedTable | None = None
 
     def __init__(
         self, problem: Problem, split: Split, more: Part | None, n: int
     ) -> None:
         """It holds out `more` rows too, and follows n of its training rows."""
-        rows, self.split = problem.distinct, split
+        rows, self.split, self._lock = problem.distinct, split, Lock()
         self.problem, train = problem, rows.take(split.train)
         self.encoder = encoder = problem.encoder_of(train)
         held_out = [own for own in (rows.take(split.held_out), more) if own]
@@ -49,17 +54,58 @@ class Fold:
         sizes = np.bincount(rows.labels, minlength=len(problem.read.classes))
         self.knows = known_classes(split.train, rows.labels, sizes)
 
-    def training_rows(self) -> Part:
-        return self.encoder.training_rows(self.problem.distinct.take(self.split.train))
+    def learner(self, candidate: Candidate, budget: Budget) -> LocalLearner:
+        """Those of a mix share nothing, so that only the folds in use take memory."""
+        problem, split = self.problem, self.split
+        with nullcontext() if budget.mixes else self._lock:
+            rows = self._rows or problem.extended(
+                self.encoder.training_rows(problem.distinct.take(split.train)),
+                candidate,
+            )
+            plan = problem.plan(candidate, rows)
+            speed_up = budget.speed_up(plan.rule.learning_rate, budget.n_rounds)
+            random = np.random.RandomState(problem.seed)
+            options = random, Threads(1), self.share, self._binned
+            learner = problem.learner(candidate, plan.faster(speed_up), rows, *options)
+            if not budget.mixes:
+                self._rows, self._binned = rows, getattr(learner, "binned", None)
+        return learner
 
 
 class Outcome(NamedTuple):
-    """Of one trial. Its scores are by class and row, in a unit that suits any mix."""
+    """Of one trial. Its scores are in a unit that suits any mix."""
 
-    held_out: Floats
-    followed: Floats
+    held_out: Floats  # by class and row
+    followed: Floats  # by row and class
     importances: Floats | float
     seconds: float
+    work: float  # of a round, in values read, which is the same on every machine
+
+
+class Trial:
+    """One candidate on one fold. It boosts as far as it is asked about."""
+
+    def __init__(self, candidate: Candidate, fold: Fold, budget: Budget) -> None:
+        self.fold, problem = fold, fold.problem
+        self.learner = fold.learner(candidate, budget)
+        self.ranks_columns = budget.derives and not candidate.derived
+        self.totals = [
+            RunningTotals(self.learner.ensemble, problem.extended(rows, candidate).X)
+            for rows in (fold.followed, *fold.held_out)
+        ]
+
+    def outcome(self, n_rounds: int, is_wanted: Callable[[], bool]) -> Outcome | None:
+        start = thread_time()
+        ensemble = boosted(self.learner, n_rounds, self.fold.problem, is_wanted)
+        if not is_wanted():
+            return None
+        n = len(ensemble.members)
+        followed, *held_out = (own.after(min(n_rounds, n)) for own in self.totals)
+        unit = typical_length(followed, self.fold.followed.weights)
+        unseen = centre(np.vstack(held_out).T.copy(), axis=0) / unit
+        importances = ensemble.importances() if self.ranks_columns and n else 0.0
+        costs = thread_time() - start, self.learner.work / max(n, 1)
+        return Outcome(unseen, followed / unit, importances, *costs)
 
 
 class Trials:
@@ -80,7 +126,8 @@ class Trials:
             every = indices(len(rows.labels))
             self.folds = [*self._folds([Split(every, every)], None)]
         self.outcomes: dict[tuple[Candidate, int, Fold], Outcome] = {}
-        self._learners: dict[tuple[Candidate, Fold], LocalLearner] = {}
+        self._open: dict[tuple[Candidate, Fold], Trial] = {}
+        self._fits: dict[tuple, tuple[float, Floats]] = {}
 
     def _folds(self, splits: list[Split], validation: Part | None) -> list[Fold]:
         rng = np.random.default_rng([self.problem.seed, 2])
@@ -123,84 +170,61 @@ class Trials:
         """A trial is given up as soon as its fold is no longer wanted."""
 
         def attempt(key: tuple[Candidate, int, Fold]) -> None:
-            if is_wanted(key[2]) and (outcome := self._trial(*key, is_wanted)):
+            candidate, _, fold = key
+            if not is_wanted(fold):
+                return
+            try:
+                trial = self._open.get((candidate, fold))
+                trial = trial or Trial(candidate, fold, self.budget)
+                # A lone trial shares out each tree. Otherwise each gets a thread.
+                trial.learner.threads = threads if len(keys) == 1 else Threads(1)
+                outcome = trial.outcome(n_rounds, lambda: is_wanted(fold))
+            except ValueError as error:
+                error.add_note(
+                    f"This was on a fold that trains on {len(fold.split.train)} rows. "
+                    "If a class is too rare for that, raise cv or merge the class."
+                )
+                raise
+            if not self.budget.mixes:
+                self._open[candidate, fold] = trial
+            if outcome:
                 self.outcomes[key] = outcome
                 report()
 
-        keys = [(own, n_rounds, fold) for fold in self.folds for own in candidates]
-        # A mix has many trials to share among threads. Others share out each tree.
-        threads = self.problem.threads if self.budget.mixes else Threads(1)
-        threads.map(attempt, [key for key in keys if key not in self.outcomes])
+        # The costliest first, so that threads end at about one time.
+        keys = [(own, n_rounds, f) for f in self.folds for own in reversed(candidates)]
+        keys = [key for key in keys if key not in self.outcomes]
+        threads = self.problem.threads
+        threads.map(attempt, keys)
 
-    def scores(self, weights: Mapping[Candidate, float], n_rounds: int) -> Outcome:
+    def scores(self, weights: Weights, n_rounds: int) -> Outcome:
         """The weighted sum of these candidates' outcomes, over all folds."""
         self.run(list(weights), n_rounds)
         pooled: list[list] = []
         for candidate, weight in weights.items():
             by_fold = (self.outcomes[candidate, n_rounds, f] for f in self.folds)
             held_out, followed, *others = zip(*by_fold, strict=True)
-            fields: tuple = np.hstack(held_out), np.hstack(followed), *map(sum, others)
+            fields: tuple = np.hstack(held_out), np.vstack(followed), *map(sum, others)
             pooled.append([weight * field for field in fields])
         return Outcome._make(map(sum, zip(*pooled, strict=True)))
 
-    def logits(self, scores: Floats) -> Floats:
-        """At the scale and intercepts that suit these held-out scores best."""
-        judged = scores[None, :, self.is_judged]
-        (scale,), intercepts = self.held_out.best_fit(
-            judged, self.budget.has_intercepts
-        )
-        return scale * scores + intercepts[:, None]
+    def best_fit(self, weights: Weights, n_rounds: int) -> tuple[float, Floats]:
+        """The scale and intercepts that suit these held-out scores best."""
+        if (key := (*weights.items(), n_rounds)) not in self._fits:
+            scores = self.scores(weights, n_rounds).held_out
+            judged = scores.compress(self.is_judged, axis=1)[None]
+            scales, found = self.held_out.best_fit(judged, self.budget.has_intercepts)
+            self._fits[key] = scales[0], found
+        return self._fits[key]
 
-    def losses(self, weights: Mapping[Candidate, float], n_rounds: int) -> Floats:
+    def logits(self, weights: Weights, n_rounds: int) -> Floats:
+        scale, intercepts = self.best_fit(weights, n_rounds)
+        return scale * self.scores(weights, n_rounds).held_out + intercepts[:, None]
+
+    def losses(self, weights: Weights, n_rounds: int) -> Floats:
         """Of each judged row."""
-        logits = self.logits(self.scores(weights, n_rounds).held_out)
-        return self.held_out.losses(logits[:, self.is_judged])
-
-    def _trial(
-        self,
-        candidate: Candidate,
-        n_rounds: int,
-        fold: Fold,
-        is_wanted: Callable[[Fold], bool],
-    ) -> Outcome | None:
-        start, problem = thread_time(), self.problem
-        try:
-            learner = self._learner(candidate, fold)
-            ensemble = boosted(learner, n_rounds, problem, lambda: is_wanted(fold))
-        except ValueError as error:
-            error.add_note(
-                f"This was on a fold that trains on {len(fold.split.train)} rows. If a "
-                "class is too rare for that, raise cv or merge the class."
-            )
-            raise
-        if not is_wanted(fold):
-            return None
-        followed, *held_out = (
-            ensemble.totals_so_far(problem.extended(rows, candidate).X)
-            for rows in (fold.followed, *fold.held_out)
-        )
-        unit = typical_length(followed, fold.followed.weights)
-        unseen, seen = (centre(own).T / unit for own in (np.vstack(held_out), followed))
-        is_asked = self.budget.derives and ensemble.members and not candidate.derived
-        importances = ensemble.importances() if is_asked else 0.0
-        return Outcome(unseen, seen, importances, thread_time() - start)
-
-    def _learner(self, candidate: Candidate, fold: Fold) -> LocalLearner:
-        """Those of a mix are not kept, so that only the folds in use take memory."""
-        if learner := self._learners.get((candidate, fold)):
-            return learner
-        problem, budget = self.problem, self.budget
-        rows = problem.extended(fold.training_rows(), candidate)
-        plan = problem.plan(candidate, rows)
-        plan = plan.faster(budget.speed_up(plan.rule.learning_rate, budget.n_rounds))
-        random = np.random.RandomState(problem.seed)
-        threads = Threads(1) if budget.mixes else problem.threads
-        options = random, threads, fold.share, fold.binned
-        learner = problem.learner(candidate, plan, rows, *options)
-        if not budget.mixes:
-            self._learners[candidate, fold] = learner
-            fold.binned = getattr(learner, "binned", None)
-        return learner
+        logits = self.logits(weights, n_rounds)
+        return self.held_out.losses(logits.compress(self.is_judged, axis=1))
 
 
 def boosted(
@@ -209,7 +233,7 @@ def boosted(
     problem: Problem,
     is_wanted: Callable[[], bool] = lambda: True,
 ) -> Ensemble:
-    """The learner's first members, of which there may be none on so few rows."""
+    """With at least so many members, unless the rows are too few for that."""
 
     def control(_: object) -> str | None:
         return None if is_wanted() and not problem.threads.is_closed else "unwanted"
@@ -217,11 +241,10 @@ def boosted(
     ensemble = learner.ensemble
     if not learner.is_stalled:
         with suppress(NoBetterThanChance):
-            boost(ensemble.members, ensemble.rule, learner, n_rounds, [control])
-    return ensemble.first(n_rounds)
+            boost(ensemble.members, learner, n_rounds, [control])
+    return ensemble
 
 
 def typical_length(totals: Floats, weights: Floats) -> float:
     """The root mean square length of the scores, from totals by row and class."""
-    squares = np.square(centre(totals)).sum(axis=1)
-    return float(np.average(squares, weights=weights)) ** 0.5 or 1.0
+    return moments(totals, weights / weights.sum())[0] ** 0.5 or 1.0

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from samme._config.bases import Candidate
-from samme._selection.trials import Trials
+from samme._selection.trials import Trials, Weights
 from samme._types import Floats
-
-Weights = dict[Candidate, float]
 
 LEAST_WEIGHT = 0.05  # that is worth its members
 TIE = 0.3  # standard errors, within which the first rung listed wins
@@ -27,6 +25,7 @@ def best(trials: Trials) -> int:
     recalled = trials.problem.observed.recurring * np.sign(CREDITS)
 
     def near_the_lead(numbers: Sequence[int], n_rounds: int, by: float) -> list[int]:
+        trials.run([rungs[i] for i in numbers], n_rounds)
         losses, expected = {}, {}
         for i in numbers:
             losses[i] = trials.losses({rungs[i]: 1}, n_rounds)
@@ -46,7 +45,7 @@ def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:
     scores = np.array(
         [trials.scores({own: 1}, budget.n_rounds).held_out for own in candidates]
     )
-    judged = scores[:, :, trials.is_judged]
+    judged = scores.compress(trials.is_judged, axis=2)
     scales = trials.held_out.best_fit(judged, budget.has_intercepts)[0]
     scales[scales < LEAST_WEIGHT * scales.sum()] = 0
     pairs = zip(candidates, (scales / scales.sum()).tolist(), strict=True)

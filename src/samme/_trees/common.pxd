@@ -57,7 +57,8 @@ cdef struct Node:
     int64_t first_entry  # likewise its stored values, in sparse data
     int64_t last_entry
     int32_t depth
-    bint is_handed_out  # so its sibling's rows are another thread's to move
+    bint is_split  # it may have children that the tree has no room for
+    int64_t effort  # of its search
     uint64_t seed
     double weight
     double count

@@ -1,6 +1,5 @@
 """scikit-learn's conventions, on our loop and engine."""
 
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 
+from samme._algorithm.formulas import samme_beta
 from samme._algorithm.loop import Round, boost
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
@@ -23,10 +23,7 @@ from samme._types import Estimator, Table
 
 
 class SklearnSamme(Samme):
-    def member_weight(
-        self, error: float, earlier: Iterable[float], n_rows: float
-    ) -> float | None:
-        return 1.0 if error == 0 else super().member_weight(error, earlier, n_rows)
+    perfect_weight = 1.0
 
 
 def stop_if_perfect(done: Round) -> str | None:
@@ -37,7 +34,7 @@ def averaged(ensemble: Ensemble, schema: Schema) -> Model:
     """The model whose scores are the mean of the members' votes, not their sum."""
     rule, sizes = ensemble.rule, np.cumsum([m.weight for m in ensemble.members])
     if isinstance(rule, Samme):
-        sizes *= rule.beta(1.0)
+        sizes *= samme_beta(1.0, rule.n_classes)
     return Model(ensemble, schema, sizes, np.zeros(rule.n_classes))
 
 
@@ -85,7 +82,7 @@ class AdaBoostClassifier(BoostedClassifier):
             )
             learner = problem.learner(own, plan, data.train, random)
             ensemble, n_rounds = learner.ensemble, config.n_estimators
-            boost(ensemble.members, ensemble.rule, learner, n_rounds, [stop_if_perfect])
+            boost(ensemble.members, learner, n_rounds, [stop_if_perfect])
             self._n_rounds, self._members_take_arrays = n_rounds, False
             self._decision_offset = 0.0
             self._adopt(averaged(ensemble, data.schema))

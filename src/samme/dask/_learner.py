@@ -16,15 +16,15 @@ from samme._learners.base import (
     MAX_SEED,
     RETRIES_IF_RANDOM,
     LocalLearner,
+    PaperLearner,
     RefusedSample,
-    RetryingLearner,
 )
 from samme._learners.setup import make_learner
 from samme._threads import Threads
 from samme._trees.data.binning import Bins
 from samme._trees.growing.refill import snap_to_bins
-from samme._trees.growing.tally import Groups
 from samme.dask._cluster import Cluster
+from samme.dask._groups import Groups
 from samme.dask._partition import Behind, Partition, Request, Step
 from samme.dask._table import Block
 
@@ -54,14 +54,15 @@ class Grower(NamedTuple):
             X = self.bins.highs.take(X + self.bins.starts[:-1], mode="clip")
         with Threads(self.config.n_jobs) as threads:
             try:
-                fit = self.learner(Block(X, labels, weights), seed, threads).attempt()
+                learner = self.learner(Block(X, labels, weights), seed, threads)
+                member = learner.advance(1)[0].member
             except ValueError as error:
                 if is_first:
                     raise
                 raise RefusedSample.of(self.plan.base, error) from error
         if self.bins:
-            snap_to_bins(fit.fitted, self.bins)
-        return fit.fitted, fit.seed
+            snap_to_bins(member.fitted, self.bins)
+        return member.fitted, member.seed
 
 
 class ClusterFit(NamedTuple):
@@ -77,7 +78,7 @@ class ClusterFit(NamedTuple):
         return self.rows[rows]
 
 
-class ClusterLearner(RetryingLearner):
+class ClusterLearner(PaperLearner):
     def __init__(
         self,
         cluster: Cluster,

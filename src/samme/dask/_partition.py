@@ -10,7 +10,6 @@ import numpy as np
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
-from samme._algorithm import update
 from samme._algorithm.rules import EPSILON
 from samme._algorithm.table import ClassTable
 from samme._algorithm.update import Extent, Grouping, Update
@@ -20,8 +19,8 @@ from samme._threads import Threads
 from samme._trees.data.binning import Bins
 from samme._trees.data.dense import dense_codes
 from samme._trees.growing.refill import snap_to_bins, tally
-from samme._trees.growing.tally import Groups
-from samme._trees.predicting.predictor import Router, Rows
+from samme._trees.predicting.routing import Router, Rows
+from samme.dask._groups import Groups
 from samme.dask._table import Block
 
 
@@ -123,7 +122,7 @@ class Partition:
 
     def _evaluate(self, fitted: Any, weights: NDArray) -> tuple:
         shares, rows = self.ensemble.shares(fitted, self.X)
-        return shares, Grouping.by_row(rows, self.labels, weights)
+        return shares, Grouping(rows, self.labels, weights)
 
     def _rows(self, rows: NDArray) -> Any:
         return take_rows(self.X, rows)
@@ -143,12 +142,8 @@ class BinnedPartition(Partition):
         tree = fitted._replace(threshold=fitted.threshold.copy())
         router = Router(tree, snap_to_bins(tree, self.bins))
         leaves = router.leaves(Rows.of_codes(self.X, self.offsets))
-        order = np.arange(len(leaves), dtype=np.int32)
-        groups, outputs, labels, totals, counts = tally(
-            len(tree.left), leaves, self.labels, order, weights
-        )
-        blocks = [update.Block(None, groups)]
-        return None, Grouping(outputs, labels, totals, blocks), counts
+        groups, *fields, counts = tally(len(tree.left), leaves, self.labels, weights)
+        return None, Grouping._make([*fields, groups]), counts
 
     def _rows(self, rows: NDArray) -> NDArray[np.uint8]:
         return np.hstack(self.X[:, rows])[:, : len(self.offsets)]

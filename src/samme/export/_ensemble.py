@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import n_other_classes
+from samme._algorithm.formulas import n_other_classes
 from samme._algorithm.table import ClassTable
 from samme._base import AdditiveClassifier
 from samme._tools import model_of, voting_trees

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.coding import n_other_classes
+from samme._algorithm.formulas import n_other_classes
 from samme._base import AdditiveClassifier
 from samme._tools import import_extra, model_of, voting_trees
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from samme._algorithm.loop import Learner, Round
+from samme._algorithm.loop import Round, Rounds
 from samme._model.model import Model
 from samme._threads import cached_property
 
@@ -54,16 +54,16 @@ class Callbacks:
         return cls(context, metadata, estimator=estimator, X=X, y=y)
 
     def watch(
-        self, learner: Learner, model_at: Callable[[int], Model], table: Any
+        self, learner: Rounds, model_at: Callable[[int], Model], table: Any
     ) -> Any:
         self.learner, self.model_at, self.table = learner, model_at, table
         return self
 
-    def fit(self) -> Any:
+    def advance(self, n_rounds: int) -> list[Round]:
         if self.round is None:  # or else the last member was dropped
             self.round = self.context.subcontext(task_name="round")
             self.round.call_on_fit_task_begin(**self.at_begin)
-        return self.learner.fit()
+        return self.learner.advance(n_rounds)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("learner"), name)

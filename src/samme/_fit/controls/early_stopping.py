@@ -33,7 +33,7 @@ class EvaluationSet:
 
     @property
     def totals(self) -> NDArray:
-        return self.running.totals
+        return self.running.totals.copy()
 
     def log_likelihoods(self, model: Model, totals: NDArray) -> NDArray:
         log_p = model.log_probabilities(totals)

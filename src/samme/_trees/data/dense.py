@@ -4,14 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._threads import Threads
-from samme._trees.data.binning import MAX_BINS, Bins, column_bins
+from samme._trees.data.binning import MAX_BINS, Bins
 from samme._trees.data.codes import write_codes
+from samme._trees.data.edges import sorted_bins
 
 # Columns whose codes lie together: a small node then touches few cache lines, and a
 # large one reads little that it does not need.
 TILE = 16
 NARROW_TILE = 8  # for exact splits, which also make passes over single columns
 CACHE_LINE = 64  # a row of no more codes than this stays whole
+PER_TASK = 200_000  # values, for a thread to take at a time
 
 
 def bin_dense(
@@ -29,10 +31,16 @@ def bin_dense(
 
 
 def dense_bins(X: NDArray, max_bins: int, threads: Threads) -> Bins:
-    columns = threads.map(lambda j: column_bins(X[:, j], max_bins), range(X.shape[1]))
-    lows, highs = zip(*columns, strict=True)
-    starts = np.cumsum([0, *map(len, lows)], dtype=np.int64)
-    return Bins(starts, np.concatenate(lows), np.concatenate(highs))
+    step = 1 + PER_TASK // max(len(X), max_bins)
+
+    def of_columns(first: int) -> tuple[NDArray, ...]:
+        columns = np.array(X[:, first : first + step].T, np.float32, order="C")
+        columns.sort()
+        return sorted_bins(columns, max_bins)
+
+    parts = threads.map(of_columns, range(0, X.shape[1], step))
+    sizes, lows, highs = map(np.concatenate, zip(*parts, strict=True))
+    return Bins(np.append(0, sizes.cumsum()), lows, highs)
 
 
 def dense_codes(
@@ -48,7 +56,7 @@ def dense_codes(
     threads.map_ranges(
         lambda start, stop: write_codes(X, order, bins, codes, start, stop),
         n_rows,
-        step=1 + 200_000 // n_features,
+        step=1 + PER_TASK // n_features,
     )
     tile, place = np.divmod(np.arange(n_features, dtype=np.int64), width)
     return codes, tile * n_rows * width + place

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._trees.data.binning import Bins, bin_ends
+from samme._trees.data.binning import Bins
+from samme._trees.data.edges import bin_ends
 
 ENTRY_DTYPE = np.dtype([("feature", "i4"), ("code", "u4"), ("row", "i4")])
 
@@ -76,4 +77,5 @@ def _merge_bins(
         marks = ends_bin[start:stop]
         lasts = np.flatnonzero(marks)
         marks[:] = False
-        marks[lasts[bin_ends(sizes[start:stop].cumsum()[lasts], max_bins)]] = True
+        rows_up_to = sizes[start:stop].cumsum(dtype=np.int64)[lasts]
+        marks[lasts[bin_ends(rows_up_to, max_bins)]] = True

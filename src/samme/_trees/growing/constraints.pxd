@@ -26,7 +26,7 @@ cdef inline bint keeps_order(
     shares of it that go in this direction and lie within the node's bounds.
     """
     # Shares may tie with each other or with a bound, and each splitter rounds them in
-    # its own way. What the slack lets through is clipped by `monotone_shares`.
+    # its own way. What the slack lets through is clipped by `clip_shares`.
     cdef double slack = 1e-12 * (left + right)
     return (direction == 0) | (
         (direction * (right_held * left - left_held * right) >= -slack * left)

@@ -7,16 +7,12 @@ from samme._types import Floats, Indices, Labels
 
 def snap_to_bins(tree: Tree, bins: Bins) -> NDArray[np.uint32]: ...
 def tally(
-    n_nodes: int,
-    leaves: Indices,
-    labels: Labels,
-    order: NDArray[np.int32],
-    weights: Floats,
-) -> list[NDArray]: ...
+    n_nodes: int, leaves: NDArray[np.int32], labels: Labels, weights: Floats
+) -> tuple[NDArray, ...]: ...
 def refill(
     tree: Tree,
     leaves: Indices,
     labels: Labels,
-    totals: Floats,
+    weights: Floats,
     counts: NDArray,
 ) -> Tree: ...

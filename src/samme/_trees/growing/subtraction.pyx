@@ -51,8 +51,7 @@ cdef class Subtraction:
         ):
             return False
         self.rows, self.features, self.n_features = rows, features, n
-        cdef bint has_parent = node.parent and not node.is_handed_out
-        cdef Kept* kept = self.find(node.parent) if has_parent else NULL
+        cdef Kept* kept = self.find(node.parent) if node.parent else NULL
         if kept and kept.noise < 1e-4 * node.impurity:
             self.pass_on(kept, node)
         elif kept:

@@ -1,0 +1,3 @@
+from samme._types import Floats
+
+def moments(totals: Floats, weights: Floats) -> tuple[float, Floats]: ...

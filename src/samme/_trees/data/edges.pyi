@@ -1,0 +1,7 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from samme._types import Indices
+
+def bin_ends(rows_up_to: NDArray[np.int64], max_bins: int) -> Indices: ...
+def sorted_bins(columns: NDArray[np.float32], max_bins: int) -> tuple[NDArray, ...]: ...
