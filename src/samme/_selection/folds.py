@@ -119,7 +119,7 @@ def _as_hinted(hint: Hint, rows: Part, seed: int) -> list[Split]:
 def _run_ranks(rows: Part, n_folds: int, seed: int) -> Indices:
     """Each row's run, numbered so that any range of runs lies all over the table."""
     n_rows = len(rows.labels)
-    n_runs = max(min(N_RUNS, isqrt(n_rows)), n_folds)
+    n_runs = max(min(N_RUNS, isqrt(n_rows) // 2), n_folds)
     starts = indices(n_runs)[1:] * n_rows // n_runs
     if rows.X is not None and (reach := min(n_rows // n_runs // 2, MOST_MOVED)):
         starts = _at_breaks(rows.X, n_rows, starts, reach)

@@ -54,8 +54,6 @@ cdef struct Node:
     Node* children  # a pair, or NULL
     int32_t start  # its rows are rows[start:end], still sorted by class
     int32_t end
-    int64_t first_entry  # likewise its stored values, in sparse data
-    int64_t last_entry
     int32_t depth
     bint is_split  # it may have children that the tree has no room for
     int64_t effort  # of its search

@@ -33,7 +33,8 @@ cdef Flat flat_of(tree) except *:
     cdef Flat flat
     cdef Py_ssize_t i
     table = tree.shares
-    for i, array in enumerate((*tree[:-1], table.starts, table.labels, table.values)):
+    arrays = *tree[:N_NODE_ARRAYS], table.starts, table.labels, table.values
+    for i, array in enumerate(arrays):
         if array.dtype != DTYPES[i]:
             raise TypeError(f"A tree has an array of {array.dtype}, not {DTYPES[i]}.")
         (<void**> &flat)[i] = address(array)

@@ -1,4 +1,6 @@
-"""A sparse table as a sorted list of binned entries."""
+"""A sparse table as lists of binned entries, by column and by row."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,13 +9,28 @@ from scipy import sparse
 from samme._trees.data.binning import Bins
 from samme._trees.data.edges import bin_ends
 
-ENTRY_DTYPE = np.dtype([("feature", "i4"), ("code", "u4"), ("row", "i4")])
+ENTRY_DTYPE = np.dtype([("index", "i4"), ("code", "u4")])
+
+
+class Entries(NamedTuple):
+    """Those of column or row i are entries[starts[i]:starts[i + 1]]."""
+
+    starts: NDArray[np.int64]
+    entries: NDArray  # with one to spare, so that there is a first
+
+    @classmethod
+    def of(cls, codes: sparse.csr_array | sparse.csc_array) -> "Entries":
+        entries = np.zeros(codes.nnz + 1, ENTRY_DTYPE)
+        entries["index"][:-1], entries["code"][:-1] = codes.indices, codes.data
+        return cls(codes.indptr.astype(np.int64), entries)
 
 
 def bin_sparse(
     X: sparse.csr_array, max_bins: int | None
-) -> tuple[Bins, NDArray, NDArray[np.uint32]]:
-    """The bins, the entries outside the bin of 0 in order, and the codes of 0."""
+) -> tuple[Bins, Entries, Entries, NDArray[np.uint32]]:
+    """The bins, the entries outside the bin of 0 by column in order of code, the same
+    by row, and the codes of 0.
+    """
     n_rows, n_features = X.shape
     X.eliminate_zeros()
     stored = X.tocoo()
@@ -47,10 +64,9 @@ def bin_sparse(
     zero_codes[features[is_zero]] = codes[is_zero]
 
     kept = (rows >= 0) & (codes != zero_codes[features])
-    entries = np.empty(kept.sum(), ENTRY_DTYPE)
-    entries["feature"], entries["code"] = features[kept], codes[kept]
-    entries["row"] = rows[kept]
-    return bins, entries, zero_codes
+    column_starts = features[kept].searchsorted(np.arange(n_features + 1))
+    coded = sparse.csc_array((codes[kept], rows[kept], column_starts), X.shape)
+    return bins, Entries.of(coded), Entries.of(coded.tocsr()), zero_codes
 
 
 def _sort_keys(features: NDArray, values: NDArray[np.float32]) -> NDArray[np.int64]:

@@ -395,7 +395,7 @@ cdef class DenseSplitter(Splitter):
                 n += 1
         return n
 
-    cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil:
+    cdef int32_t first_varying(self, Search* search, bint drawn_only) except -2 nogil:
         cdef int32_t feature, first = -1
         cdef Py_ssize_t i, j
         cdef uint32_t key

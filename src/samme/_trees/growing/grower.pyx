@@ -76,7 +76,6 @@ cdef class Grower:
         self.leader.limits = limits
         for thread in range(1, self.team.size):
             (<Worker> self.workers[thread]).start_tree(limits)
-        self.leader.splitter.start_tree(node)
         self.leader.consider(self.team.size > 1)
 
         self.n_leaves, self.frontier.size = 1, 0

@@ -1,7 +1,7 @@
 """A training set made ready for growing. This is the work done once per fit."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import isqrt
 
@@ -25,11 +25,18 @@ from samme._types import Labels, Matrix
 BLOCK_UNIT, MOST_BLOCKS = 1500, 32
 # Under this many values, a tree is grown before other threads can be of use.
 FEWEST_SHARED = 20_000
+MOST_STORED = 0.05  # of a dense table's values, for it to be read as a sparse one
 
 
 def spare_bytes(codes: NDArray) -> int:
     """The room for histograms that are kept to subtract from."""
     return max(codes.nbytes, 2**25)
+
+
+def is_mostly_zero(X: NDArray) -> bool:
+    """Whether it is faster to read as a sparse table. Some rows are enough to tell."""
+    sample = X[:: 1 + X.size // 100_000 | 1]
+    return bool(np.count_nonzero(sample) < MOST_STORED * sample.size)
 
 
 class BinnedTable:
@@ -51,18 +58,17 @@ class BinnedTable:
         n = len(order)
         n_blocks = min(1 << (isqrt(n // BLOCK_UNIT) // 2).bit_length(), MOST_BLOCKS)
         self.blocks = n * np.arange(n_blocks + 1, dtype=np.int64) // n_blocks
-        # Matrices that, side by side, hold the codes of the rows in `order`.
-        self.codes: NDArray[np.uint8] | list[sparse.coo_array]
+        self._dense: tuple = ()
         self.coded_rows = None
-        if isinstance(X, np.ndarray):
-            self._dense = bin_dense(X, order, max_bins, threads)
-            self.bins, self.codes, offsets, _ = self._dense
-            if not self.is_exact:
-                self.coded_rows = Rows.of_codes(self.codes, offsets)
+        if isinstance(X, np.ndarray) and not is_mostly_zero(X):
+            self._dense = self.bins, codes, offsets, _ = bin_dense(
+                X, order, max_bins, threads
+            )
+            self.coded_rows = None if self.is_exact else Rows.of_codes(codes, offsets)
         else:
-            self.bins, entries, _ = self._sparse = bin_sparse(X[order], max_bins)
-            places = entries["row"], entries["feature"]
-            self.codes = [sparse.coo_array((entries["code"] + 1, places), X.shape)]
+            self.X = sparse.csr_array(X)
+            self._sparse = bin_sparse(self.X[order], max_bins)
+            self.bins = self._sparse[0]
         self._idle: dict[int, list[Grower]] = defaultdict(list)
 
     @contextmanager
@@ -79,11 +85,19 @@ class BinnedTable:
         idle.append(grower)
 
     def _splitters(self, n: int) -> list[Splitter]:
-        if isinstance(self.codes, np.ndarray):
-            rows = self.X, self.order, self.labels, spare_bytes(self.codes) // n
-            return [DenseSplitter(*rows, *self._dense) for _ in range(n)]
-        shared = SparseSplitter.shared_space(self._sparse[1], self.labels)
-        return [SparseSplitter(*self._sparse, shared, self.n_classes) for _ in range(n)]
+        if not self._dense:
+            return [SparseSplitter(*self._sparse, self.n_classes) for _ in range(n)]
+        rows = self.X, self.order, self.labels, spare_bytes(self._dense[1]) // n
+        return [DenseSplitter(*rows, *self._dense) for _ in range(n)]
+
+    @property
+    def codes(self) -> Sequence[Matrix]:
+        """Matrices that, side by side, hold the codes of the rows in `order`."""
+        if self._dense:
+            return self._dense[1]
+        starts, entries = self._sparse[2]
+        arrays = entries["code"][:-1] + 1, entries["index"][:-1], starts
+        return [sparse.csr_array(arrays, self.X.shape)]
 
     @cached_property
     def rows(self) -> Rows:

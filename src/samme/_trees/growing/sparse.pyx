@@ -1,7 +1,7 @@
 """Splits of sparse data, at a cost that follows the stored values.
 
-The stored values are sorted once by feature and bin. Each node owns a stretch of that
-list, and a split shares the stretch between the children in the same order.
+They are kept twice. A large node reads the columns that it has drawn, and passes over
+other nodes' rows. A small one reads its rows, and passes over the other columns.
 """
 
 import numpy as np
@@ -9,29 +9,40 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memmove
 
 from samme._trees.common cimport (
-    LEFT, MISSING, Node, Search, Split, comes_before, largest_gain, margin
+    LEFT, MISSING, Buffer, Node, Search, Split, comes_before, largest_gain, margin,
+    reserve,
 )
 from samme._trees.growing.sorted_scan cimport Item
 from samme._trees.growing.splitter cimport Splitter
 
+cdef enum:
+    # Measured, in values passed over: finding a column, and sorting a value into one.
+    PER_COLUMN = 8
+    PER_SORTED = 6
+
 cdef struct Entry:
-    int32_t feature
+    int32_t index  # its row in a column, and its column in a row
     uint32_t code
-    int32_t row
+
+cdef struct Link:
+    int64_t previous  # of the same column, or -1
+    Entry entry
 
 cdef struct RowState:
-    double weight  # 0 if the tree does not see the row
-    int32_t label
+    double weight  # 0 outside the node
+    int32_t label  # among the node's classes
+    float distance  # squared, of that class from the node's shares
 
 cdef struct LongSum:
     # A sum with its rounding error, so that light rows survive a subtraction.
     double value
     double error
 
-ROW_DTYPE = np.dtype([("weight", "f8"), ("label", "i4")], align=True)
+ROW_DTYPE = np.dtype([("weight", "f8"), ("label", "i4"), ("distance", "f4")])
 SUM_DTYPE = np.dtype([("value", "f8"), ("error", "f8")])
 
 
@@ -44,133 +55,197 @@ cdef inline void add(LongSum* total, double x) noexcept nogil:
 
 @cython.final
 cdef class SparseSplitter(Splitter):
-    cdef const Entry[::1] all_entries
+    cdef const int64_t[::1] column_starts, row_starts
+    cdef const Entry[::1] by_column, by_row
     cdef const uint32_t[::1] zero_codes
-    # Shared by all threads, which work on different rows.
-    cdef Entry[::1] entries, spare_entries
-    cdef RowState[::1] row_states
+    cdef RowState[::1] states
     cdef uint8_t[::1] row_goes_left
-    # This thread's own.
-    cdef int32_t[::1] class_numbers
     cdef LongSum[::1] totals, zeros
+    # A small node's values, in a chain for each column that has some.
+    cdef Buffer links, column
+    cdef int64_t[::1] last_links
+    cdef int32_t[::1] linked
 
-    def __init__(self, bins, all_entries, zero_codes, shared, n_classes):
+    def __init__(self, bins, by_column, by_row, zero_codes, n_classes):
         super().__init__(bins)
-        self.all_entries = all_entries
+        self.column_starts, self.by_column = by_column
+        self.row_starts, self.by_row = by_row
         self.zero_codes = zero_codes
-        self.entries, self.spare_entries, self.row_states, self.row_goes_left = shared
-        self.class_numbers = np.empty(n_classes, np.int32)
-        self.totals = np.empty(n_classes, SUM_DTYPE)
-        self.zeros = np.empty(n_classes, SUM_DTYPE)
+        self.states = np.zeros(len(by_row.starts) - 1, ROW_DTYPE)
+        self.row_goes_left = np.empty(len(by_row.starts) - 1, np.uint8)
+        self.totals, self.zeros = np.empty((2, n_classes), SUM_DTYPE)
+        self.last_links = np.full(len(zero_codes), -1, np.int64)
+        self.linked = np.empty(len(zero_codes), np.int32)
 
-    @staticmethod
-    def shared_space(entries, labels):
-        row_states = np.zeros(len(labels), ROW_DTYPE)
-        row_states["label"] = labels
-        return (
-            np.empty(len(entries) + 1, entries.dtype),
-            np.empty(len(entries) + 1, entries.dtype),
-            row_states,
-            np.empty(len(labels), np.uint8),
-        )
+    def __dealloc__(self):
+        free(self.links.allocation)
+        free(self.column.allocation)
 
-    cdef void start_tree(self, Node* root) noexcept nogil:
-        cdef Py_ssize_t i, n = 0
-        for i in range(self.row_states.shape[0]):
-            self.row_states[i].weight = 0
-        for i in range(root.start, root.end):
-            self.row_states[self.rows[i].index].weight = self.rows[i].weight
-        for i in range(self.all_entries.shape[0]):
-            self.entries[n] = self.all_entries[i]
-            n += self.row_states[self.all_entries[i].row].weight > 0
-        root.first_entry = 0
-        root.last_entry = n
+    cdef double column_effort(self, Search* search) noexcept nogil:
+        cdef double per_column = <double> self.by_row.shape[0] / self.linked.shape[0]
+        return search.n_features * (PER_COLUMN + per_column)
+
+    cdef double row_effort(self, Search* search) noexcept nogil:
+        cdef double drawn = <double> search.n_features / self.linked.shape[0]
+        cdef double share = search.node.count / self.states.shape[0]
+        return share * self.by_row.shape[0] * (1 + PER_SORTED * drawn)
 
     cdef int64_t effort(self, Search* search) noexcept nogil:
-        return search.node.last_entry - search.node.first_entry
-
-    cdef int64_t find(self, Node* node, int64_t start, int32_t feature) noexcept nogil:
-        """The node's first entry from `start` on whose feature is at least this one."""
-        cdef int64_t stop = start, step = 8, middle
-        while stop < node.last_entry and self.entries[stop].feature < feature:
-            start = stop + 1
-            stop = min(stop + step, node.last_entry)
-            step *= 2
-        while start < stop:
-            middle = (start + stop) // 2
-            if self.entries[middle].feature < feature:
-                start = middle + 1
-            else:
-                stop = middle
-        return start
-
-    cdef int64_t part_start(self, Search* search, int part, int n_parts) noexcept nogil:
-        cdef Node* node = search.node
-        cdef int64_t entry = node.first_entry + self.effort(search) * part // n_parts
-        if entry == node.last_entry:
-            return entry
-        return self.find(node, node.first_entry, self.entries[entry].feature)
+        cdef double effort = min(self.column_effort(search), self.row_effort(search))
+        return <int64_t> effort + search.n_features
 
     cdef int search(self, Search* search, int part, int n_parts) except -1 nogil:
-        cdef int64_t start = self.part_start(search, part, n_parts), stop
-        cdef int64_t end = self.part_start(search, part + 1, n_parts)
+        cdef bint by_rows = self.row_effort(search) < self.column_effort(search)
+        cdef int64_t i, n, start, n_features = search.n_features
+        cdef int32_t feature
+        cdef const Entry* entries
+        self.enter(search)
+        if by_rows:
+            n_features = self.link(search, True)
+        cdef int64_t first = n_features * part // n_parts
+        for i in range(first, n_features * (part + 1) // n_parts):
+            if by_rows:
+                feature = self.linked[i]
+                n, entries = self.unchain(feature), <Entry*> self.column.data
+            else:
+                feature = search.features[i]
+                start = self.column_starts[feature]
+                n = self.column_starts[feature + 1] - start
+                entries = &self.by_column[0] + start
+            if n and self.may_win(search, entries, n):
+                self.search_feature(search, feature, entries, n, not by_rows)
+        for i in range(n_features * by_rows):
+            self.last_links[self.linked[i]] = -1
+        for i in range(search.node.start, search.node.end):
+            self.states[self.rows[i].index].weight = 0
+        return 0
+
+    cdef void enter(self, Search* search) noexcept nogil:
+        cdef double share, distance, squares = 0, weight = search.node.weight
         cdef Py_ssize_t k, i
         for k in range(search.n_classes):
-            self.class_numbers[search.labels[k]] = k
+            squares += (search.weights[k] / weight) ** 2
+        for k in range(search.n_classes):
+            share = search.weights[k] / weight
+            distance = (1 - 2 * share + squares) * 1.00001 + 1e-13  # never too small
             self.totals[k] = LongSum(0, 0)
             for i in range(search.bounds[k], search.bounds[k + 1]):
                 add(&self.totals[k], self.rows[i].weight)
-        while start < end:
-            stop = self.find(search.node, start, self.entries[start].feature + 1)
-            if search.is_drawn[self.entries[start].feature]:
-                if self.may_win(search, start, stop):
-                    self.search_feature(search, start, stop)
-            start = stop
-        return 0
+                self.states[self.rows[i].index] = RowState(
+                    self.rows[i].weight, k, <float> distance
+                )
 
-    cdef bint may_win(self, Search* search, int64_t start, int64_t stop) noexcept nogil:
-        """One side of a split holds only stored values, and most columns have few."""
-        cdef double weight = 0
+    cdef Py_ssize_t link(self, Search* search, bint drawn_only) except -1 nogil:
+        """Chain the node's values by column, and return the number of chains."""
+        cdef int64_t i, j, end, n_links = 0, n_chains = 0
+        cdef int32_t row, feature
+        cdef Link* links
+        reserve(&self.column, (search.node.end - search.node.start) * sizeof(Entry))
+        for i in range(search.node.start, search.node.end):
+            row = self.rows[i].index
+            j, end = self.row_starts[row], self.row_starts[row + 1]
+            links = <Link*> reserve(&self.links, (n_links + end - j + 1) * sizeof(Link))
+            end = n_links
+            for j in range(j, self.row_starts[row + 1]):  # with no branch to guess
+                links[end].entry = self.by_row[j]
+                end += search.is_drawn[self.by_row[j].index] | (not drawn_only)
+            for j in range(n_links, end):
+                feature, links[j].entry.index = links[j].entry.index, row
+                links[j].previous = self.last_links[feature]
+                self.last_links[feature] = j
+                if links[j].previous < 0:
+                    self.linked[n_chains] = feature
+                    n_chains += 1
+            n_links = end
+        return n_chains
+
+    cdef Py_ssize_t unchain(self, int32_t feature) noexcept nogil:
+        """List a chain in `column`, and return its length."""
+        cdef Link* links = <Link*> self.links.data
+        cdef int64_t n = 0, link = self.last_links[feature]
+        while link >= 0:
+            (<Entry*> self.column.data)[n] = links[link].entry
+            link, n = links[link].previous, n + 1
+        return n
+
+    cdef bint may_win(
+        self, Search* search, const Entry* entries, Py_ssize_t n
+    ) noexcept nogil:
+        """One side of a split holds only stored values, and most columns have few.
+
+        For Gini, such a side gains W / (W - w) times its weight w, times the squared
+        distance of its shares from the node's. That is at most the mean of its rows'.
+        """
+        cdef double weight = 0, spread = 0, total = search.node.weight
         cdef Py_ssize_t i
-        for i in range(start, stop):
-            weight += self.row_states[self.entries[i].row].weight
-        cdef double floor = search.node.impurity - largest_gain(search, weight)
-        return floor <= self.to_beat + margin(search)
+        cdef RowState* row
+        if n < search.limits.min_leaf_count:
+            return False
+        for i in range(n):
+            row = &self.states[entries[i].index]
+            weight += row.weight
+            spread += row.weight * row.distance
+        cdef double needed = search.node.impurity - self.to_beat - margin(search)
+        if not search.limits.entropy and weight < 0.9 * total:
+            if spread * total < needed * (total - weight):
+                return False
+        return weight > 0 and largest_gain(search, weight) >= needed
 
     cdef int search_feature(
-        self, Search* search, int64_t start, int64_t stop
+        self,
+        Search* search,
+        int32_t feature,
+        const Entry* entries,
+        Py_ssize_t n_entries,
+        bint is_sorted,
     ) except -1 nogil:
-        cdef Split split
-        split.feature = self.entries[start].feature
-        cdef uint32_t zero_code = self.zero_codes[split.feature]
-        cdef Item* items = self.scan.room_for(stop - start + search.n_classes)
-        cdef LongSum* zeros = &self.zeros[0]
-        cdef double weight, zero_count = search.node.count - (stop - start)
-        cdef Py_ssize_t i, k, n = 0, n_negative = 0
+        cdef Item* items = self.scan.room_for(n_entries + 1)
+        cdef Py_ssize_t i, n = 0
+        cdef uint32_t largest = 0
         cdef RowState* row
-        memcpy(zeros, &self.totals[0], search.n_classes * sizeof(LongSum))
-        for i in range(start, stop):
-            row = &self.row_states[self.entries[i].row]
-            k = self.class_numbers[row.label]
-            add(zeros + k, -row.weight)
-            n_negative += self.entries[i].code < zero_code
-
-        # The zeros go between the negative and the positive values, an item a class.
-        n = self.list_entries(start, start + n_negative, items)
-        if stop - start < search.node.end - search.node.start:
-            for k in range(search.n_classes):
-                weight = zeros[k].value + zeros[k].error
-                if weight > 1e-26 * search.weights[k]:
-                    items[n] = Item(weight, zero_count, zero_code, k)
-                    zero_count = 0
-                    n += 1
-        n += self.list_entries(start + n_negative, stop, items + n)
+        cdef Split split
+        for i in range(n_entries):
+            row = &self.states[entries[i].index]
+            items[n] = Item(row.weight, 1, entries[i].code, row.label)
+            largest = max(largest, entries[i].code)
+            n += row.weight > 0
+        if n < search.limits.min_leaf_count:
+            return 0
+        for i in range(1, 1 if is_sorted else n):
+            if items[i].key < items[i - 1].key:
+                self.scan.sort(n, largest)
+                break
+        if n < search.node.count:
+            n = self.insert_zeros(search, self.zero_codes[feature], n)
+        split.feature = feature
         if search.limits.random:
-            self.cost_random_cut(search, items, n, &split)
+            self.cost_random_cut(search, <Item*> self.scan.items.data, n, &split)
         else:
             self.scan.best(search, n, self.to_beat, &split)
         self.offer(search, &split)
         return 0
+
+    cdef Py_ssize_t insert_zeros(
+        self, Search* search, uint32_t zero_code, Py_ssize_t n
+    ) except -1 nogil:
+        """Between the negative and the positive values, an item a class."""
+        cdef Item* items = self.scan.room_for(n + search.n_classes)
+        cdef LongSum* zeros = &self.zeros[0]
+        cdef double count = search.node.count - n
+        cdef Py_ssize_t i, k, place = 0, n_zeros = 0
+        memcpy(zeros, &self.totals[0], search.n_classes * sizeof(LongSum))
+        for i in range(n):
+            add(zeros + items[i].label, -items[i].weight)
+            place += items[i].key < zero_code
+        for k in range(search.n_classes):
+            zeros[k].value += zeros[k].error
+            n_zeros += zeros[k].value > 1e-26 * search.weights[k]
+        memmove(items + place + n_zeros, items + place, (n - place) * sizeof(Item))
+        for k in range(search.n_classes):
+            if zeros[k].value > 1e-26 * search.weights[k]:
+                items[place] = Item(zeros[k].value, count, zero_code, k)
+                place, count = place + 1, 0
+        return n + n_zeros
 
     cdef int cost_random_cut(
         self, Search* search, Item* items, Py_ssize_t n, Split* split
@@ -195,68 +270,53 @@ cdef class SparseSplitter(Splitter):
         split.cost = only.cost
         return 0
 
-    cdef inline Py_ssize_t list_entries(
-        self, int64_t start, int64_t stop, Item* items
-    ) noexcept nogil:
-        cdef RowState* row
-        cdef Py_ssize_t i, k
-        for i in range(start, stop):
-            row = &self.row_states[self.entries[i].row]
-            k = self.class_numbers[row.label]
-            items[i - start] = Item(row.weight, 1, self.entries[i].code, k)
-        return stop - start
-
-    cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil:
-        cdef Node* node = search.node
-        cdef int64_t start = node.first_entry, stop
+    cdef int32_t first_varying(self, Search* search, bint drawn_only) except -2 nogil:
+        cdef Py_ssize_t i, j, n, n_chains = self.link(search, drawn_only)
+        cdef Entry* entries = <Entry*> self.column.data
         cdef int32_t feature, first = -1
-        while start < node.last_entry:
-            feature = self.entries[start].feature
-            stop = self.find(node, start, feature + 1)
-            if (
-                (search.is_drawn[feature] or not drawn_only)
-                and comes_before(node, feature, first)
-                and (
-                    stop - start < node.end - node.start
-                    or self.entries[start].code != self.entries[stop - 1].code
-                )
-            ):
-                first = feature
-            start = stop
+        cdef bint varies
+        for i in range(n_chains):
+            feature = self.linked[i]
+            if comes_before(search.node, feature, first):
+                n = self.unchain(feature)
+                varies = n < search.node.count
+                for j in range(1, n):
+                    varies |= entries[j].code != entries[0].code
+                first = feature if varies else first
+            self.last_links[feature] = -1
         return first
 
-    cdef void route(self, Node* node) noexcept nogil:
-        cdef Split split = node.split
-        cdef int64_t start = self.find(node, node.first_entry, split.feature)
-        cdef uint8_t* row_goes_left = &self.row_goes_left[0]
-        cdef Py_ssize_t i
-        cdef Entry entry
-        for i in range(node.start, node.end):
-            row_goes_left[self.rows[i].index] = (
-                self.zero_codes[split.feature] <= split.below
-            )
-        for i in range(start, self.find(node, start, split.feature + 1)):
-            entry = self.entries[i]
-            row_goes_left[entry.row] = (
-                split.missing == LEFT
-                if entry.code == MISSING
-                else entry.code <= split.below
-            )
-        for i in range(node.start, node.end):
-            self.goes_left[i] = row_goes_left[self.rows[i].index]
-        self.set_threshold(node)
+    cdef uint32_t code_at(self, int32_t row, int32_t feature) noexcept nogil:
+        cdef int64_t start = self.row_starts[row], stop = self.row_starts[row + 1]
+        cdef int64_t middle
+        while start < stop:
+            middle = (start + stop) // 2
+            if self.by_row[middle].index == feature:
+                return self.by_row[middle].code
+            if self.by_row[middle].index < feature:
+                start = middle + 1
+            else:
+                stop = middle
+        return self.zero_codes[feature]
 
-        cdef Entry* entries = &self.entries[0]
-        cdef Entry* spare = &self.spare_entries[0] + node.first_entry
-        cdef int64_t middle = node.first_entry, n_right = 0, is_left
-        for i in range(node.first_entry, node.last_entry):
-            entry = entries[i]
-            is_left = row_goes_left[entry.row]
-            entries[middle] = entry
-            spare[n_right] = entry
-            middle += is_left
-            n_right += 1 - is_left
-        memcpy(entries + middle, spare, n_right * sizeof(Entry))
-        node.children[0].first_entry = node.first_entry
-        node.children[0].last_entry = node.children[1].first_entry = middle
-        node.children[1].last_entry = node.last_entry
+    cdef void route(self, Node* node) noexcept nogil:
+        cdef int32_t feature = node.split.feature
+        cdef int64_t i, start = self.column_starts[feature]
+        cdef int64_t stop = self.column_starts[feature + 1]
+        # Counting from 1 wraps the code of NaN round to the right.
+        cdef uint32_t lowest = node.split.missing != LEFT
+        cdef uint32_t span = node.split.below - lowest
+        cdef uint8_t* is_left = &self.row_goes_left[0]
+        self.set_threshold(node)
+        if 4 * PER_COLUMN * node.count < stop - start:
+            for i in range(node.start, node.end):
+                self.goes_left[i] = (
+                    self.code_at(self.rows[i].index, feature) - lowest <= span
+                )
+            return
+        for i in range(node.start, node.end):
+            is_left[self.rows[i].index] = self.zero_codes[feature] - lowest <= span
+        for i in range(start, stop):
+            is_left[self.by_column[i].index] = self.by_column[i].code - lowest <= span
+        for i in range(node.start, node.end):
+            self.goes_left[i] = is_left[self.rows[i].index]

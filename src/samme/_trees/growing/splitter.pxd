@@ -31,8 +31,7 @@ cdef class Splitter:
 
     # What each layout of the data provides.
     cdef void forget_nodes(self) noexcept nogil
-    cdef void start_tree(self, Node* root) noexcept nogil
     cdef int64_t effort(self, Search* search) noexcept nogil
     cdef int search(self, Search* search, int part, int n_parts) except -1 nogil
-    cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil
+    cdef int32_t first_varying(self, Search* search, bint drawn_only) except -2 nogil
     cdef void route(self, Node* node) noexcept nogil

@@ -118,9 +118,6 @@ cdef class Splitter:
     cdef void forget_nodes(self) noexcept nogil:
         """Drop what this thread kept of the last tree."""
 
-    cdef void start_tree(self, Node* root) noexcept nogil:
-        """Get what the threads share ready for a new tree."""
-
     cdef int64_t effort(self, Search* search) noexcept nogil:
         """How many values the search will read."""
         return 0
@@ -129,7 +126,7 @@ cdef class Splitter:
         """Offer the best split of each feature in this part of those drawn."""
         return 0
 
-    cdef int32_t first_varying(self, Search* search, bint drawn_only) noexcept nogil:
+    cdef int32_t first_varying(self, Search* search, bint drawn_only) except -2 nogil:
         """The first feature in the seeded order that is not constant here, or -1."""
         return -1
 
