@@ -94,9 +94,10 @@ def observations(
         merged = weights
     keys = np.where(is_repeat[rows], scramble(indices(len(rows))), keys[rows])
     # No held-out row repeats a training row, but new rows may. A few copies are likely
-    # to go on arriving, while a quarter or more come from resampling or a join.
+    # to go on arriving, while a quarter or more come from resampling or a join. Each
+    # copy shows two rows that would have met their like among the others.
     copied = 1 - len(rows) / len(labels)
-    recurring = max(copied * (1 - 4 * copied), 0) * (1 - real)
+    recurring = max(2 * copied * (1 - 4 * copied), 0) * (1 - real)
     return Observations(rows, merged / merged.max(), keys, sets, recurring)
 
 

@@ -23,9 +23,9 @@ from samme._types import Floats
 from samme._warnings import warn
 
 # With more rows and members, the refit does better than a trial, and the more so the
-# more the trial overfits. It is made surer by this much of the share by which the
-# trial's scores spread less on held-out rows than on its own.
-GROWTH = 0.45
+# more the trial overfits. It is made surer by the first share, and by the second of the
+# share by which the trial's scores spread less on held-out rows than on its own.
+LEAST_GROWTH, GROWTH = 0.04, 0.45
 
 
 def measures(totals: Floats, weights: Floats, has_intercepts: bool) -> Floats:
@@ -38,13 +38,12 @@ def measures(totals: Floats, weights: Floats, has_intercepts: bool) -> Floats:
 
 
 def gauge_of(
-    rows: list[Part], shares: Floats, has_intercepts: bool
+    rows: Part, shares: Floats, has_intercepts: bool
 ) -> Callable[[Floats], Floats]:
     """What measures the totals of these training rows, free of a sample's luck with
     the classes.
     """
-    labels = np.hstack([own.labels for own in rows])
-    weights = with_shares(labels, np.hstack([own.weights for own in rows]), shares)
+    weights = with_shares(rows.labels, rows.weights, shares)
     return partial(measures, weights=weights, has_intercepts=has_intercepts)
 
 
@@ -53,12 +52,10 @@ def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
     has_intercepts = trials.budget.has_intercepts
     scores = trials.scores(weights, n_rounds)
     scale, intercepts = trials.best_fit(weights, n_rounds)
-    rows = [fold.followed for fold in trials.folds]
-    gauge = gauge_of(rows, trials.problem.shares, has_intercepts)
-    measured = gauge(scores.followed)
+    measured = measures(scores.followed, trials.followed.weights, has_intercepts)
     judged = scores.held_out.T[trials.is_judged].copy()
     unseen = measures(judged, trials.held_out.weights, has_intercepts)
-    surer = 1 + GROWTH * max(1 - unseen[0] / measured[0], 0)
+    surer = 1 + LEAST_GROWTH + GROWTH * max(1 - unseen[0] / measured[0], 0)
     base_rate = centre(np.log(trials.problem.shares)) * has_intercepts
     evidence = scale * measured + np.append(0, intercepts - base_rate)
     return surer * evidence + np.append(0, base_rate)

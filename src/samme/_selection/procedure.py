@@ -51,9 +51,7 @@ class Choice:
         def ask(n_rounds: int) -> Floats:
             return asked_for(self.trials, {self.candidate: 1}, n_rounds)
 
-        gauge = gauge_of(
-            [followed.rows], self.problem.shares, self.budget.has_intercepts
-        )
+        gauge = gauge_of(followed.rows, self.problem.shares, self.budget.has_intercepts)
         return Calibrator(ask, self._trial_rounds, followed, gauge)
 
     def _trial_rounds(self, stage: int) -> float:
@@ -105,7 +103,7 @@ class Mix:
         self.derived = widest.candidate.derived
         self.ensemble = replace(widest.ensemble, members=members)
 
-        gauge = gauge_of([followed], problem.shares, budget.has_intercepts)
+        gauge = gauge_of(followed, problem.shares, budget.has_intercepts)
         measured = gauge(np.sum([run.totals for run in self.runs], axis=0))
         wanted = asked_for(trials, self.weights, budget.n_rounds)
         self.calibration = carried(wanted, measured)

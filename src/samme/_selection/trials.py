@@ -160,6 +160,24 @@ class Trials:
         weights = np.hstack([part.weights for part in parts])[self.is_judged]
         return HeldOut(labels, weights, self.problem.shares)
 
+    @cached_property
+    def followed(self) -> HeldOut:
+        """Some of the trials' own training rows."""
+        labels = np.hstack([fold.followed.labels for fold in self.folds])
+        weights = np.hstack([fold.followed.weights for fold in self.folds])
+        return HeldOut(labels, weights, self.problem.shares)
+
+    @cached_property
+    def judges(self) -> HeldOut:
+        """What stands for new rows. Some may copy training rows, as no held-out row
+        does, and the followed rows stand for those.
+        """
+        if not (share := self.problem.observed.recurring):
+            return self.held_out
+        new, old = self.held_out, self.followed
+        weights = np.append((1 - share) * new.weights, share * old.weights)
+        return HeldOut(np.append(new.labels, old.labels), weights, new.shares)
+
     def run(
         self,
         candidates: Sequence[Candidate],
@@ -208,21 +226,34 @@ class Trials:
             pooled.append([weight * field for field in fields])
         return Outcome._make(map(sum, zip(*pooled, strict=True)))
 
+    def judged(self, weights: Weights, n_rounds: int) -> Floats:
+        """The scores of the judges, by class and row."""
+        scores = self.scores(weights, n_rounds)
+        judged = scores.held_out.compress(self.is_judged, axis=1)
+        if self.judges is self.held_out:
+            return judged
+        return np.hstack([judged, centre(scores.followed).T])
+
     def best_fit(self, weights: Weights, n_rounds: int) -> tuple[float, Floats]:
-        """The scale and intercepts that suit these held-out scores best."""
+        """The scale and intercepts that suit the judges best."""
         if (key := (*weights.items(), n_rounds)) not in self._fits:
-            scores = self.scores(weights, n_rounds).held_out
-            judged = scores.compress(self.is_judged, axis=1)[None]
-            scales, found = self.held_out.best_fit(judged, self.budget.has_intercepts)
+            judged = self.judged(weights, n_rounds)[None]
+            scales, found = self.judges.best_fit(judged, self.budget.has_intercepts)
             self._fits[key] = scales[0], found
         return self._fits[key]
+
+    def loss(self, weights: Weights, n_rounds: int) -> float:
+        """What new rows can expect."""
+        scale, intercepts = self.best_fit(weights, n_rounds)
+        logits = scale * self.judged(weights, n_rounds) + intercepts[:, None]
+        return float(self.judges.weights @ self.judges.losses(logits))
 
     def logits(self, weights: Weights, n_rounds: int) -> Floats:
         scale, intercepts = self.best_fit(weights, n_rounds)
         return scale * self.scores(weights, n_rounds).held_out + intercepts[:, None]
 
     def losses(self, weights: Weights, n_rounds: int) -> Floats:
-        """Of each judged row."""
+        """Of each held-out row that can be judged."""
         logits = self.logits(weights, n_rounds)
         return self.held_out.losses(logits.compress(self.is_judged, axis=1))
 

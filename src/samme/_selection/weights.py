@@ -1,6 +1,7 @@
 """Step 3. Give the candidates the weights with the least log loss on held-out rows."""
 
 from collections.abc import Sequence
+from math import log2
 
 import numpy as np
 
@@ -11,42 +12,43 @@ from samme._types import Floats
 LEAST_WEIGHT = 0.05  # that is worth its members
 TIE = 0.3  # standard errors, within which the first rung listed wins
 CLEAR = 2  # standard errors, that chance seldom gives
-FIRST_LOOK = 7  # rounds, after which a rung that is clearly behind is dropped
+FIRST_LOOK = 4  # rounds, after which a rung that is clearly behind is dropped
 # The deeper a rung, the more it gains from the refit's further rounds and rows. Its
 # loss is lowered by this share of what it has gained, or of what is left if less.
-CREDITS = 0, 0.045, 0.06
+CREDITS = 0, 0.035, 0.07
+PRICE = 0.002  # the share of the loss that twice the work must save
 
 
 def best(trials: Trials) -> int:
     """The number of the one rung to keep."""
     rungs, held_out = trials.budget.candidates, trials.held_out
     base_loss = -float(held_out.shares @ np.log(held_out.shares))
-    # New rows may copy training rows, as no held-out row does. Deep trees recall them.
-    recalled = trials.problem.observed.recurring * np.sign(CREDITS)
+
+    def expected_loss(number: int, n_rounds: int) -> float:
+        loss = trials.loss({rungs[number]: 1}, n_rounds)
+        loss -= CREDITS[number] * min(loss, max(base_loss - loss, 0))
+        work = trials.scores({rungs[number]: 1}, n_rounds).work
+        return round(loss * (1 + PRICE) ** log2(1 + work), 9)
 
     def near_the_lead(numbers: Sequence[int], n_rounds: int, by: float) -> list[int]:
         trials.run([rungs[i] for i in numbers], n_rounds)
-        losses, expected = {}, {}
-        for i in numbers:
-            losses[i] = trials.losses({rungs[i]: 1}, n_rounds)
-            loss = float(held_out.weights @ losses[i])
-            loss -= CREDITS[i] * min(loss, max(base_loss - loss, 0))
-            expected[i] = round(loss * (1 - recalled[i]), 9)
+        expected = {i: expected_loss(i, n_rounds) for i in numbers}
         lead = min(numbers, key=expected.__getitem__)
+        losses = {i: trials.losses({rungs[i]: 1}, n_rounds) for i in numbers}
         errors = {i: held_out.gain(losses[i], losses[lead])[1] for i in numbers}
         return [i for i in numbers if expected[i] - expected[lead] <= by * errors[i]]
 
-    hopeful = near_the_lead(range(len(rungs)), FIRST_LOOK, CLEAR)
+    hopeful = [0]
+    for number in range(1, len(rungs)):
+        if number - 1 in hopeful:  # or else a still deeper one has no chance
+            hopeful = near_the_lead([*hopeful, number], FIRST_LOOK, CLEAR)
     return near_the_lead(hopeful, trials.budget.n_rounds, TIE)[0]
 
 
 def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:
     budget = trials.budget
-    scores = np.array(
-        [trials.scores({own: 1}, budget.n_rounds).held_out for own in candidates]
-    )
-    judged = scores.compress(trials.is_judged, axis=2)
-    scales = trials.held_out.best_fit(judged, budget.has_intercepts)[0]
+    scores = [trials.judged({own: 1}, budget.n_rounds) for own in candidates]
+    scales = trials.judges.best_fit(np.array(scores), budget.has_intercepts)[0]
     scales[scales < LEAST_WEIGHT * scales.sum()] = 0
     pairs = zip(candidates, (scales / scales.sum()).tolist(), strict=True)
     return {candidate: weight for candidate, weight in pairs if weight}
