@@ -21,7 +21,7 @@ RUNGS = {
     "SAMME.R": [
         Candidate(0.12, "best", 0.4, 8, 0.4, 0.3, smoothing=0.7),
         Candidate(0.12, "best", 4, 2, 0.4, 0.35, smoothing=0.6),
-        Candidate(0.3, "random", None, 1, 0.6, 2.0, smoothing=0.3),
+        Candidate(0.3, "random", None, 1, 0.6, 2.0),
     ],
 }
 # What the CV estimators try besides: they seldom win alone, but add to a mix.

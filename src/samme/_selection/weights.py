@@ -1,7 +1,7 @@
 """Step 3. Give the candidates the weights with the least log loss on held-out rows."""
 
 from collections.abc import Sequence
-from math import log2
+from math import ceil, log2
 
 import numpy as np
 
@@ -13,20 +13,22 @@ LEAST_WEIGHT = 0.05  # that is worth its members
 TIE = 0.3  # standard errors, within which the first rung listed wins
 CLEAR = 2  # standard errors, that chance seldom gives
 FIRST_LOOK = 4  # rounds, after which a rung that is clearly behind is dropped
-# The deeper a rung, the more it gains from the refit's further rounds and rows. Its
-# loss is lowered by this share of what it has gained, or of what is left if less.
-CREDITS = 0, 0.035, 0.07
+# Where the cheapest rung is still learning, deeper ones gain more from the refit's
+# further rounds and rows. Each step up earns this share of its second half's gain.
+CREDIT = 0.25
 PRICE = 0.002  # the share of the loss that twice the work must save
 
 
 def best(trials: Trials) -> int:
     """The number of the one rung to keep."""
     rungs, held_out = trials.budget.candidates, trials.held_out
-    base_loss = -float(held_out.shares @ np.log(held_out.shares))
 
     def expected_loss(number: int, n_rounds: int) -> float:
+        halfway, last = (
+            trials.loss({rungs[0]: 1}, n) for n in (ceil(n_rounds / 2), n_rounds)
+        )
         loss = trials.loss({rungs[number]: 1}, n_rounds)
-        loss -= CREDITS[number] * min(loss, max(base_loss - loss, 0))
+        loss -= CREDIT * number * max(halfway - last, 0)
         work = trials.scores({rungs[number]: 1}, n_rounds).work
         return round(loss * (1 + PRICE) ** log2(1 + work), 9)
 

@@ -21,7 +21,7 @@ cdef struct Flat:
     Py_ssize_t n_nodes
 
 
-cdef Flat flat_of(tree) except *
+cdef Flat flat_of(tree, table=*) except *
 
 
 cdef class Forest:

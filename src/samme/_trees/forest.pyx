@@ -20,24 +20,25 @@ cdef extern from "Python.h":
     void PyBuffer_Release(Py_buffer* view)
 
 
-cdef void* address(array) except? NULL:
+cdef void* address(array, int number) except? NULL:
+    """Of a tree's array of this number, at far less cost than a typed memoryview."""
     cdef Py_buffer view
+    if array.dtype is not DTYPES[number] and array.dtype != DTYPES[number]:
+        raise TypeError(f"A tree has an array of {array.dtype}, not {DTYPES[number]}.")
     PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
     cdef void* first = view.buf
     PyBuffer_Release(&view)
     return first
 
 
-cdef Flat flat_of(tree) except *:
-    """It points into the tree's arrays."""
+cdef Flat flat_of(tree, table=None) except *:
+    """It points into the arrays of the tree, and of a table in place of its shares."""
     cdef Flat flat
-    cdef Py_ssize_t i
-    table = tree.shares
+    cdef int i
+    table = table or tree.shares
     arrays = *tree[:N_NODE_ARRAYS], table.starts, table.labels, table.values
     for i, array in enumerate(arrays):
-        if array.dtype != DTYPES[i]:
-            raise TypeError(f"A tree has an array of {array.dtype}, not {DTYPES[i]}.")
-        (<void**> &flat)[i] = address(array)
+        (<void**> &flat)[i] = address(array, i)
     flat.n_nodes = len(tree.left)
     return flat
 
@@ -81,7 +82,7 @@ cdef class Forest:
         cdef list arrays = [], trees = [], own
         for i in range(N_ARRAYS if self.n_trees else 0):
             arrays.append(np.empty(self.sizes[i], DTYPES[i]))
-            memcpy(address(arrays[i]), self.arrays[i].data, self.sizes[i] * WIDTHS[i])
+            memcpy(address(arrays[i], i), self.arrays[i].data, arrays[i].nbytes)
         for _ in range(self.n_trees):
             own = [
                 arrays[i][ends[i - N_ARRAYS] if trees else 0 : ends[i]]

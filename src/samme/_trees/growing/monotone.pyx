@@ -60,7 +60,7 @@ def monotone_shares(tree, const int8_t[::1] directions):
     table = ClassTable(
         old.starts.copy(), np.resize(old.labels, room), np.resize(old.values, room)
     )
-    cdef Flat flat = flat_of(tree._replace(shares=table))
+    cdef Flat flat = flat_of(tree, table)
     cdef double[::1] space = np.empty(3 * flat.n_nodes)
     clip_shares(&flat, &directions[0], &space[0])
     return table.trimmed()

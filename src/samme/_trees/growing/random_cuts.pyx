@@ -3,7 +3,6 @@
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
-from libc.string cimport memset
 
 from samme._trees.common cimport LEFT, fills_leaf, gini, reserve, vectorised, xlogx
 from samme._trees.growing.constraints cimport direction_of, keeps_order
@@ -13,8 +12,7 @@ cdef struct Totals:
     Lanes weight
     Lanes count
     Lanes pairs  # for entropy, the sum of w log w
-    Lanes held  # the weight of the class at hand
-    Lanes last  # and that of the one before
+    Lanes last  # the weight of the last class
 
 
 @cython.final
@@ -86,48 +84,47 @@ cdef vectorised add_sides(
     Keys* keys,
     Keys lowest,
     Keys span,
-    Totals* left_result,
-    Totals* right_result,
+    Totals* left,
+    Totals* right,
 ) noexcept nogil:
-    cdef Totals left, right
-    cdef Py_ssize_t i = 0, k
+    cdef Lanes on_left, on_right  # of one class, where they can stay in registers
+    cdef Py_ssize_t i, k, start = search.node.start
     cdef double weight, share
-    cdef Keys is_left
+    cdef Keys is_left, n_left
     cdef uint32_t key
-    cdef bint counts = search.limits.min_leaf_count > 0  # or else they stay 0
     cdef int lane
-    memset(&left, 0, sizeof(Totals))
-    memset(&right, 0, sizeof(Totals))
+    for lane in range(LANES):
+        n_left.of[lane] = 0
+        left.weight.of[lane] = left.pairs.of[lane] = 0
+        right.weight.of[lane] = right.pairs.of[lane] = 0
     for k in range(search.n_classes):
-        while i < search.bounds[k + 1] - search.node.start:
+        for lane in range(LANES):
+            on_left.of[lane] = on_right.of[lane] = 0
+        for i in range(search.bounds[k] - start, search.bounds[k + 1] - start):
             weight = rows[i].weight
             for lane in range(LANES):
                 key = keys[i].of[lane] - lowest.of[lane]
                 is_left.of[lane] = key <= span.of[lane]
+                n_left.of[lane] += is_left.of[lane]
             for lane in range(LANES):  # apart, as these lanes are twice as wide
-                share = <int> is_left.of[lane]
-                left.held.of[lane] += share * weight
-                right.held.of[lane] += weight - share * weight
-            if counts:
-                for lane in range(LANES):
-                    left.count.of[lane] += <int> is_left.of[lane]
-            i += 1
-        add_class(&left, search.limits.entropy)
-        add_class(&right, search.limits.entropy)
+                share = <int> is_left.of[lane] * weight
+                on_left.of[lane] += share
+                on_right.of[lane] += weight - share
+        add_class(left, &on_left, search.limits.entropy)
+        add_class(right, &on_right, search.limits.entropy)
     for lane in range(LANES):
+        left.count.of[lane] = <int> n_left.of[lane]
         right.count.of[lane] = search.node.count - left.count.of[lane]
-    left_result[0], right_result[0] = left, right
 
 
-cdef inline void add_class(Totals* side, bint entropy) noexcept nogil:
+cdef inline void add_class(Totals* side, Lanes* held, bint entropy) noexcept nogil:
     cdef int lane
     if entropy:
         for lane in range(LANES):
-            side.pairs.of[lane] += xlogx(side.held.of[lane])
+            side.pairs.of[lane] += xlogx(held.of[lane])
     else:
         for lane in range(LANES):
-            side.pairs.of[lane] += side.held.of[lane] * side.weight.of[lane]
+            side.pairs.of[lane] += held.of[lane] * side.weight.of[lane]
     for lane in range(LANES):
-        side.weight.of[lane] += side.held.of[lane]
-        side.last.of[lane] = side.held.of[lane]
-        side.held.of[lane] = 0
+        side.weight.of[lane] += held.of[lane]
+        side.last.of[lane] = held.of[lane]

@@ -10,7 +10,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, memset
 
 from samme._trees.common cimport (
     LEFT, MISSING, Buffer, Node, Search, Split, comes_before, largest_gain, margin,
@@ -61,6 +61,7 @@ cdef class SparseSplitter(Splitter):
     cdef RowState[::1] states
     cdef uint8_t[::1] row_goes_left
     cdef LongSum[::1] totals, zeros
+    cdef Buffer sides
     # A small node's values, in a chain for each column that has some.
     cdef Buffer links, column
     cdef int64_t[::1] last_links
@@ -78,6 +79,7 @@ cdef class SparseSplitter(Splitter):
         self.linked = np.empty(len(zero_codes), np.int32)
 
     def __dealloc__(self):
+        free(self.sides.allocation)
         free(self.links.allocation)
         free(self.column.allocation)
 
@@ -211,7 +213,7 @@ cdef class SparseSplitter(Splitter):
             n += row.weight > 0
         if n < search.limits.min_leaf_count:
             return 0
-        for i in range(1, 1 if is_sorted else n):
+        for i in range(1, 1 if is_sorted or search.limits.random else n):
             if items[i].key < items[i - 1].key:
                 self.scan.sort(n, largest)
                 break
@@ -250,21 +252,31 @@ cdef class SparseSplitter(Splitter):
     cdef int cost_random_cut(
         self, Search* search, Item* items, Py_ssize_t n, Split* split
     ) except -1 nogil:
-        """Key each item by its side, which leaves the scan one cut to find."""
-        cdef Py_ssize_t i, n_missing = 0
+        """Sum the items by side and class, which leaves the scan one cut to find."""
+        cdef uint32_t least = 0xFFFFFFFFU, low = 0xFFFFFFFEU, high = 0, key
+        cdef Py_ssize_t i, side, first, n_classes = search.n_classes
+        cdef Item* sums = <Item*> reserve(&self.sides, 2 * n_classes * sizeof(Item))
         cdef Split only
-        while n_missing < n - 1 and items[n_missing].key == MISSING:
-            n_missing += 1
-        self.draw_cut(
-            search, split, items[n_missing].key, items[n - 1].key, n_missing, False
-        )
         for i in range(n):
-            if items[i].key == MISSING:
-                if split.drawn < INFINITY:  # or else NaN stays NaN, and a side apart
-                    items[i].key = 1 + (split.missing != LEFT)
-            else:
-                items[i].key = 1 + (items[i].key > split.below)
-        self.scan.sort(n, 2)
+            least, high = min(least, items[i].key), max(high, items[i].key)
+            low = min(low, <uint32_t> (items[i].key - 1U))
+        self.draw_cut(search, split, low + 1, high, least == MISSING, False)
+        cdef uint32_t lowest = split.missing != LEFT, span = split.below - lowest
+        memset(sums, 0, 2 * n_classes * sizeof(Item))
+        for i in range(n):
+            side = (items[i].key - lowest > span) * n_classes + items[i].label
+            sums[side].weight += items[i].weight
+            sums[side].count += items[i].count
+        n = 0
+        for side in range(2):
+            # Where only NaN is parted from the rest, it stays NaN, which sorts first.
+            first = (side if split.drawn < INFINITY else 1 - side) * n_classes
+            key = side + (split.drawn < INFINITY)
+            for i in range(n_classes):
+                if sums[first + i].weight > 0:
+                    items[n] = sums[first + i]
+                    items[n].key, items[n].label = key, i
+                    n += 1
         only.feature = split.feature
         self.scan.best(search, n, self.to_beat, &only)
         split.cost = only.cost

@@ -89,7 +89,7 @@ cdef class Rows:
             elif self.codes.keys:
                 descend(route, self.codes, start, n, leaves)
             else:
-                descend(route, self.sparse, start, n, leaves)
+                walk(route.steps, self.sparse, start, n, leaves)
             start += n
             leaves += n
 
@@ -164,6 +164,19 @@ cdef inline void descend(
             rows[n_left], nodes[n_left], leaves[row - first] = row, node, node
             n_left += route.steps[node].left != node
         n, n_steps = n_left, 3
+
+
+cdef inline void walk(
+    const Step* steps, Sparse X, Py_ssize_t first, Py_ssize_t n, int32_t* leaves
+) noexcept nogil:
+    """Row by row, with branches: most go the way of 0, so the guess is nearly free."""
+    cdef Py_ssize_t row
+    cdef const Step* step
+    for row in range(first, first + n):
+        step = steps
+        while step.left != step - steps:
+            step = steps + child(step, X, row)
+        leaves[row - first] = step - steps
 
 
 cdef Route route_of(Flat* tree, const uint32_t* codes, Step* steps) noexcept nogil:

@@ -1,12 +1,11 @@
 """Add up the votes of fitted trees."""
 
-import numpy as np
-
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from samme._trees.common cimport prefetch
-from samme._trees.predicting.routing cimport Route, Router, Rows
+from samme._trees.forest cimport Flat, flat_of
+from samme._trees.predicting.routing cimport Route, Rows, Step, route_of
 
 cdef enum:
     BATCH = 2048  # rows that pass through one tree while it is in the cache
@@ -27,23 +26,22 @@ cdef class Voter:
     cdef Ballot ballot
 
     def __init__(self, tree, table, Py_ssize_t n_classes):
-        cdef const int64_t[::1] starts = table.starts
-        cdef const int32_t[::1] labels = table.labels
-        cdef const double[::1] votes = table.values
-        cdef double[::1] dense
-        cdef Py_ssize_t node, i, width = 0, n_nodes = starts.shape[0] - 1
-        cdef Router router = Router(tree)
-        if starts[1] == 1 and labels.shape[0] == n_nodes:  # as in SAMME
+        cdef Flat flat = flat_of(tree, table)
+        cdef Py_ssize_t node, i, width = 0, n_nodes = flat.n_nodes
+        cdef bytearray dense = None, steps = bytearray(n_nodes * sizeof(Step))
+        cdef double* votes = flat.shares
+        if flat.starts[1] == 1 and flat.starts[n_nodes] == n_nodes:  # as in SAMME
             width = 1
-        elif n_classes * n_nodes <= 8 * votes.shape[0]:
+        elif n_classes > 1 and n_classes * n_nodes <= 8 * flat.starts[n_nodes]:
             # Lists of uneven length cost more in wrong guesses than zeros do.
-            dense, width = np.zeros(n_nodes * n_classes), n_classes
+            dense, width = bytearray(n_nodes * n_classes * sizeof(double)), n_classes
+            votes = <double*> <char*> dense
             for node in range(n_nodes):
-                for i in range(starts[node], starts[node + 1]):
-                    dense[node * n_classes + labels[i]] = votes[i]
-            votes = dense
-        self.owned = router, starts, labels, votes
-        self.ballot = Ballot(router.route, &starts[0], &labels[0], &votes[0], width)
+                for i in range(flat.starts[node], flat.starts[node + 1]):
+                    votes[node * n_classes + flat.labels[i]] = flat.shares[i]
+        self.owned = steps, dense or table
+        cdef Route route = route_of(&flat, NULL, <Step*> <char*> steps)
+        self.ballot = Ballot(route, flat.starts, flat.labels, votes, width)
 
 
 def add_votes(list voters, Rows X, double[:, ::1] totals):
