@@ -12,7 +12,8 @@ a node's split is found depends on the node:
   best cut, and only the rows of promising bins are sorted.
 - Random thresholds take one pass for the ranges of eight features, and one for the cost
   of their cuts (`random_cuts.pyx`).
-- A sparse column's stored values are scanned, unless they weigh too little to win.
+- A sparse column's stored values are scanned, unless they weigh too little to win. A
+  dense table that is nearly all zeros is read as a sparse one.
 
 Each search asks `constraints.pxd` which features and cuts are allowed. `monotone.pyx`
 then clips the leaves, which alone is what makes a tree monotone.
@@ -28,6 +29,7 @@ The code keeps to these rules:
   node's rows and seed alone, and sums over all rows are made in blocks that depend on
   their number alone. So all thread counts and vector widths give one model.
 - Threads are Python's, and last for one call. There is no OpenMP to hang after a fork.
+  During a call they work as a team (`team.pyx`), without the GIL.
 - `sklearn_bridge.py` alone knows scikit-learn's node record.
 
 With GCC and glibc on x86-64, the kernels that gain from it are also compiled for AVX2

@@ -1,1 +1,1 @@
-"""What attaches to the loop: each control is called after every round."""
+"""What attaches to the loop: each control is told of every round."""
