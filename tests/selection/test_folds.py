@@ -41,8 +41,8 @@ def parts(labels, *arguments, **options):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_fold_is_a_dozen_runs_from_all_over_the_table(seed):
-    held_out = parts(np.random.default_rng(0).integers(3, size=4800), seed) == 0
-    runs = held_out.reshape(48, 100)
+    held_out = parts(np.random.default_rng(0).integers(3, size=9600), seed) == 0
+    runs = held_out.reshape(48, 200)
     assert (runs.all(axis=1) == runs.any(axis=1)).all()
     assert 11 <= runs[:, 0].sum() <= 13
     assert runs.reshape(4, -1).any(axis=1).all()

@@ -25,7 +25,8 @@ CONSTRAINTS = "monotonic_cst", "interaction_cst"
 # Past this depth, one-hot columns make trees slow and SHAP values imprecise.
 MAX_DEPTH = 32
 MOST_SAMPLED = 30_000  # rows in a round, unless 60 times the root of the rows is more
-# Under this many rows none are drawn, so that whole weights equal repeats in any order.
+# No sample is smaller. Under this many rows none are drawn, so that whole weights equal
+# repeats in any order.
 FEWEST_SAMPLED = 100
 
 
@@ -91,7 +92,8 @@ class DefaultTree:
         root = sqrt(n_rows * min(4 * rarer_share, 1))
         size: float | str | None = config.sample_size
         if isinstance(size, str):
-            size = min(own.sample * n_rows, max(MOST_SAMPLED, 60 * sqrt(n_rows)))
+            most = max(MOST_SAMPLED, 60 * sqrt(n_rows))
+            size = min(max(own.sample * n_rows, FEWEST_SAMPLED), most)
             size = None if n_rows < FEWEST_SAMPLED else size
         n_seen = min(n_rows, size or n_rows)
         # Drawing features makes members differ, and bounds the cost of a wide table.
@@ -102,7 +104,7 @@ class DefaultTree:
             splitter=own.splitter,
             max_depth=MAX_DEPTH,
             max_leaf_nodes=own.leaves and max(round(own.leaves * root), 2),
-            max_features=max(1, round(n_drawn)),
+            max_features=min(max(2, round(n_drawn)), n_features),
             min_samples_leaf=min(own.min_samples_leaf, max(1, n_rows // 30)),
             min_samples_split=max(2, round(smallest_split)),
             # A tenth of an average row: rows that boosting is done with earn no splits.

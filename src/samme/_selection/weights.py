@@ -12,7 +12,7 @@ from samme._types import Floats
 LEAST_WEIGHT = 0.05  # that is worth its members
 TIE = 0.3  # standard errors, within which the first rung listed wins
 CLEAR = 2  # standard errors, that chance seldom gives
-FIRST_LOOK = 4  # rounds, after which a rung that is clearly behind is dropped
+FIRST_LOOK = 7  # rounds, after which a rung that is clearly behind is dropped
 # Where the cheapest rung is still learning, deeper ones gain more from the refit's
 # further rounds and rows. Each step up earns this share of its second half's gain.
 CREDIT = 0.25
@@ -44,7 +44,8 @@ def best(trials: Trials) -> int:
     for number in range(1, len(rungs)):
         if number - 1 in hopeful:  # or else a still deeper one has no chance
             hopeful = near_the_lead([*hopeful, number], FIRST_LOOK, CLEAR)
-    return near_the_lead(hopeful, trials.budget.n_rounds, TIE)[0]
+    # The cheapest is boosted to the end in any case, for the credits.
+    return near_the_lead(sorted({0, *hopeful}), trials.budget.n_rounds, TIE)[0]
 
 
 def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:
