@@ -56,7 +56,8 @@ def main():
     folder, rows = arguments(__doc__, "folder").folder, []
     warnings.simplefilter("ignore")
     for name, split in splits(folder):
-        medians = np.median([ratios(split, seed, 2) for seed in range(3)], axis=0)
+        repeats = 2 if split.X_train.shape[0] * split.X_train.shape[1] < 5e6 else 1
+        medians = np.median([ratios(split, s, repeats) for s in range(3)], axis=0)
         rows.append([name, *(f"{value:.2f}" for value in medians)])
     header = "Data", "Fit, s", "Fit over LightGBM's", "Predicting over LightGBM's"
     publish("two classes", [*header, "Gain from two threads"], rows)

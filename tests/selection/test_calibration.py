@@ -92,8 +92,11 @@ def test_a_few_cells_get_their_rates(Booster, n_rows):
     order = rng.permutation(n_rows)
     X, labels, cells = np.c_[cells // 2, cells % 2][order], labels[order], cells[order]
     rates = np.bincount(cells, labels) / np.bincount(cells)
-    model = Booster(random_state=0)
-    assert abs(model.fit(X, labels).predict_proba(X)[:, 1] - rates[cells]).mean() < 0.06
+    # With 17 rows of the rarer class, one draw of the folds says little.
+    models = [Booster(random_state=seed).fit(X, labels) for seed in range(10)]
+    found = np.array([model.predict_proba(X)[:, 1] for model in models])
+    assert abs(found - rates[cells]).mean() < 0.06
+    model = models[0]
     assert_allclose(
         model.fit(0 * X, labels).predict_proba(0 * X)[:, 1], labels.mean(), 0.15
     )

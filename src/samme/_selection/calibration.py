@@ -25,6 +25,7 @@ from samme._warnings import warn
 # With more rows and members, the refit does better than a trial, and the more so the
 # more the trial overfits. It is made surer by the first share, and by the second of the
 # share by which the trial's scores spread less on held-out rows than on its own.
+# That second part is only for a trial that stands for a longer run.
 LEAST_GROWTH, GROWTH = 0.04, 0.45
 
 
@@ -55,7 +56,8 @@ def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
     measured = measures(scores.followed, trials.followed.weights, has_intercepts)
     judged = scores.held_out.T[trials.is_judged].copy()
     unseen = measures(judged, trials.held_out.weights, has_intercepts)
-    surer = 1 + LEAST_GROWTH + GROWTH * max(1 - unseen[0] / measured[0], 0)
+    overfit = max(1 - unseen[0] / measured[0], 0) * (trials.budget.run_length > 0)
+    surer = 1 + LEAST_GROWTH + GROWTH * overfit
     base_rate = centre(np.log(trials.problem.shares)) * has_intercepts
     evidence = scale * measured + np.append(0, intercepts - base_rate)
     return surer * evidence + np.append(0, base_rate)
