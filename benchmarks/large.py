@@ -14,7 +14,6 @@ from sklearn.base import clone
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._selection.procedure import Choice
-from samme._threads import Threads
 
 MOST_ROUNDS = 500  # that either side gets to reach the other's error
 
@@ -93,7 +92,6 @@ def measure(ours, split, repeats):
         "threads": [
             f"{own / threaded:.2f}",
             f"{predicting[0] / predicting[2]:.2f}",
-            f"{100 * (1 - share(Threads, 'run', fits[2])) * threaded / own:.0f}",
             f"{100 * trials / (1 - trials):.0f}",
         ],
     }
@@ -111,7 +109,7 @@ def main():
     for name, header in {
         "large": ["Fit, s", "Times faster", "Predicting", "Error, %", "Pickle, MB"],
         "reach": ["We reach LightGBM's error in, s", "LightGBM reaches ours in, s"],
-        "threads": ["Fit", "Predicting", "Serial share, %", "The trials add, %"],
+        "threads": ["Fit", "Predicting", "The trials add, %"],
     }.items():
         publish(name, ["Data", *header], [[k, *v[name]] for k, v in results.items()])
 
