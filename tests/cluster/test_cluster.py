@@ -412,6 +412,16 @@ def test_a_customers_name_is_not_learnt(client, has_groups):
     assert loss(model, frame[3200:], y[3200:]) < (np.log(2) if has_groups else 0.66)
 
 
+def test_a_category_that_matters_only_with_another_column(Spread):
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(40, size=9000), rng.normal(size=9000)
+    frame = pd.DataFrame({"word": np.char.mod("w%d", codes), "x": x})
+    y = (x > 0) == (codes % 2 == 1)
+    rows = dd.from_pandas(frame[:6000].assign(y=y[:6000]), 3)
+    model = Spread(n_estimators=30, random_state=0).fit(rows.drop(columns="y"), rows.y)
+    assert model.score(frame[6000:], y[6000:]) > 0.97
+
+
 def test_a_new_run_has_the_starting_weights(client):
     X, y, _ = customers(100)
     model = spread.SAMMERClassifier(n_estimators=102, random_state=0)
