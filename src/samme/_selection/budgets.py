@@ -15,7 +15,7 @@ FASTEST = 0.7  # rate, past which fewer rounds cannot stand for more
 RUNGS = {
     "SAMME": [
         Candidate(0.15, "best", 0.2, 10, 0.5, 0.5),
-        Candidate(0.2, "best", 5, 2, 0.5, 0.8),
+        Candidate(0.2, "best", 4.5, 2, 0.5, 0.8),
         Candidate(0.5, "random", None, 1, 0.7, 3.0),
     ],
     "SAMME.R": [

@@ -4,7 +4,7 @@ A fold can judge a class only if it both trains on it and holds some of it out. 
 that the folds cannot judge is cut into stretches of its own rows, one for each fold.
 """
 
-from math import ceil
+from math import ceil, isqrt
 from numbers import Integral
 
 import numpy as np
@@ -119,7 +119,11 @@ def _as_hinted(hint: Hint, rows: Part, seed: int) -> list[Split]:
 def _run_ranks(rows: Part, n_folds: int, seed: int) -> Indices:
     """Each row's run, numbered so that any range of runs lies all over the table."""
     n_rows = len(rows.labels)
-    n_runs = n_folds * ceil(min(N_RUNS, n_rows**0.5 / 2) / n_folds)  # as many in each
+    # Long runs show how new customers or days differ. But if a tiny table had only one
+    # run in each fold, no trial could learn what changes along it.
+    root = isqrt(n_rows)
+    wanted = min(N_RUNS, max(root // 2, min(root, 2 * N_FOLDS)))
+    n_runs = n_folds * ceil(wanted / n_folds)  # as many in each
     starts = indices(n_runs)[1:] * n_rows // n_runs
     if rows.X is not None and (reach := min(n_rows // n_runs // 2, MOST_MOVED)):
         starts = _at_breaks(rows.X, n_rows, starts, reach)
