@@ -75,8 +75,8 @@ def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     # The sources compete too, so that no column is taken for its likeness to one.
     columns += [binned(rows.X[:, j]) for j in sources]
     logits = trials.logits(weights, trials.budget.n_rounds)[:, trials.is_judged]
-    taken = sorted(most_telling(columns, logits, trials.held_out, threads))
-    return tuple(offered[i] for i in taken if i < len(offered))
+    taken = most_telling(columns, logits, trials.held_out, threads, len(sources))
+    return tuple(offered[i] for i in sorted(taken))
 
 
 def proposals(schema: Schema, X: NDArray, importances: Floats) -> Iterator[Derived]:
@@ -119,11 +119,12 @@ def most_telling(
     logits: Floats,
     labels: HeldOut,
     threads: Threads,
+    n_sources: int = 0,
 ) -> list[int]:
     """The positions of the columns in whose bins the errors clearly do not cancel.
 
     The logits are corrected by each one taken, so that none is taken for its likeness
-    to another.
+    to another. The last columns are the sources, which correct as often as needed.
     """
     n_classes, n_rows = logits.shape
     logits = logits.T.copy()
@@ -141,16 +142,19 @@ def most_telling(
         steps = errors / (variances + 5) / n_alike
         return (statistic - freedom) / np.sqrt(2 * freedom + 1), steps
 
-    waiting = list(range(len(columns)))
+    waiting = list(range(len(columns) - n_sources))
+    sources = list(range(len(waiting), len(columns)))
     taken: list[int] = []
     while waiting and len(taken) < N_STEPS:
         p = softmax(logits, axis=1)
         by_row = np.hstack([-weights * p, weights**2 * p * (1 - p)])
         by_row[labels.rows, labels.labels] += weights[:, 0]
+        waiting += sources
         tests = dict(zip(waiting, threads.map(tested, waiting), strict=True))
         best, *waiting = sorted(tests, key=lambda j: -round(tests[j][0], 6))[:SHORTLIST]
         if tests[best][0] < CLEAR:
             break
+        waiting = [j for j in waiting if j not in sources]
         taken.append(best)
         logits += tests[best][1][columns[best]]
-    return taken
+    return [j for j in taken if j not in sources]
