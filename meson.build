@@ -12,14 +12,14 @@ cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 
 # No flag changes a result. The first keeps rounding the same on every processor. The
-# others let GCC vectorise the loops over eight lanes, which it would unroll instead, or
+# others let GCC vectorise the loops over lanes, which it would unroll instead, or
 # turn into copies through memory that stall AVX2.
 add_project_arguments(
   cc.get_supported_arguments(
     '-ffp-contract=off',
     '-fno-trapping-math',
     '-fno-tree-loop-distribute-patterns',
-    '--param=max-completely-peel-times=4',
+    '--param=max-completely-peel-times=2',
   ),
   language: 'c',
 )
@@ -39,10 +39,12 @@ extensions = [
   '_algorithm/table',
   '_learners/run',
   '_model/moments',
+  '_selection/softmax',
   '_trees/data/codes',
   '_trees/data/edges',
   '_trees/forest',
   '_trees/growing/dense',
+  '_trees/growing/flags',
   '_trees/growing/grower',
   '_trees/growing/histogram',
   '_trees/growing/monotone',

@@ -54,10 +54,7 @@ def main():
         (name, *row)
         for name, ladder in budgets.RUNGS.items()
         for row in [
-            *(
-                (r.rate, r.splitter, r.min_samples_leaf, r.leaves or "any")
-                for r in ladder
-            ),
+            *((r.rate, r.splitter, r.least_leaf, r.leaves or "any") for r in ladder),
             ("**the choice**", "", "", ""),
         ]
     ]

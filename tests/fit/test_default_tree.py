@@ -26,7 +26,7 @@ def test_noise_gets_small_steps_and_clean_labels_deep_trees(model, digits):
     labels = NOISY[0][:, 0] + np.random.default_rng(0).logistic(size=6000) > 0
     noisy, clean = clone(model).fit(X, labels[:2000]), model.fit(*digits[::2])
     assert noisy.learning_rate_ < clean.learning_rate_
-    assert noisy.estimator_.min_samples_leaf > clean.estimator_.min_samples_leaf
+    assert noisy.estimators_[0].get_n_leaves() < clean.estimators_[0].get_n_leaves() / 4
 
 
 def test_a_fifth_of_the_labels_redrawn(model):
@@ -173,3 +173,13 @@ def test_labels_that_nothing_predicts_get_the_base_rate(model):
     labels = np.random.default_rng(0).choice(3, 6000, p=[0.7, 0.2, 0.1])
     model.fit(X, labels[:2000])
     assert loss(model, y=labels[2000:]) < 1.02 * base_loss(labels[2000:])
+
+
+@pytest.mark.parametrize("n_columns", [60, 400], ids=["held dense", "held sparse"])
+def test_one_hot_columns_give_one_model_however_they_are_passed(model, n_columns):
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(n_columns, size=1500), rng.normal(size=1500)
+    table, labels = np.c_[x, np.eye(n_columns)[codes]], x + codes % 3 > 1
+    stored = clone(model).fit(sparse.csr_array(table), labels)
+    assert_same_model(model.fit(table, labels), stored, table)
+    assert_same_model(model, stored, sparse.csr_array(table))

@@ -79,9 +79,13 @@ def test_a_class_that_validation_rows_lack_keeps_its_share(model, n_classes):
     rows = np.flatnonzero(y_new < 2)[:30]
     y, y_new = (own if n_classes == 3 else own // 2 for own in (y, y_new))
     plain = loss(model.fit(X, y), X_new, y_new)
-    model.fit(X, y, X_val=X_new[rows], y_val=y_new[rows])
-    assert loss(model, X_new, y_new) < plain + 0.06
-    assert model.predict_proba(X_new)[:, -1].mean() == pytest.approx(0.09, abs=0.025)
+    risks = []
+    for seed in range(4):
+        model.set_params(random_state=seed)
+        model.fit(X, y, X_val=X_new[rows], y_val=y_new[rows])
+        assert loss(model, X_new, y_new) < plain + 0.06
+        risks.append(model.predict_proba(X_new)[:, -1].mean())
+    assert np.mean(risks) == pytest.approx(0.09, abs=0.025)
 
 
 def test_groups_that_are_the_labels_are_set_aside(any_model):

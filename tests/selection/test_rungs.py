@@ -28,9 +28,11 @@ def test_shuffled_rows_of_a_customer_need_groups(Booster, base, cv):
 @pytest.mark.parametrize("stops", [False, True])
 def test_new_customers_as_validation_rows(Booster, base, stops):
     X_val, y_val, _ = customers(400, seed=2)
-    model = Booster(base, early_stopping=stops, random_state=0)
-    model.fit(X[SHUFFLED], y[SHUFFLED], X_val=X_val, y_val=y_val)
-    assert loss(model, *NEW) < (0.64 if base is None else 0.69)
+    rows, losses = (X[SHUFFLED], y[SHUFFLED]), []
+    for seed in range(10 if base is None else 1):
+        model = Booster(base, early_stopping=stops, random_state=seed)
+        losses.append(loss(model.fit(*rows, X_val=X_val, y_val=y_val), *NEW))
+    assert np.mean(losses) < (0.64 if base is None else 0.69)
 
 
 @pytest.mark.parametrize("cv", ["auto", TimeSeriesSplit()])

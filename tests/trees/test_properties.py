@@ -109,6 +109,25 @@ def test_subtraction_changes_no_deep_tree_of_close_rivals(spread):
         assert_array_equal(subtracted.tree_.feature, first_tree(*problem).tree_.feature)
 
 
+@given(problems((60, 400), 3), TREES, SEEDS, st.sampled_from(["best", "random"]))
+def test_lists_of_flags_change_no_tree(problem, base, seed, splitter):
+    X, y, weights = problem
+    rng = np.random.default_rng(seed)
+    one_hot = np.eye(50)[(rng.integers(20, size=len(y)) * 2 + y % 3) % 50]
+    flags = np.hstack([one_hot, 5 - np.eye(40)[rng.integers(40, size=len(y))]])
+    flags[0, :3] = np.nan
+    problem = (
+        base.set_params(splitter=splitter),
+        np.hstack([X, flags]),
+        y,
+        weights,
+        seed,
+    )
+    with patch.object(prepare, "list_flags", return_value=None):
+        searched = first_tree(*problem)
+    assert_array_equal(first_tree(*problem).tree_.feature, searched.tree_.feature)
+
+
 @given(problems((1, 300)), TREES, SEEDS, st.sampled_from([None, 2, 5, 255]))
 def test_dense_and_sparse_give_one_valid_tree(problem, base, seed, max_bins):
     X, y, weights = problem

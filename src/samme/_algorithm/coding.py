@@ -13,7 +13,7 @@ from samme._algorithm.table import ClassTable
 
 
 def centre(votes: NDArray, axis: int = -1) -> NDArray:
-    return votes - votes.mean(axis=axis, keepdims=True)
+    return votes - votes.sum(axis=axis, keepdims=True) / votes.shape[axis]
 
 
 def symmetric_code(labels: NDArray, n_classes: int, beta: float = 1.0) -> ClassTable:

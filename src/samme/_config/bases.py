@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
     rate: float
     splitter: str = ""
     leaves: float | None = None  # the most, as a multiple of the root of the rows
-    min_samples_leaf: int = 1
+    least_leaf: int = 1  # in the weight of so many rows of a sample
     max_features: float = 1.0  # a share
     sample: float = 1.0  # the sample size, as a multiple of the rows
     smoothing: float = DEFAULT_SMOOTHING
@@ -105,11 +105,14 @@ class DefaultTree:
             max_depth=MAX_DEPTH,
             max_leaf_nodes=own.leaves and max(round(own.leaves * root), 2),
             max_features=min(max(2, round(n_drawn)), n_features),
-            min_samples_leaf=min(own.min_samples_leaf, max(1, n_rows // 30)),
             min_samples_split=max(2, round(smallest_split)),
             # A tenth of an average row: rows that boosting is done with earn no splits.
             min_impurity_decrease=0.1 / n_seen,
         )
+        # A limit on the weight does as well as one on the rows, and spares counting.
+        least_leaf = min(own.least_leaf, n_rows // 30)
+        if least_leaf > 1 and "min_samples_leaf" not in config.tree_parameters:
+            tree.min_weight_fraction_leaf = min((least_leaf - 0.5) / n_seen, 0.5)
         tree.set_params(**config.tree_parameters)
         rule = config.make_rule(n_classes, own.rate, own.smoothing)
         return Plan(tree, rule, config.is_native(), size and float(size), True)

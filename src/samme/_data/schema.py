@@ -20,6 +20,7 @@ from samme._data.inference import (
 )
 from samme._data.values import CATEGORY, NUMBER, TIMES
 from samme._threads import cached_property
+from samme._trees.data.layout import as_dense
 from samme._types import ColumnName, Floats, Matrix, Table
 
 PLAIN_NUMBERS = Numbers()
@@ -60,13 +61,13 @@ class Schema:
             numbers = read_numbers(X, names)
             warn_if_sparse_values_merge(X, names)
             return cls(names, {}), numbers
-        if not (names or declared):
-            if not (table.is_numeric() or holds_codes(X)):
-                table = Container(as_floats(X))  # as scikit-learn does
-            if table.is_numeric():
-                numbers = read_numbers(table.X)
-                if not needs_a_look(table.X, rows):
-                    return cls(names, {}), numbers
+        if not (names or declared or table.is_numeric() or holds_codes(X)):
+            table = Container(as_floats(X))  # as scikit-learn does
+        if not declared and table.is_numeric():
+            numbers = read_numbers(table.X, names)
+            # Only float64 is sure to hold what the user's values tell apart.
+            if not needs_a_look(numbers if numbers.itemsize == 8 else table.X, rows):
+                return cls(names, {}), numbers
 
         given, columns = list(table.columns()), {}
         for position, cells in enumerate(given):
@@ -135,12 +136,12 @@ class Schema:
         if not (timed := self.timed):
             return own
         times = self.times(X, {j for column in timed for j in column.sources})
-        return with_derived(_dense(own), timed, times)
+        return with_derived(as_dense(own), timed, times)
 
     def completed(self, encoded: Matrix) -> Matrix:
         """With the other derived columns, which follow from the encoded ones."""
         rest = self.derived[len(self.timed) :]
-        return with_derived(_dense(encoded), rest, {}) if rest else encoded
+        return with_derived(as_dense(encoded), rest, {}) if rest else encoded
 
     @cached_property
     def timed(self) -> list[Derived]:
@@ -262,10 +263,6 @@ class Schema:
         if tuple(schema.timed) != derived[: len(schema.timed)]:
             raise ValueError("its derived columns are out of order")
         return schema
-
-
-def _dense(X: Matrix) -> NDArray:
-    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def _is_sound(column: Numbers | Categories) -> bool:

@@ -52,9 +52,9 @@ def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
     """The measures of the trial's logits, at its best scale and intercepts."""
     has_intercepts = trials.budget.has_intercepts
     scores = trials.scores(weights, n_rounds)
-    scale, intercepts = trials.best_fit(weights, n_rounds)
+    scale, intercepts, *_ = trials.verdict(weights, n_rounds)
     measured = measures(scores.followed, trials.followed.weights, has_intercepts)
-    judged = scores.held_out.T[trials.is_judged].copy()
+    judged = scores.held_out.compress(trials.is_judged, axis=1).T.copy()
     unseen = measures(judged, trials.held_out.weights, has_intercepts)
     overfit = max(1 - unseen[0] / measured[0], 0) * (trials.budget.run_length > 0)
     surer = 1 + LEAST_GROWTH + GROWTH * overfit

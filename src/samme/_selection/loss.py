@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from samme._algorithm.coding import centre
+from samme._selection.softmax import softmax_moments
 from samme._types import Floats, Labels
 
 # Priors, which count where rows are few. Each scale has a gamma prior. The intercepts
@@ -58,7 +59,7 @@ class HeldOut:
         is_present, intercepts = self.is_present, np.zeros(len(self.shares))
         own = scores[:, self.labels, self.rows] @ self.weights
         shares = self.shares[is_present] / self.shares[is_present].sum()
-        present = scores if is_present.all() else scores[:, is_present]
+        present = scores.compress(is_present, axis=1)
         scales, found = _minimised(present, own, self.weights, shares, has_intercepts)
         intercepts[is_present] = found
         if has_intercepts and not is_present.all():
@@ -82,47 +83,42 @@ def _minimised(
     n_more = (1 + n_classes) * has_intercepts
     to_intercepts, precisions = to_intercepts[:, :n_more], deviations[:n_more] ** -2.0
 
-    def loss_and_p(unknowns: Floats) -> tuple[float, Floats]:
+    def objective(unknowns: Floats) -> tuple[float, Floats, Floats]:
+        """Its value, slopes and curvatures."""
         scales, more = unknowns[:n], unknowns[n:]
         intercepts = log_shares + to_intercepts @ more
-        terms = (scales @ scores.reshape(n, -1)).reshape(n_classes, -1)
-        terms += intercepts[:, None]
-        top = terms.max(axis=0)
-        totals = np.exp(np.subtract(terms, top, out=terms), out=terms).sum(axis=0)
-        loss = weights @ (top + np.log(totals)) - scales @ own - shares @ intercepts
-        prior = SCALE_SHAPE * (scales.sum() / USUAL_SCALE - np.log(scales).sum() / n)
-        return n_rows * loss + prior + precisions @ more**2 / 2, terms / totals
-
-    def slopes_and_curvatures(unknowns: Floats, p: Floats) -> tuple[Floats, Floats]:
-        scales, masses = unknowns[:n], p * (n_rows * weights)
-        # The loss's curvature is the covariance, under p, of what the unknowns scale.
-        apart = scores - (expected := np.einsum("ckr,kr->cr", scores, p))[:, None]
-        weighted, by_class = apart * masses, masses.sum(axis=1)
-        curvatures = np.diag(np.append(SCALE_SHAPE / n / scales**2, precisions))
-        curvatures[:n, :n] += weighted.reshape(n, -1) @ apart.reshape(n, -1).T
-        if has_intercepts:
-            curvatures[:n, n:] = weighted.sum(axis=2) @ to_intercepts
-            curvatures[n:, :n] = curvatures[:n, n:].T
-            classes = np.diag(by_class) - masses @ p.T
-            curvatures[n:, n:] += to_intercepts.T @ classes @ to_intercepts
-        pulls = SCALE_SHAPE * (1 / USUAL_SCALE - 1 / n / scales)
-        slopes = np.append(
-            n_rows * (expected @ weights - own) + pulls,
-            (by_class - n_rows * shares) @ to_intercepts + precisions * unknowns[n:],
+        p, log_total, means, covariances = softmax_moments(
+            scores, scales, intercepts, weights
         )
-        return slopes, curvatures
+        loss = n_rows * (log_total - scales @ own - shares @ intercepts)
+        loss += SCALE_SHAPE * (scales.sum() / USUAL_SCALE - np.log(scales).sum() / n)
+        slopes = np.append(SCALE_SHAPE * (1 / USUAL_SCALE - 1 / n / scales), more)
+        slopes[:n] += n_rows * (means - own)
+        # The loss's curvature is the covariance, under p, of what the unknowns scale.
+        curvatures = np.diag(np.append(SCALE_SHAPE / n / scales**2, precisions))
+        curvatures[:n, :n] += n_rows * covariances[:, :n]
+        if has_intercepts:
+            by_class = weights @ p
+            classes = n_rows * (np.diag(by_class) - (p.T * weights) @ p)
+            loss += precisions @ more**2 / 2
+            slopes[n:] = (
+                n_rows * (by_class - shares) @ to_intercepts + precisions * more
+            )
+            curvatures[:n, n:] = n_rows * covariances[:, n:] @ to_intercepts
+            curvatures[n:, :n] = curvatures[:n, n:].T
+            curvatures[n:, n:] += to_intercepts.T @ classes @ to_intercepts
+        return loss, slopes, curvatures
 
     unknowns = np.append([1 / n] * n, np.zeros(n_more))
-    loss, p = loss_and_p(unknowns)
+    loss, slopes, curvatures = objective(unknowns)
     for _ in range(MOST_STEPS):
-        slopes, curvatures = slopes_and_curvatures(unknowns, p)
         step = -np.linalg.solve(curvatures, slopes)
         is_last = not -slopes @ step > PRECISION**2
         step /= max(1, (-step[:n] / unknowns[:n]).max() / 0.9)  # scales stay positive
-        while not is_last and (new := loss_and_p(unknowns + step))[0] > loss:
+        while not is_last and (new := objective(unknowns + step))[0] > loss:
             step /= 2
         unknowns += step
         if is_last:
             break
-        loss, p = new
+        loss, slopes, curvatures = new
     return unknowns[:n], log_shares + to_intercepts @ unknowns[n:]

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
+from functools import reduce
+from math import ceil
+from operator import add
 from threading import Lock
 from time import thread_time
 from typing import NamedTuple
@@ -64,7 +67,7 @@ class Fold:
             )
             plan = problem.plan(candidate, rows)
             speed_up = budget.speed_up(plan.rule.learning_rate, budget.n_rounds)
-            random = np.random.RandomState(problem.seed)
+            random = np.random.RandomState(np.random.SFC64(problem.seed))
             options = random, Threads(1), self.share, self._binned
             learner = problem.learner(candidate, plan.faster(speed_up), rows, *options)
             if not budget.mixes:
@@ -80,6 +83,16 @@ class Outcome(NamedTuple):
     importances: Floats | float
     seconds: float
     work: float  # of a round, in values read, which is the same on every machine
+
+
+class Verdict(NamedTuple):
+    """On some scores, at the scale and intercepts that suit the judges best."""
+
+    scale: float
+    intercepts: Floats
+    loss: float  # what new rows can expect
+    losses: Floats  # of each held-out row that can be judged
+    work: float
 
 
 class Trial:
@@ -127,7 +140,7 @@ class Trials:
             self.folds = [*self._folds([Split(every, every)], None)]
         self.outcomes: dict[tuple[Candidate, int, Fold], Outcome] = {}
         self._open: dict[tuple[Candidate, Fold], Trial] = {}
-        self._fits: dict[tuple, tuple[float, Floats]] = {}
+        self._verdicts: dict[tuple, Verdict] = {}
 
     def _folds(self, splits: list[Split], validation: Part | None) -> list[Fold]:
         rng = np.random.default_rng([self.problem.seed, 2])
@@ -174,9 +187,17 @@ class Trials:
         """
         if not (share := self.problem.observed.recurring):
             return self.held_out
-        new, old = self.held_out, self.followed
-        weights = np.append((1 - share) * new.weights, share * old.weights)
-        return HeldOut(np.append(new.labels, old.labels), weights, new.shares)
+        new, old, some = self.held_out, self.followed, self._recurring
+        weights = share * old.weights[some] / old.weights[some].sum()
+        weights = np.append((1 - share) * new.weights, weights)
+        return HeldOut(np.append(new.labels, old.labels[some]), weights, new.shares)
+
+    @cached_property
+    def _recurring(self) -> Indices:
+        """Enough of the followed rows to weigh no more than a held-out one each."""
+        n = ceil(2 * self.problem.observed.recurring * len(self.held_out.labels))
+        rng = np.random.default_rng(self.problem.seed)
+        return at_most(n, len(self.followed.labels), rng)
 
     def run(
         self,
@@ -212,7 +233,9 @@ class Trials:
         # The costliest first, so that threads end at about one time.
         keys = [(own, n_rounds, f) for f in self.folds for own in reversed(candidates)]
         keys = [key for key in keys if key not in self.outcomes]
-        threads = self.problem.threads
+        # A plain fit calls the user's estimator from no other thread.
+        is_shared = self.budget.mixes or self.problem.config.is_native()
+        threads = self.problem.threads if is_shared else Threads(1)
         threads.map(attempt, keys)
 
     def scores(self, weights: Weights, n_rounds: int) -> Outcome:
@@ -224,38 +247,32 @@ class Trials:
             held_out, followed, *others = zip(*by_fold, strict=True)
             fields: tuple = np.hstack(held_out), np.vstack(followed), *map(sum, others)
             pooled.append([weight * field for field in fields])
-        return Outcome._make(map(sum, zip(*pooled, strict=True)))
+        return Outcome._make(reduce(add, own) for own in zip(*pooled, strict=True))
 
-    def judged(self, weights: Weights, n_rounds: int) -> Floats:
+    def judged(self, scores: Outcome) -> Floats:
         """The scores of the judges, by class and row."""
-        scores = self.scores(weights, n_rounds)
         judged = scores.held_out.compress(self.is_judged, axis=1)
         if self.judges is self.held_out:
             return judged
-        return np.hstack([judged, centre(scores.followed).T])
+        return np.hstack([judged, centre(scores.followed[self._recurring]).T])
 
-    def best_fit(self, weights: Weights, n_rounds: int) -> tuple[float, Floats]:
-        """The scale and intercepts that suit the judges best."""
-        if (key := (*weights.items(), n_rounds)) not in self._fits:
-            judged = self.judged(weights, n_rounds)[None]
-            scales, found = self.judges.best_fit(judged, self.budget.has_intercepts)
-            self._fits[key] = scales[0], found
-        return self._fits[key]
-
-    def loss(self, weights: Weights, n_rounds: int) -> float:
-        """What new rows can expect."""
-        scale, intercepts = self.best_fit(weights, n_rounds)
-        logits = scale * self.judged(weights, n_rounds) + intercepts[:, None]
-        return float(self.judges.weights @ self.judges.losses(logits))
+    def verdict(self, weights: Weights, n_rounds: int) -> Verdict:
+        if (key := (*weights.items(), n_rounds)) not in self._verdicts:
+            scores, judges = self.scores(weights, n_rounds), self.judges
+            judged = self.judged(scores)
+            (scale,), found = judges.best_fit(judged[None], self.budget.has_intercepts)
+            losses = judges.losses(scale * judged + found[:, None])
+            own = losses[: len(self.held_out.labels)]
+            loss = float(judges.weights @ losses)
+            self._verdicts[key] = Verdict(scale, found, loss, own, scores.work)
+        return self._verdicts[key]
 
     def logits(self, weights: Weights, n_rounds: int) -> Floats:
-        scale, intercepts = self.best_fit(weights, n_rounds)
+        scale, intercepts, *_ = self.verdict(weights, n_rounds)
         return scale * self.scores(weights, n_rounds).held_out + intercepts[:, None]
 
     def losses(self, weights: Weights, n_rounds: int) -> Floats:
-        """Of each held-out row that can be judged."""
-        logits = self.logits(weights, n_rounds)
-        return self.held_out.losses(logits.compress(self.is_judged, axis=1))
+        return self.verdict(weights, n_rounds).losses
 
 
 def boosted(

@@ -23,21 +23,20 @@ def best(trials: Trials) -> int:
     """The number of the one rung to keep."""
     rungs, held_out = trials.budget.candidates, trials.held_out
 
-    def expected_loss(number: int, n_rounds: int) -> float:
-        halfway, last = (
-            trials.loss({rungs[0]: 1}, n) for n in (ceil(n_rounds / 2), n_rounds)
-        )
-        loss = trials.loss({rungs[number]: 1}, n_rounds)
-        loss -= CREDIT * number * max(halfway - last, 0)
-        work = trials.scores({rungs[number]: 1}, n_rounds).work
-        return round(loss * (1 + PRICE) ** log2(1 + work), 9)
-
     def near_the_lead(numbers: Sequence[int], n_rounds: int, by: float) -> list[int]:
         trials.run([rungs[i] for i in numbers], n_rounds)
-        expected = {i: expected_loss(i, n_rounds) for i in numbers}
+        halfway, last = (
+            trials.verdict({rungs[0]: 1}, n) for n in (ceil(n_rounds / 2), n_rounds)
+        )
+        credit = CREDIT * max(halfway.loss - last.loss, 0)
+        verdicts = {i: trials.verdict({rungs[i]: 1}, n_rounds) for i in numbers}
+        expected = {
+            i: round((own.loss - i * credit) * (1 + PRICE) ** log2(1 + own.work), 9)
+            for i, own in verdicts.items()
+        }
         lead = min(numbers, key=expected.__getitem__)
-        losses = {i: trials.losses({rungs[i]: 1}, n_rounds) for i in numbers}
-        errors = {i: held_out.gain(losses[i], losses[lead])[1] for i in numbers}
+        least = verdicts[lead].losses
+        errors = {i: held_out.gain(verdicts[i].losses, least)[1] for i in numbers}
         return [i for i in numbers if expected[i] - expected[lead] <= by * errors[i]]
 
     hopeful = [0]
@@ -50,7 +49,9 @@ def best(trials: Trials) -> int:
 
 def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:
     budget = trials.budget
-    scores = [trials.judged({own: 1}, budget.n_rounds) for own in candidates]
+    scores = [
+        trials.judged(trials.scores({own: 1}, budget.n_rounds)) for own in candidates
+    ]
     scales = trials.judges.best_fit(np.array(scores), budget.has_intercepts)[0]
     scales[scales < LEAST_WEIGHT * scales.sum()] = 0
     pairs = zip(candidates, (scales / scales.sum()).tolist(), strict=True)

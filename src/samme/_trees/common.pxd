@@ -22,6 +22,7 @@ cdef extern from *:
     #define SAMME_PREFETCH (void)
     #endif
     """
+    const double LIGHTEST "1e-290"  # as a limit on a leaf, it rules out an empty one
     void prefetch "SAMME_PREFETCH" (const void* address) noexcept nogil
 
     # A function that returns this is compiled, with all it calls, for several widths
@@ -188,6 +189,18 @@ cdef inline double largest_gain(Search* search, double weight) noexcept nogil:
 cdef inline double margin(Search* search) noexcept nogil:
     """By how much a bound must lose to rule a split out, for ties and its rounding."""
     return 2 * search.tolerance + 1e-13 * search.node.weight
+
+
+cdef inline double subtraction_noise(Node* part, Node* whole) noexcept nogil:
+    """Each addition errs by 1e-16 of the weight, and a cost by under 100 times that."""
+    return 1e-13 * (part.end - part.start) * whole.weight
+
+
+cdef inline double impurity_of(
+    Limits* limits, double pairs, double weight
+) noexcept nogil:
+    """For entropy, `pairs` is the sum of w log w over the classes."""
+    return xlogx(weight) - pairs if limits.entropy else gini(pairs, weight)
 
 
 cdef inline bint fills_leaf(Limits* limits, double weight, double count) noexcept nogil:

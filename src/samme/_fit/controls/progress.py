@@ -43,7 +43,7 @@ def progress_bar(
     if len(choice.budget.candidates) > 1:
         rule = asdict(ensemble.rule)
         chosen = ", ".join(f"{name}={rule[name]:g}" for name in list(rule)[1:])
-        names = "splitter", *TREE_PARAMETERS
+        names = "splitter", *TREE_PARAMETERS, "min_weight_fraction_leaf"
         tree = ", ".join(f"{name}={getattr(ensemble.base, name)!r}" for name in names)
         say(f"Boosting trees with {tree}, at {chosen}")
     name, n_done = ensemble.rule.name, len(ensemble.members)

@@ -12,6 +12,7 @@ class DenseSplitter(Splitter):
         order: NDArray[np.int32],
         labels: Labels,
         n_spare_bytes: int,
+        flags: tuple[NDArray, ...] | None,
         bins: Bins,
         codes: NDArray[np.uint8],
         offsets: NDArray[np.int64],

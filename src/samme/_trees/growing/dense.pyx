@@ -8,16 +8,20 @@ their rows are sorted. So exact splits need no sorted copy of the data.
 import numpy as np
 
 cimport cython
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from samme._trees.common cimport (
     AHEAD, LEFT, MISSING, Node, Row, Search, Split, comes_before, key_of, margin,
     prefetch,
 )
-from samme._trees.growing.histogram cimport LANES, Codes, Columns, Histogram, columns_of
-from samme._trees.growing.random_cuts cimport Keys, RandomCuts
+from samme._trees.growing.flags cimport Flags
+from samme._trees.growing.histogram cimport (
+    LANES, Codes, Columns, Four, Histogram, codes_at, columns_of
+)
+from samme._trees.growing.random_cuts cimport CUTS, Keys, RandomCuts
 from samme._trees.growing.sorted_scan cimport Item
 from samme._trees.growing.splitter cimport Splitter
 from samme._trees.growing.subtraction cimport Subtraction
@@ -29,7 +33,7 @@ cdef enum:
 
 cdef union Bytes:
     uint8_t of[LANES]
-    uint64_t all  # to add every lane at once
+    uint32_t all  # to add every lane at once
 
 
 cdef inline Py_ssize_t rank_codes(
@@ -41,24 +45,23 @@ cdef inline Py_ssize_t rank_codes(
     """
     cdef Columns columns = given[0]
     cdef Bytes table[N_CODES]  # whether each code occurs, and then its rank
-    cdef Py_ssize_t i, offset, most = 0
-    cdef Bytes codes
+    cdef Py_ssize_t i, most = 0
+    cdef uint32_t total = 0
+    cdef Four codes
     cdef int lane
     memset(table, 0, columns.n_codes * sizeof(Bytes))
     for i in range(n_rows):
-        offset = rows[i].index * columns.stride
-        for lane in range(LANES):
-            ranks[i].of[lane] = columns.codes[lane][offset]
-    for i in range(n_rows):
-        codes = ranks[i]
-        for lane in range(LANES):
-            table[codes.of[lane]].of[lane] = 1
+        codes = codes_at(&columns, rows[i].index * columns.stride)
+        table[codes.a].of[0] = table[codes.b].of[1] = 1
+        table[codes.c].of[2] = table[codes.d].of[3] = 1
     table[MISSING].all = 0
     for i in range(1, columns.n_codes):
-        table[i].all += table[i - 1].all
+        total += table[i].all
+        table[i].all = total
     for i in range(n_rows):
-        for lane in range(LANES):
-            ranks[i].of[lane] = table[ranks[i].of[lane]].of[lane]
+        codes = codes_at(&columns, rows[i].index * columns.stride)
+        ranks[i].of[0], ranks[i].of[1] = table[codes.a].of[0], table[codes.b].of[1]
+        ranks[i].of[2], ranks[i].of[3] = table[codes.c].of[2], table[codes.d].of[3]
     for lane in range(LANES):
         most = max(most, table[columns.n_codes - 1].of[lane])
     return most + 1
@@ -76,6 +79,7 @@ cdef class DenseSplitter(Splitter):
     cdef Histogram histogram
     cdef RandomCuts cuts
     cdef Subtraction subtraction
+    cdef Flags flags
     # A node with far fewer rows than bins, with the empty bins taken out.
     cdef Row few_rows[N_CODES]
     cdef Bytes ranks[N_CODES]
@@ -86,6 +90,7 @@ cdef class DenseSplitter(Splitter):
         order,
         labels,
         n_spare_bytes,
+        flags,
         bins,
         const uint8_t[:, :, ::1] codes,
         const int64_t[::1] offsets,
@@ -109,6 +114,7 @@ cdef class DenseSplitter(Splitter):
             self.X32 = X
         self.histogram = Histogram()
         self.cuts = RandomCuts()
+        self.flags = flags and Flags(*flags)
         # Bounds on cuts inside bins cost more than subtraction saves.
         n_bytes = 0 if np.any(is_coarse) else n_spare_bytes
         self.subtraction = Subtraction(labels, np.diff(bins.starts), n_bytes)
@@ -146,28 +152,29 @@ cdef class DenseSplitter(Splitter):
         cdef int64_t n_drawn = search.n_features, first = n_drawn * part // n_parts
         cdef Py_ssize_t n = n_drawn * (part + 1) // n_parts - first
         cdef int32_t* features = search.features + first
-        if search.limits.random:
-            while n > 0:
-                self.search_random(search, features, min(n, LANES))
-                features, n = features + LANES, n - LANES
-            return 0
+        if self.flags is not None:
+            n_drawn, n = n, self.flags.sort_out(features, n)
+            features = &self.flags.features[0]
+            self.search_each(search, features + n, n_drawn - n)
+            self.flags.bound(search, self.rows, n)
+            return self.search_hopeful(search, features, &self.flags.bounds[0], n)
         if self.subtraction.bound(search, self.rows, features, n):
-            return self.search_hopeful(search, features, n)
+            return self.search_hopeful(search, features, &self.subtraction.bounds[0], n)
         return self.search_each(search, features, n)
 
     cdef int search_hopeful(
-        self, Search* search, int32_t* features, Py_ssize_t n
+        self, Search* search, int32_t* features, double* bounds, Py_ssize_t n
     ) except -1 nogil:
         """Search the feature of the lowest bound, and then those that may beat it."""
-        cdef double* bounds = &self.subtraction.bounds[0]
         cdef Py_ssize_t i, best = 0, n_hopeful = 0
         for i in range(n):
             if bounds[i] < bounds[best]:
                 best = i
-        self.search_each(search, features + best, 1)
+        if n and bounds[best] <= self.to_beat:
+            self.search_each(search, features + best, 1)
         for i in range(n):
             self.hopeful[n_hopeful] = features[i]
-            n_hopeful += i != best and bounds[i] <= self.to_beat
+            n_hopeful += i != best and bounds[i] <= min(self.to_beat, DBL_MAX)
         return self.search_each(search, &self.hopeful[0], n_hopeful)
 
     cdef int search_each(
@@ -177,6 +184,9 @@ cdef class DenseSplitter(Splitter):
         cdef int n_waiting = 0
         cdef int32_t feature
         cdef Py_ssize_t i, n_bins, n_rows = search.node.end - search.node.start
+        while search.limits.random and n > 0:
+            self.search_random(search, features, min(n, CUTS))
+            features, n = features + CUTS, n - CUTS
         for i in range(n):
             feature = features[i]
             n_bins = self.n_codes(feature)
@@ -202,14 +212,15 @@ cdef class DenseSplitter(Splitter):
         cdef Py_ssize_t stride = self.codes.stride, offset
         cdef Row* rows = self.rows + search.node.start
         cdef Keys* keys = self.cuts.room_for(n_rows)
-        cdef Columns columns = columns_of(&self.codes, features, n)
-        cdef const uint8_t** codes = columns.codes
-        cdef Split splits[LANES]
+        cdef const uint8_t* codes[CUTS]
+        cdef Split splits[CUTS]
         cdef int lane
+        for lane in range(CUTS):  # spare lanes repeat a column, and are ignored
+            codes[lane] = self.column(features[min(lane, n - 1)])
         for i in range(n_rows):
             prefetch(codes[0] + rows[min(i + AHEAD, n_rows - 1)].index * stride)
             offset = rows[i].index * stride
-            for lane in range(0, LANES, 4):
+            for lane in range(0, CUTS, 4):
                 if lane and n <= lane:
                     break
                 keys[i].of[lane] = codes[lane][offset]

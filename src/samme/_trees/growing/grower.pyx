@@ -15,7 +15,7 @@ from libc.stdlib cimport free
 from libc.string cimport memmove
 
 from samme._trees.common cimport (
-    UNSEEN, prefetch, reserve, scramble, uniform, vectorised
+    LIGHTEST, UNSEEN, prefetch, reserve, scramble, uniform, vectorised
 )
 from samme._trees.growing.splitter cimport Splitter
 from samme._trees.growing.worker cimport n_rows, pop, push
@@ -70,8 +70,7 @@ cdef class Grower:
         node.start, node.end, node.depth, node.seed = 0, n, 0, seed
         node.lower, node.upper = -1, 2  # clear of any rounding
         self.leader.describe(node)
-        # The smallest positive limit rules out an empty side.
-        limits.min_leaf_weight = max(limits.min_leaf_weight * node.weight, 1e-290)
+        limits.min_leaf_weight = max(limits.min_leaf_weight * node.weight, LIGHTEST)
         limits.min_gain *= node.weight
         self.leader.limits = limits
         for thread in range(1, self.team.size):

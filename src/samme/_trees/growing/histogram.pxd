@@ -3,11 +3,15 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from samme._trees.common cimport AHEAD, Buffer, Row, Search, Side, Split, prefetch
 
 cdef enum:
-    LANES = 8  # features handled side by side
+    LANES = 4  # features handled side by side
     SLOTS = 259  # NaN, 255 bins, NaN again, and an empty slot beyond each end
 
 cdef struct Lanes:
     double of[LANES]
+
+cdef struct Four:
+    # A row's code in each lane.
+    Py_ssize_t a, b, c, d
 
 cdef struct Codes:
     const uint8_t* first
@@ -82,6 +86,11 @@ cdef inline Columns columns_of(
     return columns
 
 
+cdef inline Four codes_at(Columns* columns, Py_ssize_t offset) noexcept nogil:
+    cdef const uint8_t** codes = columns.codes
+    return Four(codes[0][offset], codes[1][offset], codes[2][offset], codes[3][offset])
+
+
 cdef inline void add_rows(
     Lanes* cells,
     Lanes* counts,
@@ -93,37 +102,20 @@ cdef inline void add_rows(
 ) noexcept nogil:
     """Add the rows' weights times `sign` to the cells, and count them if asked to."""
     cdef Columns own = columns[0]  # a copy can stay in registers
-    cdef Py_ssize_t offset
-    cdef Py_ssize_t codes[LANES]
-    cdef double weight
-    cdef int lane
+    cdef Four codes
     while row < end:
         prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
-        offset, weight = row.index * own.stride, sign * row.weight
+        codes = codes_at(&own, row.index * own.stride)
+        add_to_lanes(cells, codes, sign * row.weight)
+        if counts:
+            add_to_lanes(counts, codes, 1)
         row += 1
-        if own.n == 1:
-            codes[0] = own.codes[0][offset]
-            cells[codes[0]].of[0] += weight
-            if counts:
-                counts[codes[0]].of[0] += 1
-            continue
-        for lane in range(4):
-            codes[lane] = own.codes[lane][offset]
-        for lane in range(4):
-            codes[4 + lane] = own.codes[4 + lane][offset]
-        for lane in range(0, LANES, 4):
-            if lane < own.n:
-                add_to_four(cells, codes, lane, weight)
-                if counts:
-                    add_to_four(counts, codes, lane, 1)
 
 
-cdef inline void add_to_four(
-    Lanes* cells, Py_ssize_t* codes, int lane, double amount
-) noexcept nogil:
+cdef inline void add_to_lanes(Lanes* cells, Four codes, double amount) noexcept nogil:
     """All loads come before any store, so that none waits for one."""
-    cdef double* a = &cells[codes[lane]].of[lane]
-    cdef double* b = &cells[codes[lane + 1]].of[lane + 1]
-    cdef double* c = &cells[codes[lane + 2]].of[lane + 2]
-    cdef double* d = &cells[codes[lane + 3]].of[lane + 3]
+    cdef double* a = &cells[codes.a].of[0]
+    cdef double* b = &cells[codes.b].of[1]
+    cdef double* c = &cells[codes.c].of[2]
+    cdef double* d = &cells[codes.d].of[3]
     a[0], b[0], c[0], d[0] = a[0] + amount, b[0] + amount, c[0] + amount, d[0] + amount

@@ -11,7 +11,8 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport (
-    LEFT, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve, vectorised, xlogx
+    LEFT, LIGHTEST, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve,
+    vectorised, xlogx,
 )
 from samme._trees.growing.constraints cimport direction_of, keeps_order
 
@@ -85,11 +86,11 @@ cdef class Histogram:
         cdef Split splits[LANES]
         cdef Lanes lowest
         cdef int lane
-        limits.min_leaf_weight, limits.min_leaf_count = 0, -INFINITY
+        limits.min_leaf_weight, limits.min_leaf_count = LIGHTEST, -INFINITY
         unlimited.limits = &limits
         self.best(&unlimited, -INFINITY, False, splits)
         for lane in range(LANES):
-            lowest.of[lane] = splits[lane].cost
+            lowest.of[lane] = min(splits[lane].cost, search.node.impurity)
         return lowest
 
     cdef double cell(self, Py_ssize_t k, Py_ssize_t code, int lane) noexcept nogil:
@@ -115,12 +116,21 @@ cdef class Histogram:
         cdef Lanes lowest
         cdef bint has_missing[LANES]
         cdef bint any_missing = False
+        cdef bint is_plain = not (
+            with_floors
+            or self.any_direction
+            or search.limits.entropy
+            or search.limits.min_leaf_count > 0
+        )
         for lane in range(LANES):
             splits[lane].cost = INFINITY
             has_missing[lane] = self.holds(search, MISSING, lane)
             any_missing |= has_missing[lane]
         for first in range(1, -any_missing, -1):  # NaN on the right, then on the left
-            cost_cuts(self, search, first, &lowest)
+            if is_plain and search.n_classes == 2:
+                cost_cuts_of_two(self, search, first, &lowest)
+            else:
+                cost_cuts(self, search, first, &lowest)
             if self.any_direction:
                 forbid_reversals(self, search, first, &lowest)
             if with_floors:
@@ -177,12 +187,8 @@ cdef vectorised cost_cuts(
     cdef Lanes lowest, count
     cdef int lane
     # Each side is summed from its own end: total minus left would lose light rows.
-    if search.n_classes == 2 and not limits.entropy:
-        sweep_two(histogram, first, 1, &slots.left)
-        sweep_two(histogram, first + n - 1, -1, &slots.right)
-    else:
-        sweep(histogram, search, first, 1, &slots.left)
-        sweep(histogram, search, first + n - 1, -1, &slots.right)
+    sweep(histogram, search, first, 1, &slots.left)
+    sweep(histogram, search, first + n - 1, -1, &slots.right)
     for lane in range(LANES):
         lowest.of[lane] = INFINITY
         count.of[lane] = 0
@@ -202,6 +208,43 @@ cdef vectorised cost_cuts(
                 cost = INFINITY
             slots.costs[first + i - 1].of[lane] = cost
             lowest.of[lane] = min(lowest.of[lane], cost)
+    result[0] = lowest
+
+
+cdef vectorised cost_cuts_of_two(
+    Histogram histogram, Search* search, Py_ssize_t first, Lanes* result
+) noexcept nogil:
+    """The same for Gini and two classes, with one division for both sides."""
+    cdef Py_ssize_t i, n = histogram.n_codes, stride = histogram.class_stride
+    cdef Lanes* cells = histogram.cells + first
+    cdef Lanes* costs = histogram.slots.costs + first
+    cdef Lanes* right_a = histogram.slots.right.weight
+    cdef Lanes* right_b = histogram.slots.left.weight
+    cdef double least = search.limits.min_leaf_weight, left, right, cost
+    cdef Lanes a, b, lowest
+    cdef int lane
+    for lane in range(LANES):
+        a.of[lane] = b.of[lane] = 0
+    for i in reversed(range(1, n)):
+        for lane in range(LANES):
+            a.of[lane] += cells[i].of[lane]
+            b.of[lane] += cells[stride + i].of[lane]
+        right_a[i], right_b[i] = a, b
+    for lane in range(LANES):
+        a.of[lane] = b.of[lane] = 0
+        lowest.of[lane] = INFINITY
+    for i in range(1, n):
+        for lane in range(LANES):
+            a.of[lane] += cells[i - 1].of[lane]
+            b.of[lane] += cells[stride + i - 1].of[lane]
+            left = a.of[lane] + b.of[lane]
+            right = right_a[i].of[lane] + right_b[i].of[lane]
+            cost = a.of[lane] * b.of[lane] * right
+            cost += right_a[i].of[lane] * right_b[i].of[lane] * left
+            cost = gini(cost, left * right)
+            cost = cost if min(left, right) >= least else INFINITY
+            lowest.of[lane] = min(lowest.of[lane], cost)
+            costs[i - 1].of[lane] = cost
     result[0] = lowest
 
 
@@ -272,28 +315,6 @@ cdef inline void sweep(
                 totals.impurity[i].of[lane] = xlogx(totals.weight[i].of[lane])
                 for k in range(n_classes):
                     totals.impurity[i].of[lane] -= xlogx(sums[k].of[lane])
-        cells += step
-
-
-cdef inline void sweep_two(
-    Histogram histogram, Py_ssize_t code, int step, Sweep* totals
-) noexcept nogil:
-    """The same for Gini and two classes, whose sums can stay in registers."""
-    cdef Py_ssize_t i, stride = histogram.class_stride
-    cdef Lanes* cells = histogram.cells + code
-    cdef Lanes a, b
-    cdef int lane
-    for lane in range(LANES):
-        a.of[lane] = b.of[lane] = 0
-    for i in range(1, histogram.n_codes + 1):
-        for lane in range(LANES):
-            a.of[lane] += cells.of[lane]
-            b.of[lane] += cells[stride].of[lane]
-        for lane in range(LANES):
-            totals.weight[i].of[lane] = a.of[lane] + b.of[lane]
-            totals.impurity[i].of[lane] = gini(
-                a.of[lane] * b.of[lane], a.of[lane] + b.of[lane]
-            )
         cells += step
 
 

@@ -9,23 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from samme._data.hashing import clashing, hash_rows, scramble
 from samme._threads import Threads, cached_property
 from samme._trees.data.dense import bin_dense
+from samme._trees.data.layout import as_dense, is_mostly_zero
 from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
+from samme._trees.growing.flags import list_flags
 from samme._trees.growing.grower import Grower
 from samme._trees.growing.sparse import SparseSplitter
 from samme._trees.growing.splitter import Splitter
 from samme._trees.predicting.routing import Rows
 from samme._trees.team import Team
-from samme._types import Labels, Matrix
+from samme._types import Indices, Labels, Matrix
 
 # Sums over rows are made by block, so blocks depend on the rows and never on threads.
 # Joining their sums is serial work, so k blocks need k * k times this many rows.
 BLOCK_UNIT, MOST_BLOCKS = 1500, 32
 # Under this many values, a tree is grown before other threads can be of use.
 FEWEST_SHARED = 20_000
-MOST_STORED = 0.05  # of a dense table's values, for it to be read as a sparse one
 
 
 def spare_bytes(codes: NDArray) -> int:
@@ -33,14 +35,10 @@ def spare_bytes(codes: NDArray) -> int:
     return max(codes.nbytes, 2**25)
 
 
-def is_mostly_zero(X: NDArray) -> bool:
-    """Whether it is faster to read as a sparse table. Some rows are enough to tell."""
-    sample = X[:: 1 + X.size // 100_000 | 1]
-    return bool(np.count_nonzero(sample) < MOST_STORED * sample.size)
-
-
 class BinnedTable:
     """Without `max_bins`, splits are exact."""
+
+    _conflicting: Indices | None = None
 
     def __init__(
         self,
@@ -60,10 +58,12 @@ class BinnedTable:
         self.blocks = n * np.arange(n_blocks + 1, dtype=np.int64) // n_blocks
         self._dense: tuple = ()
         self.coded_rows = None
-        if isinstance(X, np.ndarray) and not is_mostly_zero(X):
+        if not is_mostly_zero(X):
+            self.X = X = as_dense(X)
             self._dense = self.bins, codes, offsets, _ = bin_dense(
                 X, order, max_bins, threads
             )
+            self._flags = list_flags(*self._dense)
             self.coded_rows = None if self.is_exact else Rows.of_codes(codes, offsets)
         else:
             self.X = sparse.csr_array(X)
@@ -88,10 +88,18 @@ class BinnedTable:
         if not self._dense:
             return [SparseSplitter(*self._sparse, self.n_classes) for _ in range(n)]
         rows = self.X, self.order, self.labels, spare_bytes(self._dense[1]) // n
-        return [DenseSplitter(*rows, *self._dense) for _ in range(n)]
+        return [DenseSplitter(*rows, self._flags, *self._dense) for _ in range(n)]
 
-    @property
-    def codes(self) -> Sequence[Matrix]:
+    def conflicting_rows(self, threads: Threads) -> Indices:
+        """Those, in `order`, that are in the same bins as a row of another class."""
+        if self._conflicting is None:
+            keys = np.zeros(len(self.labels), np.uint64)
+            for codes in self._codes():
+                keys = scramble(keys) + hash_rows(codes, threads)
+            self._conflicting = clashing(keys, self.labels)
+        return self._conflicting
+
+    def _codes(self) -> Sequence[Matrix]:
         """Matrices that, side by side, hold the codes of the rows in `order`."""
         if self._dense:
             return self._dense[1]

@@ -1,10 +1,12 @@
 from libc.stdint cimport uint32_t
 
 from samme._trees.common cimport Buffer, Row, Search, Split
-from samme._trees.growing.histogram cimport LANES
+
+cdef enum:
+    CUTS = 8  # features handled side by side
 
 cdef struct Keys:
-    uint32_t of[LANES]
+    uint32_t of[CUTS]
 
 
 cdef class RandomCuts:

@@ -61,6 +61,7 @@ cdef class SparseSplitter(Splitter):
     cdef RowState[::1] states
     cdef uint8_t[::1] row_goes_left
     cdef LongSum[::1] totals, zeros
+    cdef double least, fewest  # the weight and rows that a leaf needs, at the least
     cdef Buffer sides
     # A small node's values, in a chain for each column that has some.
     cdef Buffer links, column
@@ -114,7 +115,7 @@ cdef class SparseSplitter(Splitter):
                 start = self.column_starts[feature]
                 n = self.column_starts[feature + 1] - start
                 entries = &self.by_column[0] + start
-            if n and self.may_win(search, entries, n):
+            if n >= self.fewest and self.may_win(search, entries, n):
                 self.search_feature(search, feature, entries, n, not by_rows)
         for i in range(n_features * by_rows):
             self.last_links[self.linked[i]] = -1
@@ -124,6 +125,7 @@ cdef class SparseSplitter(Splitter):
 
     cdef void enter(self, Search* search) noexcept nogil:
         cdef double share, distance, squares = 0, weight = search.node.weight
+        cdef double heaviest = 0
         cdef Py_ssize_t k, i
         for k in range(search.n_classes):
             squares += (search.weights[k] / weight) ** 2
@@ -136,6 +138,9 @@ cdef class SparseSplitter(Splitter):
                 self.states[self.rows[i].index] = RowState(
                     self.rows[i].weight, k, <float> distance
                 )
+                heaviest = max(heaviest, self.rows[i].weight)
+        self.least = search.limits.min_leaf_weight * (1 - 1e-9)
+        self.fewest = max(search.limits.min_leaf_count, self.least / heaviest)
 
     cdef Py_ssize_t link(self, Search* search, bint drawn_only) except -1 nogil:
         """Chain the node's values by column, and return the number of chains."""
@@ -181,8 +186,6 @@ cdef class SparseSplitter(Splitter):
         cdef double weight = 0, spread = 0, total = search.node.weight
         cdef Py_ssize_t i
         cdef RowState* row
-        if n < search.limits.min_leaf_count:
-            return False
         for i in range(n):
             row = &self.states[entries[i].index]
             weight += row.weight
@@ -191,7 +194,7 @@ cdef class SparseSplitter(Splitter):
         if not search.limits.entropy and weight < 0.9 * total:
             if spread * total < needed * (total - weight):
                 return False
-        return weight > 0 and largest_gain(search, weight) >= needed
+        return weight >= self.least and largest_gain(search, weight) >= needed
 
     cdef int search_feature(
         self,

@@ -11,7 +11,7 @@ cimport cython
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from samme._trees.common cimport margin, reserve, vectorised
+from samme._trees.common cimport margin, reserve, subtraction_noise, vectorised
 from samme._trees.growing.constraints cimport limits_paths
 from samme._trees.growing.histogram cimport LANES, Columns, add_rows, columns_of
 
@@ -44,7 +44,8 @@ cdef class Subtraction:
         cdef bint is_last = node.depth + 1 >= search.limits.max_depth
         if (
             self.n_kept < 2
-            or n <= LANES
+            or search.limits.random
+            or n <= 2 * LANES
             or search.n_features < self.bounds.shape[0]  # they are drawn
             or limits_paths(search.limits)
             or n_rows(node) < self.n_classes * self.n_codes
@@ -96,8 +97,7 @@ cdef class Subtraction:
         size *= (self.n_features + LANES - 1) // LANES
         memset(reserve(&kept.cells, size), 0, size)
         kept.node, kept.n_features = node, self.n_features
-        # Each addition errs by 1e-16 of the weight, and a cost by under 100 times that.
-        kept.noise = 1e-13 * n_rows(node) * (spared.node if spared else node).weight
+        kept.noise = subtraction_noise(node, spared.node if spared else node)
         self.add(kept, node, 1)
         return kept
 

@@ -27,6 +27,11 @@ cdef struct Codes:
     const int64_t* offsets
     Py_ssize_t stride
 
+cdef struct Tile:
+    # Codes that lie side by side, with no NaN.
+    const uint8_t* keys
+    Py_ssize_t stride
+
 cdef struct Sparse:
     const uint32_t* keys
     const uint32_t* features
@@ -39,6 +44,7 @@ cdef class Rows:
     cdef Dense dense
     cdef Complete complete
     cdef Codes codes
+    cdef Tile tile
     cdef Sparse sparse
     cdef object owned
 

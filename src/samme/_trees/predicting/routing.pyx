@@ -12,6 +12,8 @@ from libc.math cimport ceil
 from samme._trees.common cimport MISSING, key_at_most, key_of
 from samme._trees.forest cimport flat_of
 
+from samme._trees.data.layout import as_dense, is_mostly_zero
+
 cdef enum:
     ABREAST = 8  # rows that descend in turn, to overlap their waits for memory
     GROUP = 128  # rows, of which those that have not arrived go on together
@@ -21,6 +23,7 @@ ctypedef fused Matrix:
     Dense
     Complete
     Codes
+    Tile
     Sparse
 
 
@@ -47,8 +50,8 @@ cdef class Rows:
         self.n_rows = X.shape[0]
         if X.shape[1] != n_features:
             raise ValueError(f"X has {X.shape[1]} features, not {n_features}.")
-        if isinstance(X, np.ndarray):
-            self.owned = keys = keys_of(X)
+        if isinstance(X, np.ndarray) or not is_mostly_zero(X):
+            self.owned = keys = keys_of(as_dense(X))
             if np.min(keys, initial=1) == MISSING:
                 self.dense = Dense(&keys[0, 0], n_features)
             else:
@@ -74,6 +77,8 @@ cdef class Rows:
         cdef Rows rows = Rows.__new__(Rows)
         rows.n_rows, rows.owned = codes.shape[1], (codes, offsets)
         rows.codes = Codes(&codes[0, 0, 0], &offsets[0], codes.shape[2])
+        if codes.shape[0] == 1 and np.min(codes) != MISSING:
+            rows.tile = Tile(rows.codes.keys, rows.codes.stride)
         return rows
 
     cdef void find_leaves(
@@ -86,6 +91,8 @@ cdef class Rows:
                 descend(route, self.complete, start, n, leaves)
             elif self.dense.keys:
                 descend(route, self.dense, start, n, leaves)
+            elif self.tile.keys:
+                descend(route, self.tile, start, n, leaves)
             elif self.codes.keys:
                 descend(route, self.codes, start, n, leaves)
             else:
@@ -99,29 +106,25 @@ cdef inline Py_ssize_t mark_word(Py_ssize_t row, uint32_t feature) noexcept nogi
 
 
 cdef inline uint32_t read(Matrix X, Py_ssize_t row, uint32_t feature) noexcept nogil:
-    cdef int64_t start, stop, middle
-    if Matrix is Dense or Matrix is Complete:
+    cdef int64_t start, n
+    if Matrix is Dense or Matrix is Complete or Matrix is Tile:
         return (X.keys + row * X.stride)[feature]
     elif Matrix is Codes:
         return (X.keys + row * X.stride)[X.offsets[feature]]
     else:
         if not X.marks[mark_word(row, feature)] >> feature % 64 & 1:
             return key_of(0)
-        start, stop = X.starts[row], X.starts[row + 1]
-        while start < stop:
-            middle = (start + stop) // 2
-            if X.features[middle] == feature:
-                return X.keys[middle]
-            if X.features[middle] < feature:
-                start = middle + 1
-            else:
-                stop = middle
-        return key_of(0)
+        start = X.starts[row]
+        n = X.starts[row + 1] - start
+        while n > 1:
+            start += (n >> 1) * (X.features[start + (n >> 1)] <= feature)
+            n -= n >> 1
+        return X.keys[start] if X.features[start] == feature else key_of(0)
 
 
 cdef inline uint32_t child(const Step* step, Matrix X, Py_ssize_t row) noexcept nogil:
     cdef uint32_t key = read(X, row, step.feature)
-    if Matrix is Complete:
+    if Matrix is Complete or Matrix is Tile:
         return step.left + (key > step.highest)
     else:
         return step.left + (key - step.lowest > step.highest - step.lowest)

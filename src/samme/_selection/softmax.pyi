@@ -1,0 +1,5 @@
+from samme._types import Floats
+
+def softmax_moments(
+    scores: Floats, scales: Floats, intercepts: Floats, weights: Floats
+) -> tuple[Floats, float, Floats, Floats]: ...
