@@ -1,4 +1,4 @@
-"""A quick check on Letter: the error at the defaults, and the speed at depth 6."""
+"""A quick check on Letter: the error at the defaults, and the speed with given trees."""
 
 from datasets import table
 from report import arguments, best_times, fitting, test_error
@@ -13,7 +13,12 @@ for Booster in (SAMMEClassifier, SAMMERClassifier):
     error = test_error(model, letter)
     print(f"{Booster.__name__}: engine_={model.engine_!r}, test error {error:.2f}%")
 
-tree = DecisionTreeClassifier(max_depth=6)
-models = SAMMEClassifier(tree), AdaBoostClassifier(tree, n_estimators=100)
-ours, peer = best_times([fitting(model, letter) for model in models], repeats=3)
-print(f"Depth 6: {ours:.2f} s against scikit-learn's {peer:.2f} s, {peer / ours:.0f}x")
+for depth in 1, 6:
+    tree = DecisionTreeClassifier(max_depth=depth)
+    models = [SAMMEClassifier(tree, temperature=own) for own in (1.0, "auto")]
+    models.append(AdaBoostClassifier(tree, n_estimators=100))
+    plain, tempered, peer = best_times([fitting(m, letter) for m in models], repeats=4)
+    print(
+        f"Depth {depth}: {peer / plain:.0f} times as fast as scikit-learn's {peer:.2f} "
+        f"s, and {peer / tempered:.0f} times with a fitted temperature"
+    )

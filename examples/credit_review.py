@@ -73,7 +73,6 @@ for name, decider in {"at a half": scorecard, f"at {threshold}": policy}.items()
     print(f"refusing {name} costs {costs.mean():.2f} an applicant")
 
 # %% The file
-del scorecard.sample_weight_
 skops.io.dump(scorecard, "scorecard.skops")
 loaded = skops.io.load("scorecard.skops", ["samme._classifiers.SAMMERClassifier"])
 assert (loaded.predict_proba(X_test) == scorecard.predict_proba(X_test)).all()

@@ -131,3 +131,19 @@ def paths(model):
                 if child >= 0:
                     waiting.append((child, path | {nodes.feature[node]}))
     return found
+
+
+def feed(session, frame):
+    """Each column as the manual says to give it."""
+    pd, inputs = pytest.importorskip("pandas"), {}
+    for source, (_, values) in zip(session.get_inputs(), frame.items(), strict=True):
+        values = pd.Series(values.tolist())
+        if source.type == "tensor(string)":
+            values = values.astype(object).fillna("")
+        elif values.dtype.kind == "M":
+            values = values - pd.Timestamp(0, tz=values.dt.tz and "UTC")
+        if values.dtype.kind == "m":
+            values = values.dt.total_seconds()
+        kind = object if source.type == "tensor(string)" else float
+        inputs[source.name] = values.to_numpy(kind)[:, None]
+    return inputs

@@ -8,8 +8,10 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import joblib
 import pytest
 from helpers import base_loss, import_skl2onnx, loss
+from numpy.testing import assert_allclose
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,6 +57,15 @@ def test_a_credit_model_passes_its_review():
     ).all()
     for name in "model", "scorecard", "recalibrated", "refitted":
         assert loss(example[name], X, y) < 0.8 * base_loss(y)
+
+
+def test_checkpoints_are_the_stages_of_the_model():
+    pytest.importorskip("sklearn.callback")
+    example = runpy.run_path(ROOT / "examples/checkpoints.py")
+    stages = list(example["model"].staged_predict_proba(example["X"]))
+    for n in 25, 50, 75, 100:
+        saved = joblib.load(f"round_{n}.joblib")
+        assert_allclose(saved.predict_proba(example["X"]), stages[n - 1])
 
 
 def test_optuna_prunes_some_trials():

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.utils.validation import validate_data
 from samme._config.config import Config
 from samme._data.arrays import is_table
 from samme._data.containers import as_table, column_names
+from samme._data.records import are_records, as_structured
 from samme._data.schema import Schema
 from samme._data.target import accuracy, as_labels
 from samme._fit.setup import Arguments, draw_seed, set_up
@@ -118,6 +120,13 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Table, schema: Schema) -> Table:
         """X as a table for the schema to read, if it has the columns seen in fit."""
+        if schema.columns is not None and are_records(X):
+            if (known := getattr(self, "feature_names_in_", schema.names)) is None:
+                raise ValueError(
+                    "X is a list of dicts, but the columns had no names in fit. Pass a "
+                    "list of lists."
+                )
+            return as_structured(X, known, schema.kinds_of_time)
         X = X if schema.columns is None else as_table(X)
         names = column_names(X)
         if _are_strings(names) and hasattr(self, "feature_names_in_"):
@@ -193,8 +202,17 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         copy.__dict__.update(vars(self))
         return copy
 
+    def __deepcopy__(self, memo: dict) -> Self:
+        """Unlike a file, it keeps every attribute."""
+        copy, others = object.__new__(type(self)), vars(self).copy()
+        memo[id(self)] = copy
+        if others.pop("_model", None):  # only its saved form can be copied
+            copy._model = load_state(deepcopy(self.__getstate__(), memo))["_model"]
+        copy.__dict__.update(deepcopy(others, memo))
+        return copy
+
     def __getstate__(self) -> dict[str, Any]:
-        return save_state(vars(self))
+        return save_state(vars(self), list(self.get_params(deep=False)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(load_state(state))

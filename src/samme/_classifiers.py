@@ -26,6 +26,7 @@ from samme._fit.controls.callbacks import (
 from samme._fit.run import run
 from samme._fit.setup import Arguments
 from samme._fit.warm_start import WarmStart
+from samme._model.saving import for_replay
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
@@ -148,6 +149,8 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
             self.train_score_, self.validation_score_ = outcome.scores
             self._sample_weight: NDArray | None = self._warm_start.pop("sample_weight")
             self._adopt(self._warm_start.pop("model"))
+            if not config.warm_start:
+                self._warm_start = for_replay(self._warm_start)
             if callbacks:
                 callbacks.finish()
         return self
@@ -157,9 +160,10 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
             return None
         if not getattr(self, "_warm_start", None):
             raise ValueError(
-                "warm_start cannot go on from a fit on a cluster, or from one with the "
-                "default tree or early stopping that was saved by samme 0.2 or "
-                "earlier. Fit once with warm_start=False to start again."
+                "warm_start cannot go on from a callback's checkpoint, a fit on a "
+                "cluster, or one with the default tree or early stopping that was "
+                "saved by samme 0.2 or earlier. Fit once with warm_start=False to "
+                "start again."
             )
         earlier = WarmStart(self._model, self._sample_weight, **self._warm_start)
         earlier.check_config(config)
@@ -187,14 +191,16 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
     def sample_weight_(self) -> NDArray:
         """The final boosting weight of each row given to ``fit``; they sum to 1.
 
-        The largest mark the hard rows and the mislabelled ones. To leave them out of a
-        saved model, ``del model.sample_weight_``.
+        The largest mark the hard rows and the mislabelled ones. They give the labels
+        away, so a saved model holds them only if ``warm_start`` is on.
         """
         self._fitted()
         if self._sample_weight is None:
             raise AttributeError(
-                "This model has no sample_weight_: it was deleted, or the fit ran on a "
-                "cluster."
+                "This model has no sample_weight_. The weights give the rows' labels "
+                "away, so a saved model holds them only if warm_start is on; save them "
+                "beside it if you need them. They are also gone after del, in a "
+                "callback, and after a fit on a cluster."
             )
         return self._sample_weight / self._sample_weight.sum()
 

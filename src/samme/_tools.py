@@ -1,13 +1,23 @@
 """What inspection and export share. The estimators use none of it."""
 
+from functools import reduce
 from importlib import import_module
 from types import ModuleType
+
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from samme._algorithm.table import ClassTable
 from samme._base import AdditiveClassifier
 from samme._model.model import Model
 from samme._trees.sklearn_bridge import from_sklearn, is_convertible
 from samme._trees.tree import Tree
+from samme._types import Estimator, Table
+
+THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
@@ -26,14 +36,50 @@ def as_plot_text(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def inside(model: Estimator) -> Estimator:
+    """The model whose scores a frozen one or a threshold passes on, or else itself."""
+    if isinstance(model, FrozenEstimator):
+        return model.estimator
+    if isinstance(model, TunedThresholdClassifierCV):
+        check_is_fitted(model)
+    if isinstance(model, THRESHOLDS):
+        return getattr(model, "estimator_", model.estimator)
+    return model
+
+
+def unwrapped(model: Estimator) -> Estimator:
+    return model if (inner := inside(model)) is model else unwrapped(inner)
+
+
+def steps_and_last(model: Estimator) -> tuple[list[Pipeline], Estimator]:
+    """What transforms X in turn, and the classifier whose scores come out."""
+    if not isinstance(model := unwrapped(model), Pipeline):
+        return [], model
+    later, last = steps_and_last(model[-1])
+    return [model[:-1]] * (len(model) > 1) + later, last
+
+
+def transformed(steps: list[Pipeline], X: Table) -> Table:
+    return reduce(lambda rows, step: step.transform(rows), steps, X)
+
+
 def model_of(booster: object) -> Model:
-    if not isinstance(booster, AdditiveClassifier):
-        raise TypeError(
-            f"Expected one of samme's classifiers, not {type(booster).__name__}. Of a "
-            "Pipeline, pass the last step; convert scikit-learn's AdaBoost with "
-            "samme.compat.from_sklearn."
+    if isinstance(booster, AdditiveClassifier):
+        return booster._fitted()
+    if isinstance(booster, Pipeline):
+        remedy = "Pass its last step, or export it whole with register_converters."
+    elif isinstance(booster, CalibratedClassifierCV):
+        remedy = (
+            "Pass the booster that it calibrates, which is "
+            "model.calibrated_classifiers_[0].estimator."
         )
-    return booster._fitted()
+    elif hasattr(booster, "best_estimator_"):
+        remedy = "Pass its best_estimator_."
+    else:
+        remedy = "Convert scikit-learn's AdaBoost with samme.compat.from_sklearn."
+    raise TypeError(
+        f"Expected one of samme's classifiers, not {type(booster).__name__}. {remedy}"
+    )
 
 
 def require_trees(model: Model, purpose: str) -> None:

@@ -152,6 +152,15 @@ def test_what_cannot_be_converted_says_why(version):
         load(folder / "untested_step.joblib")
 
 
+@pytest.mark.parametrize("name", ["real.pickle", "real.joblib"])
+def test_an_open_file_is_read(name):
+    path = STORED / "sklearn/1.5.2" / name
+    with path.open("rb") as file:
+        assert_array_equal(load(file).estimator_errors_, load(path).estimator_errors_)
+    with path.open(encoding="utf-8") as file, pytest.raises(TypeError, match='"rb"'):
+        load(file)
+
+
 def test_other_files_are_refused(tmp_path):
     path = tmp_path / "model"
     with pytest.raises(FileNotFoundError):

@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from helpers import assert_monotone, import_skl2onnx, messy, tree, untied, with_holes
+from helpers import (
+    assert_monotone,
+    feed,
+    import_skl2onnx,
+    messy,
+    tree,
+    untied,
+    with_holes,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.naive_bayes import GaussianNB
@@ -87,22 +95,6 @@ def test_skl2onnx_with_float64_input(Booster):
 def test_only_trees_are_exported(Booster):
     with pytest.raises(ValueError, match="plain decision trees, but this model boosts"):
         to_onnx(Booster(GaussianNB(), n_estimators=2).fit(X, y))
-
-
-def feed(session, frame):
-    """Each column as the manual says to give it."""
-    pd, inputs = pytest.importorskip("pandas"), {}
-    for source, (_, values) in zip(session.get_inputs(), frame.items(), strict=True):
-        values = pd.Series(values.tolist())
-        if source.type == "tensor(string)":
-            values = values.astype(object).fillna("")
-        elif values.dtype.kind == "M":
-            values = values - pd.Timestamp(0, tz=values.dt.tz and "UTC")
-        if values.dtype.kind == "m":
-            values = values.dt.total_seconds()
-        kind = object if source.type == "tensor(string)" else float
-        inputs[source.name] = values.to_numpy(kind)[:, None]
-    return inputs
 
 
 @pytest.mark.parametrize("base", [None, tree(6)])

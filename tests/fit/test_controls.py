@@ -222,6 +222,7 @@ def test_verbose_shows_round_error_and_time_left(model, capsys):
     assert "5/5" in shown
     assert "<00:00" in shown
     assert f"training error={1 - model.score(X, y):.4f}" in shown
+    assert f"training log loss={log_loss(y, model.predict_proba(X)):.4f}" in shown
 
 
 def test_verbose_with_nowhere_to_write(Booster, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from helpers import PEER_SPLITS_NAN_WELL, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -64,6 +65,20 @@ def test_the_curve_shows_the_staged_errors(Booster, ax):
         assert_array_equal(line.get_xdata(), range(1, 8))
         assert_allclose(line.get_ydata(), [np.mean(p != y[rows]) for p in stages])
     assert display.ax_ is ax
+
+
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc"])
+def test_the_curve_shows_any_score(Booster, ax, scoring):
+    rare, weights = X[:, 0] + y > 5, np.arange(300) % 3
+    for model in Booster(n_estimators=7), AdaBoostClassifier(n_estimators=7):
+        display = BoostingCurveDisplay.from_estimator(
+            model.fit(X, rare), X, rare, scoring=scoring, sample_weight=weights, ax=ax
+        )
+        metric = log_loss if "loss" in scoring else roc_auc_score
+        stages = model.staged_predict_proba(X)
+        expected = [metric(rare, p[:, 1], sample_weight=weights) for p in stages]
+        assert_allclose(display.lines_[0].get_ydata(), expected)
+    assert ax.get_ylabel() == ("Log loss" if "loss" in scoring else "Roc auc")
 
 
 def test_a_name_in_the_legend_stays_text(ax):

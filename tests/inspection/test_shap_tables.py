@@ -34,51 +34,24 @@ def test_a_frame_and_its_matrix_give_the_same_values(Booster, columns):
     assert_allclose(pairs.sum(axis=2), explanation.values[:2], atol=1e-8)
 
 
-def test_the_matrix_in_a_frame_is_told_from_words():
+@pytest.mark.parametrize("base", [None, tree(3)])
+@pytest.mark.parametrize("dtype", [np.float32, float])
+def test_an_array_holds_the_users_values_even_if_they_could_be_codes(base, dtype):
+    X = np.random.default_rng(0).integers(1, 6, (300, 2)).astype(dtype)
+    model = SAMMEClassifier(base, n_estimators=5, categorical_features=[0])
+    explainer = shap_explainer(model.fit(X, (X[:, 0] + (X[:, 1] > 3)) % 2))
+    rows = np.array([[0, 2], [1, 2], [4, 5]], dtype)
+    scores, matrix = model.decision_function(rows), encode(model, rows)
+    for given in rows, matrix, matrix[:].copy():
+        assert_allclose(totals(explainer(given)), scores, atol=1e-8)
+
+
+def test_a_matrix_that_has_lost_its_mark_is_no_table_of_words():
     frame, y = messy()
     model = SAMMEClassifier(n_estimators=3).fit(frame, y)
-    explainer, matrix = shap_explainer(model), encode(model, frame[:5])
-    wrapped = pd.DataFrame(matrix, columns=frame.columns)
-    assert_array_equal(explainer(wrapped).values, explainer(matrix).values)
+    wrapped = pd.DataFrame(np.asarray(encode(model, frame[:5])), columns=frame.columns)
     with pytest.raises(ValueError, match="Column 'label' held categories"):
-        explainer(wrapped + 7)
-
-
-def test_an_array_of_codes_is_told_from_its_matrix():
-    X = np.random.default_rng(0).integers(1, 5, (300, 2)).astype(np.float32)
-    model = SAMMEClassifier(n_estimators=3, categorical_features=[0])
-    explainer = shap_explainer(model.fit(X, (X[:, 0] + (X[:, 1] > 3)) % 2))
-    for given in X, encode(model, X):
-        assert_allclose(totals(explainer(given)), model.decision_function(X), atol=1e-8)
-
-
-@pytest.mark.parametrize("base", [None, tree(3)])
-@pytest.mark.parametrize("values", [[10, 20, 30, 40], [1, 2, 3, 4]])
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-def test_categories_that_are_numbers_are_told_by_their_values(base, values):
-    codes = np.arange(300) % 4
-    frame = pd.DataFrame({"zip": np.take(values, codes), "x": np.arange(300) / 7})
-    model = SAMMEClassifier(base, n_estimators=3, categorical_features=["zip"])
-    explainer = shap_explainer(model.fit(frame, codes % 2))
-    matrix, scores = encode(model, frame), model.decision_function(frame)
-    for table in frame, np.asarray(matrix):
-        for dtype in np.float32, float:
-            array = np.asarray(table, dtype)
-            for given in array, pd.DataFrame(array, columns=frame.columns):
-                assert_allclose(totals(explainer(given)), scores, atol=1e-8)
-    assert_allclose(totals(explainer(matrix[1:2])), scores[1:2], atol=1e-8)
-    if base and 1 in values:  # which is a category, and the code of another
-        with pytest.raises(ValueError, match="your own values or those of encode"):
-            explainer(np.asarray(matrix[1:2]))
-
-
-def test_long_numbers_are_told_from_their_ranks():
-    frame = pd.DataFrame({"stamp": 1.7e9 + np.arange(300)})
-    model = SAMMEClassifier(n_estimators=3).fit(frame, np.arange(300) > 99)
-    for given in frame, np.asarray(encode(model, frame), float):
-        explanation = shap_explainer(model)(given)
-        assert_allclose(totals(explanation), model.decision_function(frame), atol=1e-8)
-        assert explanation.data.dtype.kind == "f"
+        shap_explainer(model)(wrapped)
 
 
 def test_a_series_is_a_row_with_names():
@@ -101,6 +74,9 @@ def test_words_and_dates_with_gaps_can_be_plotted():
     assert explanation.data[0, :2].tolist() == ["(missing)"] * 2
     for name in frame:
         shap.plots.scatter(explanation[:, name], color=explanation, show=False)
+        shap.dependence_plot(
+            name, explanation.values, explanation.data, list(frame), show=False
+        )
     numeric = shap_explainer(model)(encode(model, frame[:30]))
     shap.plots.violin(numeric, show=False)
     assert len(numeric.cohorts(2).cohorts) == 2

@@ -137,16 +137,16 @@ def test_a_model_holds_no_scores_of_rows_unless_it_is_to_be_resumed(Booster):
         assert len(pickle.dumps(Booster(base, n_estimators=1).fit(X, y))) < 2e6
 
 
-def test_the_weights_of_rows_can_be_left_out(Booster):
-    X, y, _ = untied(3, 5000)
-    model = Booster(tree(2), n_estimators=3, random_state=0).fit(X, y)
+def test_the_weights_of_rows_can_be_left_out_of_a_warm_start(Booster):
+    model = Booster(n_estimators=3, warm_start=True).fit(*untied(3, 200)[:2])
     del model.sample_weight_
-    saved = pickle.dumps(model)
-    assert len(saved) < 2 * len(y)
-    loaded = pickle.loads(saved)
-    assert not hasattr(loaded, "sample_weight_")
-    loaded.set_params(warm_start=True, n_estimators=5).fit(X, y)
-    assert_same_model(loaded, model.set_params(n_estimators=5).fit(X, y), X)
+    assert not hasattr(pickle.loads(pickle.dumps(model)), "sample_weight_")
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_old_file_keeps_its_weights(version):
+    model = joblib.load(STORED / f"format_{version}/samme.joblib")
+    assert model.sample_weight_.shape == (150,)
 
 
 def stored_format_2(name):

@@ -42,8 +42,13 @@ def read_numbers(X: Table, names: Sequence[ColumnName] | None = None) -> Matrix:
         )
         if sparse.issparse(X):
             X = without_duplicates(sparse.csr_array(X)).astype(np.float32, copy=False)
-        values = X.data if sparse.issparse(X) else np.require(X, requirements="A")
-        extremes = [f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax)]
+    return within_float32(X if sparse.issparse(X) else np.require(X, None, "A"), names)
+
+
+def within_float32(X: Table, names: Sequence[ColumnName] | None) -> Matrix:
+    values = X.data if sparse.issparse(X) else X
+    extremes = [f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax)]
+    with np.errstate(over="ignore"):
         if np.isinf(np.array(extremes, np.float32)).any():
             place = np.isinf(values.astype(np.float32)).argmax()
             column = X.indices[place] if sparse.issparse(X) else place % X.shape[1]
@@ -52,7 +57,7 @@ def read_numbers(X: Table, names: Sequence[ColumnName] | None = None) -> Matrix:
                 f"{values.flat[place]}: infinity, or a value too large for float32, in "
                 "which trees work. Rescale it, or mark it as missing with NaN."
             )
-    return X if sparse.issparse(X) else values
+    return X
 
 
 def without_duplicates(X: Table) -> Table:

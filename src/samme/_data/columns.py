@@ -53,6 +53,10 @@ class Numbers:
     knots: NDArray | None = None
     ranks: NDArray | None = None
 
+    @property
+    def value_kind(self) -> str:
+        return self.kind
+
     def unranked(self, cells: Cells) -> NDArray:
         if cells.kind == self.kind:
             return cells.values
@@ -70,10 +74,10 @@ class Numbers:
                 "it as float64 or int64."
             )
         values = values.astype(float)
-        beyond = values - values.clip(self.knots[0], self.knots[-1])
+        beyond = values - np.minimum(np.maximum(values, self.knots[0]), self.knots[-1])
         return np.interp(values, self.knots, self.ranks) + self.mean_slope * beyond
 
-    @property
+    @cached_property
     def mean_slope(self) -> float:
         """Which the ranks follow beyond the training values."""
         knots, ranks = np.asarray(self.knots), np.asarray(self.ranks)
@@ -134,15 +138,18 @@ class Categories:
             return [nan if v is None or self.is_empty else UNSEEN for v in distinct]
         return [nan if v is None else self._code(name, v) for v in distinct]
 
-    def features(self, codes: NDArray) -> list[NDArray]:
+    def features(self, codes: NDArray) -> NDArray:
         """What the trees see: the numbers from the labels, and then the code."""
-        is_known, features = codes >= 0, []
-        for numbers in () if self.encodings is None else self.encodings:
-            features.append(np.where(np.isnan(codes), nan, 0))
-            features[-1][is_known] = numbers[codes[is_known].astype(np.intp)]
+        return self._features[:, np.fmax(codes, -2).astype(np.intp)]  # NaN becomes -2
+
+    @cached_property
+    def _features(self) -> NDArray[np.float32]:
+        """By code, and then for a missing value and for an unseen category."""
+        numbers = () if self.encodings is None else self.encodings
         # Where training had such rows, an unseen category is the rarest, and no gap.
         unseen = len(self.values) if self.omitted else nan
-        return features + [np.where(codes < 0, unseen, codes)] * self.shows_code
+        codes = [np.r_[: len(self.values), nan, unseen]] * self.shows_code
+        return np.array([np.r_[own, nan, 0] for own in numbers] + codes, np.float32)
 
     @cached_property
     def by_value(self) -> dict[Plain, int]:
@@ -178,6 +185,11 @@ class Categories:
         return bool(
             re.fullmatch(rf"({'|'.join(TIMES)}) -?\d+\.\d{{6}}", str(self.values[0]))
         )
+
+    @property
+    def value_kind(self) -> str:
+        is_time = self.values and self.are_times
+        return self.values[0].rpartition(" ")[0] if is_time else CATEGORY
 
     def _code(self, name: ColumnName, value: Plain) -> int:
         first = self.values[0]

@@ -1,6 +1,7 @@
 """Tell a frame from an array or a sparse matrix, and take out its columns."""
 
-from collections.abc import Iterator, Sequence
+import datetime as dt
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from samme._data.arrays import check_size
+from samme._data.records import are_records, as_structured
 from samme._data.values import (
     DATETIME,
     DURATION,
@@ -99,6 +101,13 @@ class Container:
             return _from_series(self.frame[:, position])
         return next(islice(self.columns(), position, None))
 
+    def zone(self, position: int) -> dt.tzinfo:
+        """That of the first value in a column of dates with zones."""
+        if self.frame is not None:
+            return self.frame[:, position].drop_nulls().item(0).tzinfo
+        values = self.X[self.names[position]] if self.names else self.X[:, position]
+        return next(value.tzinfo for value in values if plain(value) is not None)
+
     def quick_columns(self) -> Iterator[Cells]:
         """Like `columns`, but a frame of one row is read as objects, all at once."""
         if self.frame is not None and len(self.frame) == 1:
@@ -135,6 +144,8 @@ def as_table(X: Table) -> Table:
     check_size(getattr(X, "shape", ()))
     if sparse.issparse(X) or column_names(X) is not None:
         return X
+    if are_records(X):
+        return as_structured(X, list(X[0]))
     if isinstance(X, np.ma.MaskedArray):
         gap: Any = np.nan if X.dtype.kind in "biuf" else None
         X = np.where(np.ma.getmaskarray(X), gap, X.data)
@@ -142,6 +153,12 @@ def as_table(X: Table) -> Table:
     array = np.asarray(X, object if isinstance(X, list | tuple) else None)
     if array.ndim == 1 and any(isinstance(row, ROW) for row in array[:1]):
         raise ValueError("The rows of X differ in length. Fill their gaps with None.")
+    if (array.ndim == 1 and array.size) or isinstance(X, Mapping):
+        raise ValueError(
+            f"Expected a 2D array, got a 1D {type(X).__name__}. Reshape your data: "
+            "pass one row as [row], or a pandas Series as [row.to_dict()], and columns "
+            "as a frame."
+        )
     if array.dtype == object:  # text is for the schema to read
         array = as_floats(array, unless=(str, bytes))
     if array.ndim != 2 or not array.size or array.dtype.kind == "c":

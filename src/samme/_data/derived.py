@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._data.zones import Zone
 from samme._types import ColumnName, Floats
 
 DAY = 86_400.0  # seconds
@@ -17,12 +18,14 @@ CYCLES = {
 }
 PAIRS = {"-": "Sub", "/": "Div", "+": "Add", "*": "Mul"}
 # Formulas are written in ONNX's operators, so that the export runs the same ones.
-IN_NUMPY: dict[str, np.ufunc] = {
+# Steps is the export's own, for the level that x has reached.
+IN_NUMPY: dict[str, Callable] = {
     "Add": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
     "Div": np.divide,
     "Mod": np.fmod,
+    "Steps": lambda x, knots, levels: levels[knots.searchsorted(x, "right")],
 }
 
 Value = TypeVar("Value")
@@ -31,6 +34,7 @@ Value = TypeVar("Value")
 class Derived(NamedTuple):
     operation: str  # a key of CYCLES or of PAIRS
     sources: tuple[int, ...]  # the positions of the user's columns
+    zone: Zone = Zone()  # whose clocks a cycle follows
 
     def name(self, names: Sequence[ColumnName] | None) -> str:
         words = [str(names[j]) if names else f"x{j}" for j in self.sources]
@@ -38,13 +42,22 @@ class Derived(NamedTuple):
             return f"{self.operation} of {words[0]}"
         return f" {self.operation} ".join(words)
 
+    @property
+    def unit(self) -> float:
+        """In which people count it: hours for the hour, and days for longer cycles."""
+        return DAY / 24 ** (self.operation == "hour") if self.operation in CYCLES else 1
+
     def formula(self, apply: Callable[..., Value], sources: Sequence[Value]) -> Value:
         """`apply` takes an operator and its inputs. Times are in seconds."""
         if self.operation in PAIRS:
             return apply(PAIRS[self.operation], *sources)
         period, start = map(np.array, CYCLES[self.operation])
+        local = sources[0]
+        if self.zone != Zone():
+            offset = apply("Steps", local, *map(np.array, self.zone))
+            local = apply("Add", local, offset)
         # Twice, since the remainder of a time before 1970 is negative.
-        rest = apply("Add", apply("Mod", sources[0], period), np.array(period + start))
+        rest = apply("Add", apply("Mod", local, period), np.array(period + start))
         rest = apply("Mod", rest, period)
         if self.operation == "weekday":
             rest = apply("Sub", rest, apply("Mod", rest, np.array(DAY)))
@@ -61,7 +74,9 @@ class Derived(NamedTuple):
     def is_sound(self, n_columns: int) -> bool:
         n_sources = (self.operation in CYCLES) + 2 * (self.operation in PAIRS)
         in_range = all(type(j) is int and 0 <= j < n_columns for j in self.sources)
-        return 0 < n_sources == len(self.sources) and in_range
+        changes, offsets = self.zone
+        has_zone = len(offsets) == len(changes) + 1 and (np.diff(changes) > 0).all()
+        return bool(0 < n_sources == len(self.sources) and in_range and has_zone)
 
 
 def with_derived(

@@ -94,7 +94,7 @@ class Encoder(NamedTuple):
             # gives up most of its rows for that.
             is_new = (np.arange(N_FOLDS) == j % N_FOLDS) & (totals[0] < whole[0] / 2)
             unseen = self.schema.categories[j].features(np.array([UNSEEN]))
-            X[np.ix_(known[is_new.ravel()[cells]], positions)] = np.hstack(unseen)
+            X[np.ix_(known[is_new.ravel()[cells]], positions)] = unseen.T
         return rows._replace(X=X)
 
 

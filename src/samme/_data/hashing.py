@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from samme._threads import Threads
-from samme._types import Indices, Keys, Labels, Matrix, Table
+from samme._types import Keys, Matrix, Table
 
 
 def scramble(values: NDArray) -> NDArray[np.uint64]:
@@ -35,16 +35,6 @@ def hash_rows(X: Matrix, threads: Threads | None = None) -> NDArray[np.uint64]:
 
 def has_repeats(keys: Keys) -> bool:
     return not np.diff(np.sort(keys)).all()  # np.unique is far slower
-
-
-def clashing(keys: Keys, labels: Labels) -> Indices:
-    """The rows that share their key with one of another label."""
-    if not has_repeats(keys):
-        return np.empty(0, np.intp)
-    order = keys.argsort()
-    keys, labels = keys[order], labels[order]
-    clashes = keys[1:][(keys[1:] == keys[:-1]) & (labels[1:] != labels[:-1])]
-    return np.sort(order[np.isin(keys, clashes)])
 
 
 def _factors(columns: NDArray) -> NDArray[np.uint64]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._data.arrays import read_numbers, without_duplicates
+from samme._data.arrays import read_numbers, within_float32, without_duplicates
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells, Container, as_floats, column_names
 from samme._data.derived import Derived, with_derived
@@ -19,8 +19,9 @@ from samme._data.inference import (
     warn_if_sparse_values_merge,
 )
 from samme._data.values import CATEGORY, NUMBER, TIMES
+from samme._data.zones import Zone
+from samme._layout import as_dense
 from samme._threads import cached_property
-from samme._trees.data.layout import as_dense
 from samme._types import ColumnName, Floats, Matrix, Table
 
 PLAIN_NUMBERS = Numbers()
@@ -113,6 +114,12 @@ class Schema:
         ranked = (getattr(c, "knots", None) for c in (self.columns or {}).values())
         return bool(self.categories) or any(knots is not None for knots in ranked)
 
+    @cached_property
+    def kinds_of_time(self) -> dict[int, str]:
+        """Of the columns that hold times, as numbers or as categories."""
+        kinds = {j: column.value_kind for j, column in (self.columns or {}).items()}
+        return {j: kind for j, kind in kinds.items() if kind in TIMES}
+
     def check_names(self, X: Table) -> None:
         """scikit-learn checks only names that are strings."""
         names = _plain_names(column_names(X))
@@ -193,13 +200,12 @@ class Schema:
         }
         return replace(self, columns=(self.columns or {}) | new) if new else self
 
-    def credited(self, amounts: NDArray, axis: int = 0) -> NDArray:
+    def credited(self, amounts: NDArray) -> NDArray:
         """By the user's columns, each with an equal share of those made from it."""
-        amounts = np.moveaxis(amounts, axis, 0)
         own = amounts[: len(amounts) - len(self.sources)].copy()
         for sources, amount in zip(self.sources, amounts[len(own) :], strict=True):
             own[list(sources)] += amount / len(sources)
-        return np.moveaxis(own, 0, axis)
+        return own
 
     def column(self, position: int) -> Numbers | Categories:
         return (self.columns or {}).get(position, PLAIN_NUMBERS)
@@ -228,7 +234,9 @@ class Schema:
         with np.errstate(over="ignore", invalid="ignore"):  # refused next, as infinity
             for position, values in enumerate(columns):
                 numbers[:, position] = values
-        return read_numbers(numbers, self.names)
+        if not numbers.size:
+            read_numbers(numbers)  # which refuses it in scikit-learn's words
+        return within_float32(numbers, self.names)
 
     def saved(self) -> dict[str, Any]:
         """As plain data."""
@@ -237,7 +245,8 @@ class Schema:
         columns = [{"position": j, **asdict(c)} for j, c in self.columns.items()]
         saved = {"names": self.names, "columns": columns}
         derived = [[column.operation, *column.sources] for column in self.derived]
-        return saved | {"derived": derived} if derived else saved
+        zones = [list(map(np.array, column.zone)) for column in self.derived]
+        return saved | {"derived": derived, "zones": zones} if derived else saved
 
     @classmethod
     def load(cls, saved: dict[str, Any], n_columns: int | None) -> "Schema":
@@ -251,7 +260,12 @@ class Schema:
             if not (position >= 0 and _is_sound(column)):
                 raise ValueError(f"column {position} of its schema is unsound")
             columns[position] = column
-        derived = tuple(Derived(d[0], tuple(d[1:])) for d in saved.get("derived", ()))
+        listed = saved.get("derived", ())
+        zones = [Zone(*(tuple(a.tolist()) for a in z)) for z in saved.get("zones", ())]
+        derived = tuple(
+            Derived(own[0], tuple(own[1:]), zone)
+            for own, zone in zip(listed, zones or [Zone()] * len(listed), strict=True)
+        )
         schema = cls(names, columns, derived)
         n_own = None if n_columns is None else n_columns - len(schema.sources)
         if n_own is not None and (

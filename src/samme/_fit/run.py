@@ -45,10 +45,12 @@ def run(
         earlier.resume(problem, learner, training, mark)
 
     model, reason, scores = training.run(callbacks)
-    states = training.checkpoint.states
-    if not config.warm_start:  # a replay can rebuild the rest
-        states = {n: states[n] for n in ("learner", "early_stopping") if n in states}
-        states["learner"][0] = None
     weights = problem.by_given_row(learner.weights)
-    resumable = problem.seed, recipe(config), mark, choice.number, states
+    resumable = (
+        problem.seed,
+        recipe(config),
+        mark,
+        choice.number,
+        training.checkpoint.states,
+    )
     return Outcome(WarmStart(model, weights, *resumable), reason, scores)

@@ -83,11 +83,17 @@ class Training:
     def model_at(self, stage: int) -> Model:
         return self._model(slice(max(stage - 1, 0), stage))
 
+    def model_so_far(self) -> Model:
+        """With every stage. Later rounds leave it as it is."""
+        n_members = len(self.ensemble.members)
+        model = self._model(slice(0, n_members)).first(n_members)
+        return model.with_classes_ruled_out()
+
     def run(self, callbacks: Callbacks | None) -> tuple[Model, str, list[NDArray]]:
         """The model, why boosting ended, and the training and validation scores."""
         ensemble, stopping, learner = self.ensemble, self.stopping, self.learner
         if callbacks:
-            learner = callbacks.watch(learner, self.model_at, self.data.train.table)
+            learner = callbacks.watch(learner, self.model_so_far, self.data.train.table)
         n_rounds, is_stepwise = self.config.n_estimators, bool(stopping or callbacks)
         with progress_bar(self.choice, self.followed, self.model_at) as bar:
             controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
@@ -101,8 +107,7 @@ class Training:
         else:
             self.checkpoint.take()
         self.divergence.warn(self.config.learning_rate)
-        model = self._model(slice(0, len(ensemble.members)))
-        return model.with_classes_ruled_out(), reason, scores
+        return self.model_so_far(), reason, scores
 
     def _model(self, stages: slice) -> Model:
         shared, weights = (self.ensemble, self.data.schema), self.log_class_weights

@@ -4,6 +4,7 @@ import numpy as np
 
 from samme._algorithm.loop import Member, Round
 from samme._learners.base import MAX_SEED, RETRIES_IF_RANDOM, LocalLearner, Task
+from samme._learners.conflicts import conflicts_among
 from samme._learners.run import Run
 from samme._model.native import NativeEnsemble
 from samme._threads import Threads
@@ -13,9 +14,6 @@ from samme._trees.growing.settings import n_drawn_features, read_settings
 from samme._types import Floats
 
 MOST_AT_ONCE = 128  # rounds
-# Equal rows of different classes would come to hold all the weight. They may take over
-# this much of the other rows'.
-MOST_TAKEN = 0.1
 
 
 class NativeLearner(LocalLearner):
@@ -38,10 +36,7 @@ class NativeLearner(LocalLearner):
         )
         conflicts = None
         if task.bounds_conflicts:
-            rows = binned.conflicting_rows(threads)
-            share = self._sorted[rows].sum() / self._sorted.sum()
-            if 0 < share < 0.5:  # or else they are what there is to learn
-                conflicts = rows, share + (1 - share) * MOST_TAKEN
+            conflicts = conflicts_among(binned, self._sorted, threads)
         sizes = self.n_rows, self.n_seen, task.sample_size or 0, self.retries
         self.run = Run(binned, self._sorted, self.rule, settings, conflicts, *sizes)
 

@@ -43,6 +43,16 @@ class Model:
             shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
         return replace(self, log_class_weights=shift)
 
+    def first(self, n_members: int) -> Self:
+        """As it was after so many rounds."""
+        own = self.calibration
+        return replace(
+            self,
+            ensemble=self.ensemble.first(n_members),
+            temperatures=self.temperatures[:n_members],
+            calibration=own and Calibration(*(array[:n_members] for array in own)),
+        )
+
     def scale(self, stage: int = -1) -> float:
         return self.calibration.scales[stage] if self.calibration else 1.0
 

@@ -32,12 +32,27 @@ CHECKED: dict[Any, list[str]] = {  # what the checksum of each format covers
     3: ["_model", "_warm_start", "_sample_weight"],
     4: ["_model", "_warm_start", "_sample_weight"],
 }
+# With the parameters, these are all that a file holds.
+FIELDS = [
+    *("n_features_in_", "feature_names_in_", "_model", "_metadata_request"),
+    *("stop_reason_", "train_score_", "validation_score_"),
+    *("_warm_start", "_sample_weight"),
+    *("cv_results_", "skipped_candidates_", "_out_of_fold"),  # of the CV estimators
+    *("_n_rounds", "_members_take_arrays", "_decision_offset"),  # of compat
+]
+# Callbacks may hold any rows. But a search sends them along with each unfitted copy.
+UNFITTED_FIELDS = ["_skl_callbacks", "_parent_callback_ctx"]
 TREES = {"tree": DecisionTreeClassifier, "extra_tree": ExtraTreeClassifier}
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
-def save_state(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    state: dict[str, Any] = {**attributes, "_format": FORMAT}
+def save_state(attributes: Mapping[str, Any], parameters: list[str]) -> dict[str, Any]:
+    names = parameters + FIELDS + UNFITTED_FIELDS * ("_model" not in attributes)
+    state = {name: attributes[name] for name in names if name in attributes}
+    state["_format"] = FORMAT
+    if "_sample_weight" in state and not state["warm_start"]:
+        state["_sample_weight"] = None  # which gives the rows' labels away
+        state["_warm_start"] = for_replay(state.get("_warm_start"))
     state["estimator"] = _save_estimator(state["estimator"])
     if "feature_names_in_" in state:
         state["feature_names_in_"] = state["feature_names_in_"].tolist()
@@ -45,6 +60,15 @@ def save_state(attributes: Mapping[str, Any]) -> dict[str, Any]:
         state["_model"] = _save_model(state["_model"])
         state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
     return state
+
+
+def for_replay(start: dict[str, Any] | None) -> dict[str, Any]:
+    """Of a warm start, only what replaying the members cannot rebuild."""
+    if not start:
+        return {}
+    states = {"learner": [None, *start["states"]["learner"][1:]]}
+    states |= {k: v for k, v in start["states"].items() if k == "early_stopping"}
+    return start | {"fingerprint": None, "states": states}
 
 
 def load_state(saved: dict[str, Any]) -> dict[str, Any]:

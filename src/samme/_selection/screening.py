@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import softmax
 
+from samme._data.containers import Container
+from samme._data.dataset import Part
 from samme._data.derived import CYCLES, Derived
 from samme._data.schema import Schema
 from samme._data.values import DATETIME, DURATION, NUMBER, TIMES, ZONED
+from samme._data.zones import Zone
 from samme._selection.budgets import Budget
 from samme._selection.loss import HeldOut
 from samme._selection.problem import Problem
@@ -65,7 +68,7 @@ def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     scores = trials.scores(weights, trials.budget.n_rounds)
     importances = (np.zeros(1) + scores.importances)[: rows.X.shape[1]]
     allows = problem.config.constraints.allows
-    offered = [c for c in proposals(schema, rows.X, importances) if allows(c.sources)]
+    offered = [c for c in proposals(schema, rows, importances) if allows(c.sources)]
     sources = sorted({j for column in offered for j in column.sources})
     values = {j: rows.X[:, j].astype(np.float32).astype(float) for j in sources}
     for j, seconds in schema.times(rows.table, sources).items():
@@ -79,16 +82,18 @@ def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     return tuple(offered[i] for i in sorted(taken))
 
 
-def proposals(schema: Schema, X: NDArray, importances: Floats) -> Iterator[Derived]:
+def proposals(schema: Schema, rows: Part, importances: Floats) -> Iterator[Derived]:
     """Those of times come first."""
+    X, table = rows.X, Container(rows.table)
     ranked = np.argsort(-importances.round(9), kind="stable").tolist()
     kinds = {j: schema.column(j).kind for j in ranked}
     times = [j for j in ranked if kinds[j] in TIMES][:MOST_SOURCES]
     dates = [j for j in times if kinds[j] != DURATION]
+    zones = {j: Zone.of(table.zone(j)) for j in dates if kinds[j] == ZONED}
     for j, (cycle, (period, _)) in product(dates, CYCLES.items()):
         # A cycle that does not come round twice is only the date over again.
         if np.ptp(getattr(schema.column(j), "knots", 0)) > 2 * period:
-            yield Derived(cycle, (j,))
+            yield Derived(cycle, (j,), zones.get(j, Zone()))
     for pair in combinations(times, 2):
         if kinds[pair[0]] == kinds[pair[1]]:
             yield Derived("-", pair)

@@ -3,17 +3,18 @@
 A dense table is binned once, to a byte a value, and rows are kept sorted by class. How
 a node's split is found depends on the node:
 
-- Most get a histogram of eight features at once (`histogram.pyx`). Under half as many
+- Most get a histogram of four features at once (`histogram.pyx`). Under half as many
   rows as bins, the empty bins are left out.
 - A large one with no drawn features first gets bounds from its parent's histograms less
   its sibling's (`subtraction.pyx`), which leave few features to search.
+- Many one-hot columns get such bounds from their rarer values (`flags.pyx`).
 - Few rows of many classes are sorted and scanned (`sorted_scan.pyx`).
 - For exact splits of a column with over 255 values, the histogram bounds each bin's
   best cut, and only the rows of promising bins are sorted.
 - Random thresholds take one pass for the ranges of eight features, and one for the cost
   of their cuts (`random_cuts.pyx`).
 - A sparse column's stored values are scanned, unless they weigh too little to win. A
-  dense table that is nearly all zeros is read as a sparse one.
+  table counts as sparse if it is nearly all zeros, whichever way it came.
 
 Each search asks `constraints.pxd` which features and cuts are allowed. `monotone.pyx`
 then clips the leaves, which alone is what makes a tree monotone.

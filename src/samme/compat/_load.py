@@ -11,7 +11,7 @@ from collections import UserList
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from joblib.numpy_pickle import NumpyUnpickler
 from sklearn.base import BaseEstimator
@@ -76,15 +76,14 @@ STAND_INS = {
 class Reader(NumpyUnpickler):
     """Reads joblib's files, of which plain pickles are a special case."""
 
-    def __init__(self, path: Path) -> None:
-        data = path.read_bytes()
+    def __init__(self, name: str, data: bytes) -> None:
         for magic, decompress in DECOMPRESSORS.items():
             if data.startswith(magic):
                 data = decompress(data)
         options = {"ensure_native_byte_order": True}  # required from joblib 1.5 on
         taken = inspect.signature(NumpyUnpickler).parameters
         options = {name: value for name, value in options.items() if name in taken}
-        super().__init__(str(path), io.BytesIO(data), **options)
+        super().__init__(name, io.BytesIO(data), **options)
 
     def find_class(self, module: str, name: str) -> Callable:
         if module.startswith("sklearn.") and name in STAND_INS:
@@ -101,25 +100,30 @@ class Reader(NumpyUnpickler):
             ) from error
 
 
-def load(path: str | PathLike[str]) -> Any:
+def load(path: str | PathLike[str] | IO[bytes]) -> Any:
     """Open a pickle or joblib file that holds scikit-learn's ``AdaBoostClassifier``.
 
     Return what the file holds, such as the model or a Pipeline that ends in it, with an
     :class:`AdaBoostClassifier` of ours that gives the old predictions in its place. The
-    members must be trees, and the file from scikit-learn 1.0 or later.
+    members must be trees, and the file from scikit-learn 1.0 or later. `path` may also
+    be a file that is open for reading bytes.
 
     Opening a pickle runs any code that is in it. Open only files that you trust.
     """
-    path = Path(path)
-    path.stat()  # a missing file is not a damaged one
+    if isinstance(path, str | PathLike):
+        name, data = Path(path).name, Path(path).read_bytes()
+    elif isinstance(path, io.TextIOBase):
+        raise TypeError('This file is open for text. Open it with the mode "rb".')
+    else:
+        name, data = Path(str(getattr(path, "name", "this file"))).name, path.read()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", InconsistentVersionWarning)
-            reader = Reader(path)
+            reader = Reader(name, data)
             loaded = reader.load()
     except Exception as error:
         raise ValueError(
-            f"Cannot read {path.name}: {error!r}. It must be a whole pickle or joblib "
+            f"Cannot read {name}: {error!r}. It must be a whole pickle or joblib "
             "file, not compressed with lz4, whose classes can all be imported."
         ) from error
 
@@ -127,14 +131,14 @@ def load(path: str | PathLike[str]) -> Any:
     boosters = [value for value in objects if isinstance(value, OldAdaBoost)]
     if not boosters:
         raise ValueError(
-            f"{path.name} holds no AdaBoostClassifier of scikit-learn's, which is all "
+            f"{name} holds no AdaBoostClassifier of scikit-learn's, which is all "
             "that this function converts. Open it with joblib.load."
         )
     version = getattr(boosters[0], "_sklearn_version", "0")
     release = release_of(version)
     if release < (1, 0):
         raise ValueError(
-            f"{path.name} is from scikit-learn {version}, and only 1.0 and later can "
+            f"{name} is from scikit-learn {version}, and only 1.0 and later can "
             "be converted. Fit the model again."
         )
     members = [m for booster in boosters for m in getattr(booster, "estimators_", ())]

@@ -1,12 +1,13 @@
 """The ONNX operators that read a column as the model's schema does."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from samme._data.columns import UNSEEN, Categories, Numbers
 from samme._data.derived import Derived
+from samme._data.schema import Schema
 from samme._data.values import EXACT_IN_FLOAT64, as_text
 from samme.export._graph import DOUBLE, FLOAT, INT64, STRING, Graph
 
@@ -25,11 +26,22 @@ def input_type(column: Numbers | Categories) -> int:
     return DOUBLE if has_numbers and all(are_numbers) else STRING
 
 
-def add_column(graph: Graph, source: str, column: Numbers | Categories) -> list[str]:
+def add_columns(graph: Graph, sources: list[str], schema: Schema) -> str:
+    """Return `encode`'s matrix."""
+    read = [_add_column(graph, own, schema.column(j)) for j, own in enumerate(sources)]
+    further = [feature for features in read for feature in features[1:]]
+    X = graph.add("Concat", *(features[0] for features in read), *further, axis=1)
+    return add_derived(graph, X, schema.timed, sources.__getitem__)
+
+
+def _add_column(graph: Graph, source: str, column: Numbers | Categories) -> list[str]:
     """Return the column's features, as the trees take them."""
     if isinstance(column, Numbers):
-        ranks = source if column.knots is None else _add_ranks(graph, source, column)
-        return [graph.add("Cast", ranks, to=FLOAT)]
+        if column.knots is not None and column.ranks is not None:
+            source = graph.add_line(
+                source, column.knots, column.ranks, column.mean_slope
+            )
+        return [graph.add("Cast", source, to=FLOAT)]
     codes = np.append(np.arange(len(column.values)), float(UNSEEN))
     add = _add_numbered if input_type(column) == DOUBLE else _add_words
     features = (own.tolist() for own in column.features(codes))
@@ -78,30 +90,18 @@ def _add_numbered(
     return add("Where", add("Equal", source, source), result, missing)
 
 
-def _add_ranks(graph: Graph, source: str, column: Numbers) -> str:
-    add, knots, ranks = graph.add, np.asarray(column.knots), np.asarray(column.ranks)
-    passed = add("Cast", add("GreaterOrEqual", source, knots), to=INT64)
-    piece = add("ReduceSum", passed, np.ones(1, np.int64), keepdims=1)
-    slopes = np.pad(
-        np.diff(ranks) / np.diff(knots), 1, constant_values=column.mean_slope
-    )
-    start, base = (add("Gather", np.append(v[0], v), piece) for v in (knots, ranks))
-    rise = add("Mul", add("Gather", slopes, piece), add("Sub", source, start))
-    return add("Add", rise, base)
-
-
 def add_derived(
     graph: Graph, X: str, derived: Sequence[Derived], source: Callable[[int], str]
 ) -> str:
     """The float matrix X with these columns after it. Their sources are doubles."""
     add, columns = graph.add, []
 
-    def apply(operator: str, *inputs: str | NDArray) -> str:
-        return (
-            add(operator, *inputs, fmod=1)
-            if operator == "Mod"
-            else add(operator, *inputs)
-        )
+    def apply(operator: str, x: str, *others: Any) -> str:
+        if operator == "Steps":
+            knots, levels = others  # an infinite knot, since there may be no other
+            return graph.add_steps(x, np.append(knots, np.inf), levels)[0]
+        attributes: dict = {"fmod": 1} if operator == "Mod" else {}
+        return add(operator, x, *others, **attributes)
 
     for column in derived:
         exact = column.formula(apply, list(map(source, column.sources)))

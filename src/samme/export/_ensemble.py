@@ -1,7 +1,9 @@
 """The ONNX operators that compute labels and probabilities from a matrix."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +21,17 @@ MAX_BYTES = 2**31 - 1  # of any protocol buffer
 BYTES_PER_NODE, BYTES_PER_VOTE = 42, 32
 
 
-def add_ensemble(
-    graph: Graph,
-    booster: AdditiveClassifier,
-    X: str,
-    classes: NDArray,
-    label: str,
-    raw: bool = False,
-) -> str:
-    """Write one of `classes` to `label`, and return the probabilities or raw scores."""
-    model, n_classes, add = model_of(booster), len(classes), graph.add
+class Outputs(NamedTuple):
+    """Names in a graph."""
+
+    choice: str  # the position of each row's class
+    p: str
+    decision: Callable[[], str] | None  # adds the scores; of two classes, -d beside d
+
+
+def add_ensemble(graph: Graph, booster: AdditiveClassifier, X: str) -> Outputs:
+    model, n_classes, add = model_of(booster), booster.n_classes_, graph.add
     trees = voting_trees(model, "Export to ONNX")
-    _check_size(trees)
     unit = sum(votes.values.max() for _, votes in trees)  # no total is larger
 
     forest = _forest(trees, n_classes, unit)
@@ -45,18 +46,18 @@ def add_ensemble(
     coarse, fine = np.arange(2 * n_classes, dtype=np.int64).reshape(2, -1)
     totals = add("Add", *(add("Gather", parts, at, axis=1) for at in (coarse, fine)))
     scores = add("Add", totals, model.shift() / (model.scale() * unit))
-    add("Gather", classes, add("ArgMax", scores, axis=1, keepdims=0), output=label)
-    if raw:
-        return _add_decision(graph, booster, totals, unit)
     sharpness = model.scale() * unit
     sharpness /= n_other_classes(n_classes) * model.temperatures[-1]
-    return add("Softmax", add("Mul", scores, np.array(sharpness)), axis=1)
+    return Outputs(
+        add("ArgMax", scores, axis=1, keepdims=0),
+        add("Softmax", add("Mul", scores, np.array(sharpness)), axis=1),
+        partial(_add_decision, graph, booster, totals, unit),
+    )
 
 
 def _add_decision(
     graph: Graph, booster: AdditiveClassifier, totals: str, unit: float
 ) -> str:
-    """`decision_function`, which for two classes skl2onnx wants as -d beside d."""
     add, n = graph.add, booster.n_classes_
     offset, moved = booster._scores(np.outer([0, unit], np.arange(n) == 0), -1)
     scale = (moved - offset)[0] - (moved - offset)[-1]
@@ -65,7 +66,8 @@ def _add_decision(
     return add("MatMul", scores, np.array([[1.0, -1], [-1, 1]])) if n == 2 else scores
 
 
-def _check_size(trees: list[tuple[Tree, ClassTable]]) -> None:
+def check_size(boosters: list[AdditiveClassifier]) -> None:
+    trees = [t for b in boosters for t in voting_trees(model_of(b), "Export to ONNX")]
     depth = max(len(tree.levels()) for tree, _ in trees)
     if depth > MAX_DEPTH:
         raise ValueError(

@@ -48,3 +48,19 @@ class Graph:
         output = output or self.unique(f"{operator}_{len(self.nodes)}")
         self.nodes.append(Node(operator, names, output, attributes))
         return output
+
+    def add_steps(self, x: str, knots: NDArray, *levels: NDArray) -> list[str]:
+        """Of each list of levels, the one at the number of knots that x has reached."""
+        passed = self.add("Cast", self.add("GreaterOrEqual", x, knots), to=INT64)
+        piece = self.add("ReduceSum", passed, np.ones(1, np.int64), keepdims=1)
+        return [self.add("Gather", own, piece) for own in levels]
+
+    def add_line(
+        self, x: str, knots: NDArray, values: NDArray, slope_beyond: float
+    ) -> str:
+        """Straight from each knot's value to the next's."""
+        slopes = np.diff(values) / np.diff(knots)
+        slopes = np.pad(slopes, 1, constant_values=slope_beyond)
+        firsts = (np.append(own[0], own) for own in (knots, values))
+        slope, start, base = self.add_steps(x, knots, slopes, *firsts)
+        return self.add("Add", self.add("Mul", slope, self.add("Sub", x, start)), base)

@@ -1,12 +1,16 @@
 """A booster as an ONNX model of its own."""
 
+import json
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from samme._base import AdditiveClassifier
-from samme._tools import import_extra, model_of, require_trees
-from samme.export._columns import add_column, add_derived, input_type
-from samme.export._ensemble import add_ensemble, plain_classes
+from samme._tools import import_extra
+from samme._types import Estimator
+from samme.export._columns import add_columns, input_type
+from samme.export._ensemble import check_size, plain_classes
 from samme.export._graph import FLOAT, ML_DOMAIN, Graph
+from samme.export._wrappers import Exporter, boosters_in
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -15,15 +19,19 @@ IR_VERSION = 8
 OPSETS = {"": 15, ML_DOMAIN: 2}  # low, so that old runtimes can read the model
 
 
-def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
+def to_onnx(model: Estimator, inputs: str = "matrix") -> "ModelProto":
     """Return a fitted booster of trees as an ``onnx.ModelProto``.
 
     Its outputs are ``label``, and ``probabilities`` with a column for each of
-    ``classes_``. If a column has such a name, the output gains an underscore.
+    ``classes_``. If a column has such a name, the output gains an underscore. Its
+    metadata has ``samme_version``, and as JSON the ``classes`` and the kind of each of
+    the ``inputs``.
 
     Parameters
     ----------
     model : fitted booster of trees
+        Or scikit-learn's ``FixedThresholdClassifier``, ``TunedThresholdClassifierCV``
+        or ``CalibratedClassifierCV`` around one, frozen or not.
     inputs : {"matrix", "columns"}, default="matrix"
         "matrix" is one float32 input ``X``, as from :func:`samme.inspection.encode`.
         "columns" is one input of shape (rows, 1) for each column, under its name, or
@@ -35,8 +43,8 @@ def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
         raise ValueError(
             f'inputs must be "matrix" or "columns". Got {inputs!r} instead.'
         )
-    onnx, fitted = import_extra("onnx", "onnx"), model_of(model)
-    require_trees(fitted, "Export to ONNX")
+    onnx, boosters = import_extra("onnx", "onnx"), boosters_in(model)
+    check_size(boosters)
     helper, tensor = onnx.helper, onnx.helper.make_tensor_value_info
     taken: set[str] = set()
 
@@ -46,25 +54,33 @@ def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
         taken.add(name)
         return name
 
-    graph = Graph(unique)
-    if inputs == "matrix":
-        X = unique("X")
-        width = model.n_features_in_ + fitted.schema.n_added_by_encoding
-        sources = [tensor(X, FLOAT, ["rows", width])]
-    else:
-        names = getattr(model, "feature_names_in_", fitted.schema.names)
-        if names is None:
-            names = [f"x{j}" for j in range(model.n_features_in_)]
-        columns = {unique(str(n)): fitted.schema.column(j) for j, n in enumerate(names)}
-        sources = [tensor(n, input_type(c), ["rows", 1]) for n, c in columns.items()]
-        read = [add_column(graph, *pair) for pair in columns.items()]
-        further = [feature for features in read for feature in features[1:]]
-        X = graph.add("Concat", *(features[0] for features in read), *further, axis=1)
-        X = add_derived(graph, X, fitted.schema.timed, list(columns).__getitem__)
+    graph, described = Graph(unique), [_inputs(own, inputs) for own in boosters]
+    # Each fold of a calibration has its own numbers for the categories and dates.
+    has_own_numbers = any(own._model.schema.changes_numbers for own in boosters)
+    if inputs == "matrix" and len(boosters) > 1 and has_own_numbers:
+        raise ValueError(
+            "The folds of this CalibratedClassifierCV encode X in different ways, so "
+            'no one matrix serves them all. Use inputs="columns".'
+        )
+    if differing := {
+        row[0] for own in described for row in own if row not in described[0]
+    }:
+        raise ValueError(
+            f"The folds of this CalibratedClassifierCV read {sorted(differing)} as "
+            "different kinds of column. Give it ensemble=False or a FrozenEstimator."
+        )
+    sources = {unique(name): rest for name, *rest in described[0]}
+
+    def matrix_for(booster: AdditiveClassifier) -> str:
+        if inputs == "matrix":
+            return next(iter(sources))
+        return add_columns(graph, list(sources), booster._model.schema)
+
     label, probabilities = unique("label"), unique("probabilities")
     classes = plain_classes(model.classes_)
-    softmax = add_ensemble(graph, model, X, classes, label)
-    graph.add("Cast", softmax, to=FLOAT, output=probabilities)
+    choice, p, _ = Exporter(graph, matrix_for).add(model)
+    graph.add("Gather", classes, choice, output=label)
+    graph.add("Cast", p, to=FLOAT, output=probabilities)
     body = helper.make_graph(
         [
             helper.make_node(
@@ -73,19 +89,40 @@ def to_onnx(model: AdditiveClassifier, inputs: str = "matrix") -> "ModelProto":
             for n in graph.nodes
         ],
         type(model).__name__,
-        inputs=sources,
+        inputs=[
+            tensor(n, own, ["rows", width]) for n, (_, own, width) in sources.items()
+        ],
         outputs=[
             tensor(label, helper.np_dtype_to_tensor_dtype(classes.dtype), ["rows"]),
-            tensor(probabilities, FLOAT, ["rows", model.n_classes_]),
+            tensor(probabilities, FLOAT, ["rows", len(classes)]),
         ],
         initializer=[
             onnx.numpy_helper.from_array(values, name)
             for name, values in graph.constants.items()
         ],
     )
-    return helper.make_model(
+    exported = helper.make_model(
         body,
         producer_name="samme",
+        producer_version=version("samme"),
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
     )
+    metadata = {
+        "samme_version": version("samme"),
+        "classes": json.dumps(classes.tolist()),
+        "inputs": json.dumps({name: kind for name, (kind, *_) in sources.items()}),
+    }
+    helper.set_model_props(exported, metadata)
+    return exported
+
+
+def _inputs(booster: AdditiveClassifier, form: str) -> list[tuple[str, str, int, int]]:
+    """The name, kind, type and width of each."""
+    schema, n_columns = booster._model.schema, booster.n_features_in_
+    if form == "matrix":
+        return [("X", "encoded", FLOAT, n_columns + schema.n_added_by_encoding)]
+    names = getattr(booster, "feature_names_in_", schema.names)
+    names = [f"x{j}" for j in range(n_columns)] if names is None else map(str, names)
+    columns = zip(names, map(schema.column, range(n_columns)), strict=True)
+    return [(name, own.value_kind, input_type(own), 1) for name, own in columns]

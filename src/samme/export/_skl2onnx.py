@@ -8,7 +8,7 @@ from samme._classifiers import SAMMEClassifier, SAMMERClassifier
 from samme._cv_classifiers import SAMMEClassifierCV, SAMMERClassifierCV
 from samme._tools import import_extra, model_of
 from samme.compat import AdaBoostClassifier
-from samme.export._ensemble import add_ensemble, plain_classes
+from samme.export._ensemble import add_ensemble, check_size, plain_classes
 from samme.export._graph import Graph
 
 
@@ -50,7 +50,10 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     options = container.get_options(booster, {"raw_scores": False, "nocl": False})
     classes = np.arange(booster.n_classes_) if options["nocl"] else booster.classes_
     classes = plain_classes(classes)
-    result = add_ensemble(graph, booster, source, classes, label, options["raw_scores"])
+    check_size([booster])
+    choice, p, decision = add_ensemble(graph, booster, source)
+    graph.add("Gather", classes, choice, output=label)
+    result = decision() if decision and options["raw_scores"] else p
     graph.add("Cast", result, to=float_type, output=probabilities)
     for name, values in graph.constants.items():
         if values.dtype == bool:  # skl2onnx declares such labels as integers

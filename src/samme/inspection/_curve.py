@@ -1,13 +1,22 @@
 """Plot the error by round."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 
 from samme._base import BoostedClassifier
-from samme._tools import as_plot_text, import_extra, model_of
+from samme._tools import (
+    as_plot_text,
+    import_extra,
+    model_of,
+    steps_and_last,
+    transformed,
+)
 from samme._types import Floats, Table
 
 if TYPE_CHECKING:
@@ -16,14 +25,16 @@ if TYPE_CHECKING:
 
 
 class BoostingCurveDisplay:
-    """The error after each round, on training rows and on test rows.
+    """The error, or another score, after each round, on training and on test rows.
 
     Parameters
     ----------
     train_error, test_error : array-like of shape (n_rounds,)
-        The share of rows misclassified. `test_error` may be None.
+        The share of rows misclassified, or the score. `test_error` may be None.
     name : str, default=None
         Goes before "train" and "test" in the legend.
+    score_name : str, default=None
+        The label of the axis, if the curves are not of the error.
 
     Attributes
     ----------
@@ -38,7 +49,9 @@ class BoostingCurveDisplay:
         train_error: ArrayLike,
         test_error: ArrayLike | None = None,
         name: str | None = None,
+        score_name: str | None = None,
     ) -> None:
+        self.score_name = score_name
         self.train_error, self.test_error, self.name = train_error, test_error, name
 
     @classmethod
@@ -50,6 +63,7 @@ class BoostingCurveDisplay:
         X_test: Table | None = None,
         y_test: ArrayLike | None = None,
         *,
+        scoring: str | Callable[..., float] | None = None,
         sample_weight: ArrayLike | None = None,
         sample_weight_test: ArrayLike | None = None,
         name: str | None = None,
@@ -58,14 +72,24 @@ class BoostingCurveDisplay:
     ) -> Self:
         """Compute and plot the curves of a fitted booster, or a Pipeline ending in one.
 
-        X and y are the training rows. `ax` and `line_options` go to :meth:`plot`.
+        X and y are the training rows. `scoring` is any scikit-learn scorer, or None for
+        the error. One such as "neg_log_loss" is shown as the loss that it negates. `ax`
+        and `line_options` go to :meth:`plot`.
         """
         if (X_test is None) != (y_test is None):
             raise ValueError("For a test curve, pass both X_test and y_test.")
-        train_error, test_error = _errors(estimator, X, y, sample_weight), None
-        if y_test is not None:
-            test_error = _errors(estimator, X_test, y_test, sample_weight_test)
-        display = cls(train_error=train_error, test_error=test_error, name=name)
+        scoring = "neg_log_loss" if scoring == "loss" else scoring
+        curve = partial(_curve, estimator, scoring)
+        label = scoring if isinstance(scoring, str | None) else "score"
+        display = cls(
+            train_error=curve(X, y, sample_weight),
+            test_error=None
+            if y_test is None
+            else curve(X_test, y_test, sample_weight_test),
+            name=name,
+            score_name=label
+            and label.removeprefix("neg_").replace("_", " ").capitalize(),
+        )
         return display.plot(ax, **line_options)
 
     def plot(self, ax: "Axes | None" = None, **line_options: object) -> Self:
@@ -89,29 +113,37 @@ class BoostingCurveDisplay:
             )
             line.set(**line_options)
             self.lines_.append(line)
-        ax.set(xlabel="Round", ylabel="Error")
+        ax.set(xlabel="Round", ylabel=as_plot_text(self.score_name or "Error"))
         ax.xaxis.set_major_locator(
             ticker.MaxNLocator("auto", steps=[1, 2, 5], integer=True)
         )
-        ax.yaxis.set_major_formatter(ticker.PercentFormatter(xmax=1))
+        if not self.score_name:
+            ax.yaxis.set_major_formatter(ticker.PercentFormatter(xmax=1))
         ax.legend()
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
 
-def _errors(
-    estimator: BoostedClassifier | Pipeline,
+def _curve(
+    model: BoostedClassifier | Pipeline,
+    scoring: str | Callable[..., float] | None,
     X: Table,
     y: ArrayLike,
     weights: ArrayLike | None,
 ) -> Floats:
-    while isinstance(estimator, Pipeline):
-        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
-        estimator = estimator[-1]
-    model_of(estimator)
+    steps, estimator = steps_and_last(model)
+    fitted, X = model_of(estimator), transformed(steps, X)
     if not isinstance(estimator, BoostedClassifier):
         raise TypeError(
             f"A {type(estimator).__name__} is a mix of runs, with no curve by round. "
             "Plot it with SearchDisplay."
         )
-    return 1 - np.fromiter(estimator.staged_score(X, y, weights), float)
+    if scoring is None:
+        return 1 - np.fromiter(estimator.staged_score(X, y, weights), float)
+    scorer = get_scorer(scoring)
+    options = {} if weights is None else {"sample_weight": weights}
+    scores = [
+        scorer(estimator._as_estimator(fitted.first(n + 1), X, totals), X, y, **options)
+        for n, totals in estimator._stages(X)
+    ]
+    return np.array(scores) * (-1 if str(scoring).startswith("neg_") else 1)

@@ -1,17 +1,25 @@
 """A table as the numbers that tree members see."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from samme._base import AdditiveClassifier
 from samme._data.arrays import read_numbers
+from samme._layout import as_dense
 from samme._tools import model_of, require_trees
 from samme._types import Table
 
 
 class Encoded(np.ndarray):
-    """Marks a result of `encode` whose values may not tell it from the user's array."""
+    """Marks a result of `encode`, which values cannot tell from the user's array."""
+
+    def __array_wrap__(
+        self, array: NDArray, _: object = None, is_scalar: bool = False
+    ) -> Any:
+        """What is computed from it is a plain array."""
+        return np.asarray(array)[()]
 
 
 def encode(model: AdditiveClassifier, X: Table) -> NDArray[np.float32]:
@@ -24,5 +32,4 @@ def encode(model: AdditiveClassifier, X: Table) -> NDArray[np.float32]:
     fitted = model_of(model)
     require_trees(fitted, "encode")
     X = read_numbers(fitted.schema.encoded(model._checked(X, fitted.schema)))
-    X = np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, np.float32)
-    return X.view(Encoded) if fitted.schema.changes_numbers else X
+    return np.ascontiguousarray(as_dense(X), np.float32).view(Encoded)

@@ -1,22 +1,28 @@
 """shap's explainer of trees, reading tables as the model does. It needs shap."""
 
-from copy import copy
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy, deepcopy
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import shap
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from samme._base import AdditiveClassifier
 from samme._data.arrays import read_numbers
 from samme._data.columns import Categories, Numbers
-from samme._data.containers import as_table, columns_of
+from samme._data.containers import columns_of
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text
-from samme._tools import as_plot_text
+from samme._layout import as_dense
+from samme._tools import as_plot_text, transformed
 from samme._trees.tree import Tree
-from samme._types import ColumnName, Table
-from samme.inspection._encode import Encoded, encode
-from samme.inspection._encoded_copy import is_encoded_copy
-from samme.inspection._explanation import Explanation, simplest
+from samme._types import ColumnName, Indices, Matrix, Table
+from samme.inspection._encode import Encoded
+from samme.inspection._explanation import Explanation, SparseExplanation, simplest
 
 MISSING = "(missing)"
 # The rounding error of shap's algorithm doubles with about each column on a path.
@@ -32,63 +38,99 @@ def check_depth(tree: Tree) -> None:
         )
 
 
+class Rows(NamedTuple):
+    matrix: Matrix  # of all columns that the trees may read
+    used: NDArray  # those that they do
+    table: Table  # as the booster was given it; None if that was `encode`'s matrix
+    is_table: bool  # or else X was a single row
+
+
 class Explainer(shap.TreeExplainer):
+    """shap sees only the columns in `used`, which the trees split on."""
+
     def __init__(
-        self, booster: AdditiveClassifier, description: dict[str, object]
+        self,
+        steps: list[Pipeline],
+        booster: AdditiveClassifier,
+        used: Indices,
+        description: dict[str, object],
     ) -> None:
-        self.booster = copy(booster)  # which a later fit leaves alone
-        names = getattr(booster, "feature_names_in_", booster._model.schema.names)
+        # Copies, which a later fit leaves alone.
+        self.steps, self.booster, self.used = deepcopy(steps), copy(booster), used
+        self.schema, n = booster._model.schema, booster.n_features_in_
+        derived, further = np.arange(len(self.schema.derived)), self.schema.further
+        # The results are for the user's columns, and then the derived ones.
+        self.shown = np.r_[:n, n + len(further) + derived]
+        self.credited = np.r_[:n, further, n + derived].astype(np.intp)[used]
+        self.names = _names(steps, booster)
         super().__init__(
             description,
             feature_perturbation="tree_path_dependent",
-            feature_names=None if names is None else list(map(_as_label, names)),
+            feature_names=self.names,
         )
 
     def __call__(
-        self, X: Table, *arguments: object, **options: object
+        self, X: Table, y: object = None, interactions: bool = False, **options: Any
     ) -> shap.Explanation:
-        matrix, was_encoded = self._read(X)
-        explanation = super().__call__(matrix.view(Encoded), *arguments, **options)
-        explanation.data = matrix = matrix[..., : self.booster.n_features_in_]
-        if not was_encoded and self.booster._model.schema.columns:
-            values = self._as_given(_as_rows(X), np.atleast_2d(matrix))
-            explanation.data = values = values.reshape(matrix.shape)
-            explanation.display_data = np.vectorize(_escaped, [object])(values)
-            explanation.__class__ = Explanation
-        return explanation
+        rows = self._read(X)
+        if interactions:
+            values = super().shap_interaction_values(rows.used)
+        else:
+            values = super().shap_values(rows.used, **options)
+        spread = self._spread(values, rows, 1 + interactions)
+        base = np.tile(self.expected_value, (len(values), 1))
+        base = base if base.shape[1] > 1 else base[:, 0]
+        if sparse.issparse(spread):
+            names = self.names or [f"Feature {j}" for j in self.shown]
+            whole = SparseExplanation(spread, base, rows.matrix, feature_names=names)
+            whole.columns, own = self.used, [names[j] for j in self.used]
+            whole.used = shap.Explanation(values, base, rows.used, feature_names=own)
+            return whole
+        data = rows.matrix[:, self.shown].astype(float)
+        data[:, self.booster.n_features_in_ :] /= [c.unit for c in self.schema.derived]
+        labels = None
+        if rows.table is not None and self.schema.columns:
+            data = self._as_given(rows.table, data)
+            labels = np.vectorize(_escaped, [object])(data)
+        whole = Explanation(spread, base, data, labels, feature_names=self.names)
+        return whole if rows.is_table else whole[0]
 
-    def _as_given(self, X: Table, matrix: NDArray) -> NDArray:
-        """The matrix, with the user's values where the model reads them as others."""
-        schema, values = self.booster._model.schema, matrix.astype(object)
-        for j, cells in enumerate(columns_of(as_table(X))):
-            if j in (schema.columns or ()):
-                distinct, positions = cells.factorised()
-                shown = [_shown(value, schema.column(j)) for value in distinct]
-                values[:, j] = np.array(shown, object)[positions]
-        return simplest(values)
-
-    def shap_values(self, X: Table, *arguments: object, **options: object) -> NDArray:
-        values = super().shap_values(self._completed(X), *arguments, **options)
-        return self._credited(values, X, 1)
+    def shap_values(self, X: Table, *arguments: Any, **options: Any) -> Matrix:
+        rows = self._read(X)
+        values = self._spread(
+            super().shap_values(rows.used, *arguments, **options), rows
+        )
+        return values if rows.is_table else values[0]
 
     def shap_interaction_values(
-        self, X: Table, *arguments: object, **options: object
-    ) -> NDArray:
-        matrix = self._completed(X)
-        values = super().shap_interaction_values(matrix, *arguments, **options)
-        return self._credited(values, X, 2)
+        self, X: Table, *arguments: Any, **options: Any
+    ) -> Matrix:
+        rows = self._read(X)
+        values = super().shap_interaction_values(rows.used, *arguments, **options)
+        values = self._spread(values, rows, 2)
+        return values if rows.is_table else values[0]
 
-    def _completed(self, X: Table) -> NDArray:
-        matrix = self._read(X)[0]
-        completed = self.booster._model.schema.completed(np.atleast_2d(matrix))
-        return np.ascontiguousarray(completed).reshape(*matrix.shape[:-1], -1)
+    def _spread(self, values: NDArray, rows: Rows, n_axes: int = 1) -> Matrix:
+        """By the columns that are shown, along so many axes after that of the rows."""
+        shape, places = list(values.shape), list(np.ix_(*map(np.arange, values.shape)))
+        for axis in range(1, 1 + n_axes):
+            shape[axis], places[axis] = len(self.shown), self.credited[places[axis]]
+        if sparse.issparse(rows.matrix):
+            at = tuple(own[values != 0] for own in np.broadcast_arrays(*places))
+            stored = sparse.coo_array((values[values != 0], at), tuple(shape))
+            return stored.tocsr() if len(shape) == 2 else stored
+        np.add.at(spread := np.zeros(shape), tuple(places), values)
+        return spread
 
-    def _credited(self, values: NDArray, X: Table, n_axes: int) -> NDArray:
-        """By the user's own columns, along so many axes after that of the rows."""
-        if (schema := self.booster._model.schema).sources:
-            for axis in range(n_axes):
-                values = schema.credited(values, axis + (_as_rows(X) is X))
-        return values
+    def _as_given(self, table: Table, numbers: NDArray) -> NDArray:
+        """With the user's values where the model reads them as others."""
+        values = numbers.astype(object)
+        for j, cells in enumerate(columns_of(table)):
+            if j in (self.schema.columns or ()):
+                distinct, positions = cells.factorised()
+                shown = [_shown(value, self.schema.column(j)) for value in distinct]
+                values[:, j] = np.array(shown, object)[positions]
+        return simplest(values)
 
     def assert_additivity(
         self, phi: NDArray | list[NDArray], model_output: NDArray
@@ -102,18 +144,31 @@ class Explainer(shap.TreeExplainer):
                 f"grows with the depth of the trees. {REMEDY}"
             )
 
-    def _read(self, X: Table) -> tuple[NDArray, bool]:
-        """X as `encode` gives it, and whether it came that way."""
-        rows, schema = _as_rows(X), self.booster._model.schema
-        n_columns = self.booster.n_features_in_ + schema.n_added_by_encoding
-        was_encoded = isinstance(rows, Encoded) or is_encoded_copy(
-            schema, as_table(rows), n_columns
-        )
-        numbers = read_numbers(rows) if was_encoded else encode(self.booster, rows)
-        matrix = np.asarray(numbers, np.float32)
-        if matrix.shape[1] != n_columns:
-            raise ValueError(f"X has {matrix.shape[1]} columns, not {n_columns}.")
-        return matrix if rows is X else matrix[0], was_encoded
+    def _read(self, X: Table) -> Rows:
+        schema, table = self.schema, None
+        X = X if isinstance(X, Encoded) else transformed(self.steps, X)
+        rows = _as_rows(X)
+        if isinstance(rows, Encoded):
+            matrix = np.asarray(rows)
+            width = self.booster.n_features_in_ + schema.n_added_by_encoding
+            if matrix.shape[1] != width:
+                raise ValueError(f"X has {matrix.shape[1]} columns, not {width}.")
+        else:
+            matrix = schema.encoded(table := self.booster._checked(rows, schema))
+        matrix = schema.completed(read_numbers(matrix))
+        return Rows(matrix, as_dense(matrix[:, self.used]), table, rows is X)
+
+
+def _names(steps: list[Pipeline], booster: AdditiveClassifier) -> list[str] | None:
+    schema = booster._model.schema
+    names: Sequence | None = getattr(booster, "feature_names_in_", schema.names)
+    if names is None and steps:
+        with suppress(AttributeError):  # a step that cannot name its columns
+            names = reduce(lambda own, s: s.get_feature_names_out(own), steps, None)
+    if names is None and not schema.derived:
+        return None
+    names = [f"x{j}" for j in range(booster.n_features_in_)] if names is None else names
+    return [*map(_as_label, [*names, *(c.name(list(names)) for c in schema.derived)])]
 
 
 def _as_rows(X: Table) -> Table:

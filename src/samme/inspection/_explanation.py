@@ -1,4 +1,6 @@
-"""SHAP values whose rows have words or dates among their numbers. It needs shap."""
+"""SHAP values of rows that are sparse, or hold words or dates. It needs shap."""
+
+from typing import Any
 
 import numpy as np
 import shap
@@ -33,3 +35,31 @@ class Explanation(shap.Explanation):  # shap's plots know one by this name
         )
         found = numbered.cohorts(cohorts).cohorts.items()
         return shap.Cohorts(**{name: self[part.base_values] for name, part in found})
+
+
+class SparseExplanation(shap.Explanation):
+    """Its values and data are sparse, and any part that is taken out of it is dense."""
+
+    used: shap.Explanation  # of the columns that the trees split on, for plots
+    columns: NDArray  # their positions
+
+    def __getitem__(self, item: Any) -> shap.Explanation:
+        items: list = [*item] if isinstance(item, tuple) else [item]
+        rows, columns = [*items, slice(None)][:2]
+        if np.asarray(columns).dtype.kind == "U":
+            columns = np.vectorize(self.feature_names.index)(columns)
+        rows, columns = (
+            np.arange(self.shape[0])[rows],
+            np.arange(self.shape[1])[columns],
+        )
+        picks = [slice(None) if own.ndim else 0 for own in (rows, columns)]
+        rows, columns = np.atleast_1d(rows, columns)
+        is_used, used = np.isin(columns, self.columns), self.used.values[rows]
+        values = np.zeros((len(rows), len(columns), *used.shape[2:]))
+        values[:, is_used] = used[:, self.columns.searchsorted(columns[is_used])]
+        names = np.array(self.feature_names, object)[columns].tolist()
+        data = self.data[rows][:, columns].toarray()
+        part = shap.Explanation(
+            values, self.base_values[rows], data, feature_names=names
+        )
+        return part[(*picks, *items[2:])]

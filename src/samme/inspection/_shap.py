@@ -6,54 +6,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.formulas import n_other_classes
-from samme._base import AdditiveClassifier
-from samme._tools import import_extra, model_of, voting_trees
+from samme._tools import import_extra, model_of, steps_and_last, voting_trees
+from samme._types import Estimator
 
 if TYPE_CHECKING:
     import shap
 
 
-def shap_explainer(
-    model: AdditiveClassifier, scale: str = "score"
-) -> "shap.TreeExplainer":
+def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplainer":
     """Return a ``shap.TreeExplainer`` that takes what ``predict`` takes.
 
-    It also takes the matrix from :func:`encode`. Its background is the training rows,
-    each counted once, whatever weight boosting gave them.
+    It also takes the result of :func:`encode` as it is. Any other array holds your own
+    values. Its background is the training rows, each counted once, whatever weight
+    boosting gave them. Derived columns come after yours, under their own names. Sparse
+    rows get sparse values.
 
     Parameters
     ----------
     model : fitted booster of trees
+        Or a Pipeline that ends in one. It may be frozen, or inside a threshold.
     scale : {"score", "log_odds"}, default="score"
         What a row's values add up to. "score" is ``decision_function``. "log_odds" is
         log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
-
-    Notes
-    -----
-    The result of ``encode`` is always recognised, but a copy of it has to be told from
-    your own numbers by its values. If they fit both, as with a few rows of the
-    categories 1, 2 and 3, they are read as your own, but a float32 array is refused if
-    the model was fitted on a frame. A column of floats with unseen categories is taken
-    for ``encode``'s if that could have given all its values, so pass it as integers.
     """
     import_extra("shap", "shap")
     from samme.inspection._explainer import Explainer, check_depth
 
     if scale not in ("score", "log_odds"):
         raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
-    fitted = model_of(model)
+    steps, booster = steps_and_last(model)
+    fitted = model_of(booster)
     n_classes = len(fitted.ensemble.classes)
 
     def output(totals: NDArray) -> NDArray:
         if scale == "score":
-            return model._decision(totals).reshape(len(totals), -1)
+            return booster._decision(totals).reshape(len(totals), -1)
         logits = fitted.scores(totals) / fitted.temperatures[-1]
         return (
             np.diff(logits) if n_classes == 2 else logits / n_other_classes(n_classes)
         )
 
     offset, trees = output(np.zeros((1, n_classes)))[0], []
-    for tree, votes in voting_trees(fitted, "shap_explainer"):
+    members = voting_trees(fitted, "shap_explainer")
+    used = np.unique(np.hstack([0, *(t.feature[t.left >= 0] for t, _ in members)]))
+    for tree, votes in members:
         check_depth(tree)
         right = np.where(tree.left < 0, -1, tree.left + 1)
         trees.append(
@@ -61,7 +57,9 @@ def shap_explainer(
                 "children_left": tree.left,
                 "children_right": right,
                 "children_default": np.where(tree.missing_left, tree.left, right),
-                "features": np.where(tree.left < 0, -1, tree.feature),
+                "features": np.where(
+                    tree.left < 0, -1, used.searchsorted(tree.feature)
+                ),
                 "thresholds": tree.threshold,
                 "values": output(votes.to_dense(n_classes)) - offset,
                 "node_sample_weight": tree.count.astype(np.float64),
@@ -74,4 +72,4 @@ def shap_explainer(
         "input_dtype": np.float32,
         "internal_dtype": np.float64,
     }
-    return Explainer(model, description)
+    return Explainer(steps, booster, used, description)

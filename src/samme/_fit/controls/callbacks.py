@@ -5,12 +5,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn import get_config
 
-from samme._algorithm.loop import Round, Rounds
+from samme._algorithm.loop import Round
+from samme._learners.base import RetryingLearner
 from samme._model.model import Model
+from samme._model.totals import RunningTotals
 from samme._threads import cached_property
 
 SUPPORT: Any = find_spec("sklearn.callback") and import_module("sklearn.callback")
@@ -41,7 +41,6 @@ class Callbacks:
             for hook in ("on_fit_task_begin", "on_fit_task_end")
         )
         self.round: Any = None
-        self.n_summed, self.totals = 0, np.zeros(1)
         context.call_on_fit_task_begin(**self.at_begin)
 
     @classmethod
@@ -54,9 +53,9 @@ class Callbacks:
         return cls(context, metadata, estimator=estimator, X=X, y=y)
 
     def watch(
-        self, learner: Rounds, model_at: Callable[[int], Model], table: Any
+        self, learner: RetryingLearner, model: Callable[[], Model], table: Any
     ) -> Any:
-        self.learner, self.model_at, self.table = learner, model_at, table
+        self.learner, self.model, self.table = learner, model, table
         return self
 
     def advance(self, n_rounds: int) -> list[Round]:
@@ -71,7 +70,7 @@ class Callbacks:
     def __call__(self, done: Round) -> str | None:
         task, self.round = self.round, None
         stops = task.call_on_fit_task_end(
-            **self.at_end, reconstruction_attributes=lambda: self._stage(done.number)
+            **self.at_end, reconstruction_attributes=self._stage
         )
         return "callback" if stops else None
 
@@ -81,15 +80,14 @@ class Callbacks:
             if task is not None:
                 task.call_on_fit_task_end(**self.at_end, reconstruction_attributes={})
 
-    def _stage(self, n_members: int) -> dict[str, Any]:
+    def _stage(self) -> dict[str, Any]:
         """The attributes of a fitted estimator that knows its totals on X."""
-        model = self.model_at(n_members)
-        model.ensemble = ensemble = model.ensemble.first(n_members)
-        for member in ensemble.members[self.n_summed :]:
-            self.totals = self.totals + ensemble.votes(member, self._rows)
-        self.n_summed, known = n_members, (self.at_end["X"], self.totals)
-        return {"_model": model, "_known_totals": known, "_sample_weight": None}
+        model = self.model()
+        known = self.at_end["X"], self._running.totals.copy()
+        stale: dict = {"_sample_weight": None, "_warm_start": {}}  # from an earlier fit
+        return {"_model": model, "_known_totals": known, **stale}
 
     @cached_property
-    def _rows(self) -> NDArray:
-        return self.model_at(0).schema.read(self.table)
+    def _running(self) -> RunningTotals:
+        rows = self.model().schema.read(self.table)
+        return RunningTotals(self.learner.ensemble, rows)

@@ -26,11 +26,17 @@ def progress_bar(
                 f"Held-out rows gain nothing from a run of over {done.number - 1} "
                 "rounds, so boosting starts again, and the runs are averaged."
             )
-        errors = (
-            f"member error={done.member.error:.4f}, training error={training.error:.4f}"
+        if bar.update():  # only then is it drawn
+            show_losses()
+
+    def show_losses() -> None:
+        members, rows = ensemble.members, np.arange(len(training.labels))
+        log_p = model_at(len(members)).log_probabilities(training.totals)
+        loss = -training.weights @ log_p[rows, training.labels]
+        bar.set_postfix_str(
+            f"training log loss={loss:.4f}, training error={training.error:.4f}, "
+            f"member error={members[-1].error:.4f}"
         )
-        bar.set_postfix_str(errors, refresh=False)
-        bar.update()
 
     config, ensemble = choice.problem.config, training.ensemble
     if not config.verbose or sys.stderr is None:  # as under pythonw
@@ -51,6 +57,7 @@ def progress_bar(
         desc=name, total=config.n_estimators, initial=n_done, unit="round"
     ) as bar:
         yield advance
+        show_losses()
     if calibration := model_at(len(ensemble.members)).calibration:
         intercepts = np.array2string(
             calibration.intercepts[0], precision=2, threshold=9

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._data.hashing import clashing, hash_rows, scramble
+from samme._layout import as_dense, is_mostly_zero
 from samme._threads import Threads, cached_property
 from samme._trees.data.dense import bin_dense
-from samme._trees.data.layout import as_dense, is_mostly_zero
 from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
 from samme._trees.growing.flags import list_flags
@@ -38,7 +37,7 @@ def spare_bytes(codes: NDArray) -> int:
 class BinnedTable:
     """Without `max_bins`, splits are exact."""
 
-    _conflicting: Indices | None = None
+    conflicts: Indices | None = None  # kept here for the next learner on these rows
 
     def __init__(
         self,
@@ -90,16 +89,8 @@ class BinnedTable:
         rows = self.X, self.order, self.labels, spare_bytes(self._dense[1]) // n
         return [DenseSplitter(*rows, self._flags, *self._dense) for _ in range(n)]
 
-    def conflicting_rows(self, threads: Threads) -> Indices:
-        """Those, in `order`, that are in the same bins as a row of another class."""
-        if self._conflicting is None:
-            keys = np.zeros(len(self.labels), np.uint64)
-            for codes in self._codes():
-                keys = scramble(keys) + hash_rows(codes, threads)
-            self._conflicting = clashing(keys, self.labels)
-        return self._conflicting
-
-    def _codes(self) -> Sequence[Matrix]:
+    @property
+    def codes(self) -> Sequence[Matrix]:
         """Matrices that, side by side, hold the codes of the rows in `order`."""
         if self._dense:
             return self._dense[1]

@@ -12,7 +12,7 @@ from libc.math cimport ceil
 from samme._trees.common cimport MISSING, key_at_most, key_of
 from samme._trees.forest cimport flat_of
 
-from samme._trees.data.layout import as_dense, is_mostly_zero
+from samme._layout import as_dense, is_mostly_zero
 
 cdef enum:
     ABREAST = 8  # rows that descend in turn, to overlap their waits for memory

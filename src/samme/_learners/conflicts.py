@@ -1,0 +1,35 @@
+"""Keep equal rows of different classes from coming to hold all the weight."""
+
+import numpy as np
+
+from samme._data.hashing import has_repeats, hash_rows, scramble
+from samme._threads import Threads
+from samme._trees.growing.prepare import BinnedTable
+from samme._types import Floats, Indices
+
+MOST_TAKEN = 0.1  # how much of the other rows' weight they may take over
+
+
+def conflicts_among(
+    table: BinnedTable, weights: Floats, threads: Threads
+) -> tuple[Indices, float] | None:
+    """Such rows, and the limit on their share. All is in the table's order."""
+    if table.conflicts is None:
+        table.conflicts = _conflicting_rows(table, threads)
+    share = weights[table.conflicts].sum() / weights.sum()
+    # Where most rows are such, they are what there is to learn.
+    if not 0 < share < 0.5:
+        return None
+    return table.conflicts, share + (1 - share) * MOST_TAKEN
+
+
+def _conflicting_rows(table: BinnedTable, threads: Threads) -> Indices:
+    keys = np.zeros(len(table.labels), np.uint64)  # equal for rows in the same bins
+    for codes in table.codes:
+        keys = scramble(keys) + hash_rows(codes, threads)
+    if not has_repeats(keys):
+        return np.empty(0, np.intp)
+    order = keys.argsort()
+    keys, labels = keys[order], table.labels[order]
+    clashes = keys[1:][(keys[1:] == keys[:-1]) & (labels[1:] != labels[:-1])]
+    return np.sort(order[np.isin(keys, clashes)])
