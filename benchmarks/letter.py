@@ -1,4 +1,4 @@
-"""A quick check on Letter: the error at the defaults, and the speed with given trees."""
+"""A quick check on Letter: the error at the defaults, and the speed of set trees."""
 
 from datasets import table
 from report import arguments, best_times, fitting, test_error

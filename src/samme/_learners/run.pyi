@@ -3,7 +3,6 @@ from numpy.typing import NDArray
 
 from samme._algorithm.loop import Member
 from samme._algorithm.rules import Rule
-from samme._learners.conflicts import Conflicts
 from samme._trees.growing.grower import Grower
 from samme._trees.growing.prepare import BinnedTable
 from samme._trees.growing.settings import Settings
@@ -22,7 +21,7 @@ class Run:
         weights: Floats,
         rule: Rule,
         settings: Settings,
-        conflicts: Conflicts | None,
+        conflicts: tuple[NDArray, float] | None,
         n_rows: float,
         n_seen: int,
         sample_size: float,

@@ -16,6 +16,7 @@ USUAL_SCALE = 0.35  # of scores whose root mean square length is 1
 SCALE_SHAPE = 0.3  # how firmly its prior holds it there, and so above 0
 MULTIPLE_DEVIATION, CLASS_DEVIATION = 1.0, 0.2
 N_BLOCKS = 48
+MANY_SCORES = 20_000  # past which every eighth row first finds where to start
 MOST_STEPS, PRECISION = 100, 0.2  # the last step is under so many standard errors
 
 
@@ -60,7 +61,13 @@ class HeldOut:
         own = scores[:, self.labels, self.rows] @ self.weights
         shares = self.shares[is_present] / self.shares[is_present].sum()
         present = scores.compress(is_present, axis=1)
-        scales, found = _minimised(present, own, self.weights, shares, has_intercepts)
+        start = np.full(len(scores), 1 / len(scores))
+        if scores[0].size > MANY_SCORES and len(self.rows) >= 64:
+            some = HeldOut(self.labels[::8], self.weights[::8], self.shares)
+            start = some.best_fit(scores[..., ::8], has_intercepts)[0]
+        scales, found = _minimised(
+            present, own, self.weights, shares, has_intercepts, start
+        )
         intercepts[is_present] = found
         if has_intercepts and not is_present.all():
             logits = np.tensordot(scales, scores, 1) + intercepts[:, None]
@@ -72,7 +79,12 @@ class HeldOut:
 
 
 def _minimised(
-    scores: Floats, own: Floats, weights: Floats, shares: Floats, has_intercepts: bool
+    scores: Floats,
+    own: Floats,
+    weights: Floats,
+    shares: Floats,
+    has_intercepts: bool,
+    start: Floats,
 ) -> tuple[Floats, Floats]:
     """By Newton's method. `own` is each candidate's mean score for the right class."""
     n, n_classes, n_rows = scores.shape
@@ -109,7 +121,7 @@ def _minimised(
             curvatures[n:, n:] += to_intercepts.T @ classes @ to_intercepts
         return loss, slopes, curvatures
 
-    unknowns = np.append([1 / n] * n, np.zeros(n_more))
+    unknowns = np.append(start, np.zeros(n_more))
     loss, slopes, curvatures = objective(unknowns)
     for _ in range(MOST_STEPS):
         step = -np.linalg.solve(curvatures, slopes)

@@ -39,8 +39,9 @@ def softmax_moments(
                 p[k] = exp(p[k] - top)
                 total += p[k]
             log_totals += weights[row] * (top + log(total))
+            total = 1 / total
             for k in range(n_classes):
-                p[k] /= total
+                p[k] *= total
             for a in range(n):
                 total = 0
                 for k in range(n_classes):

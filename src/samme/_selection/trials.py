@@ -238,6 +238,10 @@ class Trials:
         threads = self.problem.threads if is_shared else Threads(1)
         threads.map(attempt, keys)
 
+    def forget_all_but(self, candidate: Candidate) -> None:
+        self._open = {k: v for k, v in self._open.items() if k[0] == candidate}
+        self.outcomes = {k: v for k, v in self.outcomes.items() if k[0] == candidate}
+
     def scores(self, weights: Weights, n_rounds: int) -> Outcome:
         """The weighted sum of these candidates' outcomes, over all folds."""
         self.run(list(weights), n_rounds)

@@ -44,7 +44,9 @@ def best(trials: Trials) -> int:
         if number - 1 in hopeful:  # or else a still deeper one has no chance
             hopeful = near_the_lead([*hopeful, number], FIRST_LOOK, CLEAR)
     # The cheapest is boosted to the end in any case, for the credits.
-    return near_the_lead(sorted({0, *hopeful}), trials.budget.n_rounds, TIE)[0]
+    number = near_the_lead(sorted({0, *hopeful}), trials.budget.n_rounds, TIE)[0]
+    trials.forget_all_but(rungs[number])
+    return number
 
 
 def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:

@@ -9,5 +9,4 @@ def write_codes(
     bins: Bins,
     codes: NDArray[np.uint8],
     start: int,
-    stop: int,
 ) -> None: ...

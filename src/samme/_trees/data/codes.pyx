@@ -17,18 +17,18 @@ def write_codes(
     bins,
     uint8_t[:, :, ::1] codes,
     Py_ssize_t start,
-    Py_ssize_t stop,
 ):
-    """Fill codes[tile, start:stop, column in tile] from the rows order[start:stop]."""
+    """Fill codes[tile, start:, column in tile] from the rows in `order`."""
     cdef const int64_t[::1] starts = bins.starts
     cdef const float[::1] highs = bins.highs
     cdef Py_ssize_t width = codes.shape[2], tile, block, first, i, j, feature, n
+    cdef Py_ssize_t stop = order.shape[0]
     cdef float values[GROUP]
     cdef int32_t places[GROUP]
     with nogil:
         for tile in range(codes.shape[0]):
-            for block in range((stop - start + GROUP - 1) // GROUP):
-                first = start + block * GROUP
+            for block in range((stop + GROUP - 1) // GROUP):
+                first = block * GROUP
                 for j in range(min(width, X.shape[1] - tile * width)):
                     feature = tile * width + j
                     for i in range(GROUP):
@@ -36,7 +36,7 @@ def write_codes(
                     n = starts[feature + 1] - starts[feature] - 1
                     bisect(&highs[starts[feature]], n, values, places)
                     for i in range(min(<Py_ssize_t> GROUP, stop - first)):
-                        codes[tile, first + i, j] = (
+                        codes[tile, start + first + i, j] = (
                             MISSING if isnan(values[i]) else places[i] + 1
                         )
 

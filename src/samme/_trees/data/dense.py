@@ -1,12 +1,14 @@
-"""A dense table as one byte for each value."""
+"""A table as one byte for each value."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._layout import as_dense
 from samme._threads import Threads
 from samme._trees.data.binning import MAX_BINS, Bins
 from samme._trees.data.codes import write_codes
 from samme._trees.data.edges import sorted_bins
+from samme._types import Matrix
 
 # Columns whose codes lie together: a small node then touches few cache lines, and a
 # large one reads little that it does not need.
@@ -17,7 +19,7 @@ PER_TASK = 200_000  # values, for a thread to take at a time
 
 
 def bin_dense(
-    X: NDArray,
+    X: Matrix,
     order: NDArray[np.int32],
     max_bins: int | None,
     threads: Threads,
@@ -30,11 +32,14 @@ def bin_dense(
     return bins, *dense_codes(X, order, bins, threads, width), is_coarse.view(np.uint8)
 
 
-def dense_bins(X: NDArray, max_bins: int, threads: Threads) -> Bins:
-    step = 1 + PER_TASK // max(len(X), max_bins)
+def dense_bins(X: Matrix, max_bins: int, threads: Threads) -> Bins:
+    step = 1 + PER_TASK // max(X.shape[0], max_bins)
+    X = X if isinstance(X, np.ndarray) else X.tocsc()
 
     def of_columns(first: int) -> tuple[NDArray, ...]:
-        columns = np.array(X[:, first : first + step].T, np.float32, order="C")
+        columns = np.array(
+            as_dense(X[:, first : first + step]).T, np.float32, order="C"
+        )
         columns.sort()
         return sorted_bins(columns, max_bins)
 
@@ -44,7 +49,7 @@ def dense_bins(X: NDArray, max_bins: int, threads: Threads) -> Bins:
 
 
 def dense_codes(
-    X: NDArray,
+    X: Matrix,
     order: NDArray[np.int32],
     bins: Bins,
     threads: Threads,
@@ -53,10 +58,13 @@ def dense_codes(
     n_rows, n_features = X.shape
     width = width or (n_features if n_features <= CACHE_LINE else TILE)
     codes = np.empty((-(-n_features // width), n_rows, width), np.uint8)
-    threads.map_ranges(
-        lambda start, stop: write_codes(X, order, bins, codes, start, stop),
-        n_rows,
-        step=1 + PER_TASK // n_features,
-    )
+
+    def write(start: int, stop: int) -> None:
+        rows, own = X, order[start:stop]
+        if not isinstance(rows, np.ndarray):  # never all at once
+            rows, own = rows[own].toarray(), np.arange(len(own), dtype=np.int32)
+        write_codes(rows, own, bins, codes, start)
+
+    threads.map_ranges(write, n_rows, step=1 + PER_TASK // n_features)
     tile, place = np.divmod(np.arange(n_features, dtype=np.int64), width)
     return codes, tile * n_rows * width + place

@@ -103,6 +103,9 @@ cdef inline void add_rows(
     """Add the rows' weights times `sign` to the cells, and count them if asked to."""
     cdef Columns own = columns[0]  # a copy can stay in registers
     cdef Four codes
+    while own.n == 1 and not counts and row < end:  # as after bounds
+        cells[own.codes[0][row.index * own.stride]].of[0] += sign * row.weight
+        row += 1
     while row < end:
         prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
         codes = codes_at(&own, row.index * own.stride)

@@ -58,10 +58,11 @@ class BinnedTable:
         self._dense: tuple = ()
         self.coded_rows = None
         if not is_mostly_zero(X):
-            self.X = X = as_dense(X)
-            self._dense = self.bins, codes, offsets, _ = bin_dense(
+            self._dense = self.bins, codes, offsets, is_coarse = bin_dense(
                 X, order, max_bins, threads
             )
+            # Only coarse columns are ever read again.
+            self._values = as_dense(X if is_coarse.any() else X[:1])
             self._flags = list_flags(*self._dense)
             self.coded_rows = None if self.is_exact else Rows.of_codes(codes, offsets)
         else:
@@ -86,7 +87,7 @@ class BinnedTable:
     def _splitters(self, n: int) -> list[Splitter]:
         if not self._dense:
             return [SparseSplitter(*self._sparse, self.n_classes) for _ in range(n)]
-        rows = self.X, self.order, self.labels, spare_bytes(self._dense[1]) // n
+        rows = self._values, self.order, self.labels, spare_bytes(self._dense[1]) // n
         return [DenseSplitter(*rows, self._flags, *self._dense) for _ in range(n)]
 
     @property
