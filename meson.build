@@ -80,6 +80,7 @@ caches = run_command(
 install_subdir(
   'src/samme',
   install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
   exclude_files: cython_sources,
   exclude_directories: caches.stdout().split(),
 )

@@ -30,7 +30,10 @@ from samme._trees.growing.prepare import BinnedTable
 
 # Large enough for threads to share both features and subtrees.
 X, y = make_classification(20_000, 30, n_informative=9, n_classes=4, random_state=0)
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's own calls")
+needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
+needs_resource = pytest.mark.skipif(
+    sys.platform != "linux", reason="needs resource to cap memory"
+)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +62,7 @@ def threaded_fit():
     return Threads(2).count, model.fit(X, y).predict_proba(X)
 
 
-@on_linux
+@needs_fork
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_threads_work_after_a_fork():
     _, expected = threaded_fit()
@@ -128,7 +131,7 @@ for X, y in [
 """
 
 
-@on_linux
+@needs_resource
 def test_past_the_limits_is_refused_with_no_memory_to_spare():
     command = [sys.executable, "-c", PAST_THE_LIMITS]
     *sizes, classes = subprocess.check_output(
@@ -183,7 +186,7 @@ def test_a_failed_fit_leaves_the_estimator_as_it_was(Booster, wine, error, warm_
 
 
 ONE_ENDLESS_TREE = """
-import os, signal, sys, threading
+import signal, sys, threading
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 from samme import SAMMEClassifier
@@ -191,17 +194,16 @@ from samme import SAMMEClassifier
 signal.signal(signal.SIGINT, signal.default_int_handler)
 rows = np.arange(2_000_000)  # alternating labels: a tree as deep as it has rows
 model = SAMMEClassifier(DecisionTreeClassifier(), n_jobs=int(sys.argv[1]))
-threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+threading.Timer(2, signal.raise_signal, [signal.SIGINT]).start()
 model.fit(rows[:, None], rows % 2)
 """
 
 
-@on_linux
 @pytest.mark.parametrize("n_jobs", ["1", "2"])
 def test_ctrl_c_stops_a_fit_inside_a_tree(n_jobs):
     command = [sys.executable, "-c", ONE_ENDLESS_TREE, n_jobs]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert ended.returncode == -signal.SIGINT
+    assert ended.returncode in (-signal.SIGINT, 0xC000013A)  # the second on Windows
     assert ended.stderr.endswith("KeyboardInterrupt\n")
 
 
@@ -226,7 +228,7 @@ print("fitted", len(model.sample_weight_))
 """
 
 
-@on_linux
+@needs_resource
 def test_running_out_of_memory_raises_memory_error():
     command = [sys.executable, "-c", SHORT_OF_MEMORY]
     lines = subprocess.check_output(command, text=True, timeout=300).splitlines()

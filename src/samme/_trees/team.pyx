@@ -94,7 +94,8 @@ cdef class Team:
             if load(&self.is_over):
                 self.check()
             if not self.take_part(0):
-                n_looks = wait(n_looks)
+                # Never a nap, which keeps all waiting for 15 ms on Windows.
+                n_looks = min(wait(n_looks), EAGER)
         return 0
 
     cdef bint take_part(self, int thread) except -1 nogil:
