@@ -17,13 +17,13 @@ from sklearn.utils.validation import validate_data
 from samme._config.config import Config
 from samme._data.arrays import is_table
 from samme._data.containers import as_table, column_names
-from samme._data.records import are_records, as_structured
+from samme._data.records import are_dicts, are_records, as_structured
 from samme._data.schema import Schema
 from samme._data.target import accuracy, as_labels
 from samme._fit.setup import Arguments, draw_seed, set_up
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
-from samme._model.saving import load_state, save_state
+from samme._model.saving import FITTED, load_state, save_state
 from samme._selection.problem import Problem
 from samme._threads import Threads
 from samme._types import Estimator, Table
@@ -120,13 +120,19 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Table, schema: Schema) -> Table:
         """X as a table for the schema to read, if it has the columns seen in fit."""
-        if schema.columns is not None and are_records(X):
-            if (known := getattr(self, "feature_names_in_", schema.names)) is None:
+        known = getattr(self, "feature_names_in_", schema.names)
+        if known is not None and are_records(X):
+            if schema.columns is None:
                 raise ValueError(
-                    "X is a list of dicts, but the columns had no names in fit. Pass a "
-                    "list of lists."
+                    "X is a list of named rows, but this model's base reads X by "
+                    "itself, and was fitted on a frame. Pass a frame."
                 )
             return as_structured(X, known, schema.kinds_of_time)
+        if schema.columns is not None and are_dicts(X):
+            raise ValueError(
+                "X is a list of dicts, but the columns had no names in fit. Pass a "
+                "list of lists."
+            )
         X = X if schema.columns is None else as_table(X)
         names = column_names(X)
         if _are_strings(names) and hasattr(self, "feature_names_in_"):
@@ -174,7 +180,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         seed = draw_seed(config.random_state) if seed is None else seed
         if is_warm:
             self._checked(X, self._model.schema)
-        before, stale = self.__dict__, ("_model", "n_features_in_", "feature_names_in_")
+        before, stale = self.__dict__, [*FITTED, "_known_totals"]
         self.__dict__ = {name: before[name] for name in before if name not in stale}
         try:
             self._learn_columns(X)

@@ -1,5 +1,6 @@
 """What inspection and export share. The estimators use none of it."""
 
+from collections.abc import Callable
 from functools import reduce
 from importlib import import_module
 from types import ModuleType
@@ -51,11 +52,13 @@ def unwrapped(model: Estimator) -> Estimator:
     return model if (inner := inside(model)) is model else unwrapped(inner)
 
 
-def steps_and_last(model: Estimator) -> tuple[list[Pipeline], Estimator]:
+def steps_and_last(
+    model: Estimator, opened: Callable[[Estimator], Estimator] = lambda model: model
+) -> tuple[list[Pipeline], Estimator]:
     """What transforms X in turn, and the classifier whose scores come out."""
-    if not isinstance(model := unwrapped(model), Pipeline):
+    if not isinstance(model := opened(model), Pipeline):
         return [], model
-    later, last = steps_and_last(model[-1])
+    later, last = steps_and_last(model[-1], opened)
     return [model[:-1]] * (len(model) > 1) + later, last
 
 
@@ -73,6 +76,8 @@ def model_of(booster: object) -> Model:
             "Pass the booster that it calibrates, which is "
             "model.calibrated_classifiers_[0].estimator."
         )
+    elif inside(booster) is not booster:
+        remedy = "Pass the booster inside it."
     elif hasattr(booster, "best_estimator_"):
         remedy = "Pass its best_estimator_."
     else:

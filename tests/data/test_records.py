@@ -70,6 +70,26 @@ def test_a_lone_row_is_told_how_to_come(fitted):
         fitted.predict([*request(FRAME[:1]), [1, 2]])
 
 
+def test_a_list_of_series_is_read_by_name(fitted):
+    rows = [FRAME.iloc[i, ::-1] for i in range(9)]
+    assert_array_equal(fitted.predict_proba(rows), fitted.predict_proba(FRAME[:9]))
+
+
+def test_durations_below_0():
+    frame = pd.DataFrame({"late": pd.to_timedelta(np.arange(-200, 200), "h")})
+    model = SAMMERClassifier(n_estimators=9).fit(frame, np.arange(400) // 40)
+    rows = json.loads(frame.to_json(orient="records", date_format="iso"))
+    rows[32], rows[199] = {"late": "-P1W"}, {"late": "-PT1H"}
+    assert_array_equal(model.predict_proba(rows), model.predict_proba(frame))
+
+
+def test_a_base_that_was_fitted_on_a_frame_asks_for_one():
+    frame = FRAME[["member"]]
+    model = SAMMERClassifier(GaussianNB(), n_estimators=1).fit(frame, LABELS)
+    with pytest.raises(ValueError, match="Pass a frame"):
+        model.predict([{"member": True}])
+
+
 def test_frames_stay_strict(fitted):
     with pytest.raises(ValueError, match="same order"):
         fitted.predict(FRAME.iloc[:, ::-1])

@@ -60,6 +60,14 @@ def test_a_stop_gives_the_model_of_that_many_rounds(Booster, base):
     assert_same_model(resumed, model.set_params(n_estimators=6).fit(X, y), X)
 
 
+def test_a_stage_owes_nothing_to_another_fit(Booster):
+    model = Booster(n_estimators=4, early_stopping=True, random_state=0).fit(X, y)
+    model.set_callbacks(recorder := Recorder()).fit(X, y)
+    stage, other = recorder.stages[1].set_callbacks(), (y + 1) % 3
+    assert not hasattr(stage, "validation_score_")
+    assert_same_model(stage.fit(X, other), clone(stage).fit(X, other), X)
+
+
 def test_the_monitor_scores_every_round(Booster):
     keyword = "scoring_train" if ROUTES else "scoring"
     monitor = callback.ScoringMonitor(**{keyword: ["neg_log_loss"]})

@@ -9,6 +9,7 @@ from helpers import PEER_SPLITS_NAN_WELL, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -79,6 +80,12 @@ def test_the_curve_shows_any_score(Booster, ax, scoring):
         expected = [metric(rare, p[:, 1], sample_weight=weights) for p in stages]
         assert_allclose(display.lines_[0].get_ydata(), expected)
     assert ax.get_ylabel() == ("Log loss" if "loss" in scoring else "Roc auc")
+
+
+def test_the_curve_refuses_a_threshold_that_its_stages_lack():
+    policy = FixedThresholdClassifier(SAMMEClassifier(n_estimators=2)).fit(X, y > 1)
+    with pytest.raises(TypeError, match="the booster inside it"):
+        BoostingCurveDisplay.from_estimator(policy, X, y > 1)
 
 
 def test_a_name_in_the_legend_stays_text(ax):

@@ -1,14 +1,16 @@
 """SHAP values of derived columns, of Pipelines and of sparse rows."""
 
+from copy import deepcopy
 from itertools import combinations
 from math import comb
 
 import numpy as np
 import pytest
 import scipy
-from helpers import untied
+from helpers import messy, tree, untied
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -17,9 +19,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from samme import SAMMERClassifier, SAMMERClassifierCV
-from samme.inspection import shap_explainer
+from samme.inspection import encode, shap_explainer
 
 shap, pd = pytest.importorskip("shap"), pytest.importorskip("pandas")
+needs_sparse_cubes = pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.15.0", reason="the shap extra has later"
+)
 
 
 def brute_force(model, row):
@@ -86,10 +91,8 @@ def reviews(n_classes):
     ], y
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_classes", [2, pytest.param(3, marks=needs_sparse_cubes)])
 def test_a_text_pipeline_gives_sparse_values_of_words(n_classes):
-    if n_classes > 2 and np.lib.NumpyVersion(scipy.__version__) < "1.15.0":
-        pytest.skip("the shap extra asks for a later scipy")
     texts, y = reviews(n_classes)
     booster = SAMMERClassifier(n_estimators=9, random_state=0)
     model = make_pipeline(TfidfVectorizer(), booster).fit(texts, y)
@@ -102,17 +105,19 @@ def test_a_text_pipeline_gives_sparse_values_of_words(n_classes):
     assert_allclose(totals, model.decision_function(texts[:20]), atol=1e-8)
     assert_array_equal(explanation.values.toarray(), dense.values)
     assert_array_equal(explainer.shap_values(texts[:20]).toarray(), dense.values)
-    j = explanation.feature_names.index("superb")
+    j = explanation.feature_names.index("awful")
     assert_array_equal(explanation[3].values, dense.values[3])
-    assert_array_equal(explanation[2:5, "superb"].values, dense.values[2:5, j])
+    assert_array_equal(explanation[2:5, "awful"].values, dense.values[2:5, j])
     assert_array_equal(explanation[:, [j, 7]].data, dense.data[:, [j, 7]].astype("f4"))
+
+    assert_array_equal(explanation[..., 1].values, dense.values[..., 1])
 
     plt = pytest.importorskip("matplotlib.pyplot")
     plt.switch_backend("agg")
     one_class = (1,) * (n_classes > 2)
     shap.plots.waterfall(explanation[(0, slice(None), *one_class)], show=False)
     shap.plots.beeswarm(explanation.used[(slice(None),) * 2 + one_class], show=False)
-    assert "superb" in [text.get_text() for text in plt.gca().get_yticklabels()]
+    assert "awful" in [text.get_text() for text in plt.gca().get_yticklabels()]
     plt.close("all")
 
 
@@ -135,3 +140,28 @@ def test_wrappers_are_explained_or_told_which_model_to_pass():
     with pytest.raises(TypeError, match=r"calibrated_classifiers_\[0\].estimator"):
         shap_explainer(calibrated)
     assert shap_explainer(calibrated.calibrated_classifiers_[0].estimator)(frame[:1])
+
+
+@needs_sparse_cubes
+def test_interactions_of_sparse_rows():
+    X = sparse.csr_array(np.random.default_rng(0).random((300, 30)) < 0.3) * 1.0
+    y = X[:, [20, 25]].sum(axis=1) == 2
+    explainer = shap_explainer(SAMMERClassifier(tree(2), n_estimators=3).fit(X, y))
+    stored, dense = (
+        explainer(own, interactions=True) for own in (X[:3], X[:3].toarray())
+    )
+    assert dense.values[:, 20, 25].all()
+    for item in 0, (0, 20, 25), (slice(None), 25), (..., 20):
+        assert_array_equal(stored[item].values, dense.values[item])
+
+
+def test_another_models_matrix_is_never_taken_for_this_ones():
+    (frame, y), model = messy(), SAMMERClassifier(n_estimators=3, random_state=0)
+    matrix = encode(model.fit(frame, y > 0), frame)
+    assert shap_explainer(deepcopy(model))(matrix[:2])
+    with pytest.raises(ValueError, match="not for this model"):
+        shap_explainer(model.fit(frame[:99], y[:99] > 0))(matrix)
+    for stacked in make_pipeline(StandardScaler(), clone(model)), model:
+        explanation = shap_explainer(stacked.fit(matrix, y > 0))(matrix)
+        totals = explanation.values.sum(axis=1) + explanation.base_values
+        assert_allclose(totals, stacked.decision_function(matrix), atol=1e-8)

@@ -1,7 +1,7 @@
 """Tell a frame from an array or a sparse matrix, and take out its columns."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from samme._data.arrays import check_size
-from samme._data.records import are_records, as_structured
+from samme._data.records import are_dicts, as_structured
 from samme._data.values import (
     DATETIME,
     DURATION,
@@ -144,7 +144,7 @@ def as_table(X: Table) -> Table:
     check_size(getattr(X, "shape", ()))
     if sparse.issparse(X) or column_names(X) is not None:
         return X
-    if are_records(X):
+    if are_dicts(X):
         return as_structured(X, list(X[0]))
     if isinstance(X, np.ma.MaskedArray):
         gap: Any = np.nan if X.dtype.kind in "biuf" else None
@@ -153,11 +153,10 @@ def as_table(X: Table) -> Table:
     array = np.asarray(X, object if isinstance(X, list | tuple) else None)
     if array.ndim == 1 and any(isinstance(row, ROW) for row in array[:1]):
         raise ValueError("The rows of X differ in length. Fill their gaps with None.")
-    if (array.ndim == 1 and array.size) or isinstance(X, Mapping):
+    if array.ndim < 2 and array.size:
         raise ValueError(
-            f"Expected a 2D array, got a 1D {type(X).__name__}. Reshape your data: "
-            "pass one row as [row], or a pandas Series as [row.to_dict()], and columns "
-            "as a frame."
+            f"Expected a 2D array, got a {array.ndim}D {type(X).__name__}. Reshape "
+            "your data: pass one row as [row], and columns as a frame."
         )
     if array.dtype == object:  # text is for the schema to read
         array = as_floats(array, unless=(str, bytes))

@@ -11,13 +11,19 @@ from samme._data.values import DATETIME, DURATION, ZONED
 from samme._types import Table
 
 ISO_DURATION = re.compile(
-    r"P(?=.*\d)(?:(?P<days>\d+)D)?(?:T(?:(?P<hours>\d+)H)?(?:(?P<minutes>\d+)M)?"
-    r"(?:(?P<seconds>\d+(?:\.\d+)?)S)?)?"
+    r"-?P(?=.*\d)(?:(?P<weeks>\d+)W)?(?:(?P<days>-?\d+)D)?"  # pandas signs the days
+    r"(?:T(?:(?P<hours>\d+)H)?(?:(?P<minutes>\d+)M)?(?:(?P<seconds>[\d.]+)S)?)?"
 )
 
 
-def are_records(X: Table) -> bool:
+def are_dicts(X: Table) -> bool:
     return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping)
+
+
+def are_records(X: Table) -> bool:
+    """Dicts, or other rows that name their values, such as pandas' Series."""
+    has_keys = isinstance(X, list | tuple) and X and hasattr(X[0], "keys")
+    return are_dicts(X) or bool(has_keys and str in map(type, X[0].keys()))
 
 
 def as_structured(
@@ -26,7 +32,7 @@ def as_structured(
     """With a field for each name. `times` has the kind of the columns of times."""
     keys, table = list(map(str, names)), []
     for number, given in enumerate(rows):
-        if not isinstance(given, Mapping):
+        if not hasattr(given, "items"):
             raise ValueError(f"Row {number} of X is no dict, as the first row is.")
         row = {str(key): value for key, value in given.items()}
         if row.keys() != set(keys):
@@ -43,9 +49,8 @@ def _parsed(text: str, kind: str, name: str) -> object:
         if kind != DURATION:
             return dt.datetime.fromisoformat(text)
         if parts := ISO_DURATION.fullmatch(text):
-            return dt.timedelta(
-                **{k: float(v) for k, v in parts.groupdict("0").items()}
-            )
+            amounts = {name: float(n) for name, n in parts.groupdict("0").items()}
+            return dt.timedelta(**amounts) * (-1 if text[0] == "-" else 1)
         return dt.time.fromisoformat(text)
     except (OverflowError, ValueError):
         example = {

@@ -32,22 +32,23 @@ CHECKED: dict[Any, list[str]] = {  # what the checksum of each format covers
     3: ["_model", "_warm_start", "_sample_weight"],
     4: ["_model", "_warm_start", "_sample_weight"],
 }
-# With the parameters, these are all that a file holds.
-FIELDS = [
-    *("n_features_in_", "feature_names_in_", "_model", "_metadata_request"),
+# With the parameters and their requests for metadata, these are all that a file holds.
+FITTED = [
+    *("n_features_in_", "feature_names_in_", "_model"),
     *("stop_reason_", "train_score_", "validation_score_"),
     *("_warm_start", "_sample_weight"),
     *("cv_results_", "skipped_candidates_", "_out_of_fold"),  # of the CV estimators
     *("_n_rounds", "_members_take_arrays", "_decision_offset"),  # of compat
 ]
 # Callbacks may hold any rows. But a search sends them along with each unfitted copy.
-UNFITTED_FIELDS = ["_skl_callbacks", "_parent_callback_ctx"]
+CALLBACKS = ["_skl_callbacks", "_parent_callback_ctx"]
 TREES = {"tree": DecisionTreeClassifier, "extra_tree": ExtraTreeClassifier}
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
 def save_state(attributes: Mapping[str, Any], parameters: list[str]) -> dict[str, Any]:
-    names = parameters + FIELDS + UNFITTED_FIELDS * ("_model" not in attributes)
+    names = [*parameters, "_metadata_request", *FITTED]
+    names += CALLBACKS * ("_model" not in attributes)
     state = {name: attributes[name] for name in names if name in attributes}
     state["_format"] = FORMAT
     if "_sample_weight" in state and not state["warm_start"]:

@@ -85,6 +85,7 @@ class Explainer(shap.TreeExplainer):
             whole = SparseExplanation(spread, base, rows.matrix, feature_names=names)
             whole.columns, own = self.used, [names[j] for j in self.used]
             whole.used = shap.Explanation(values, base, rows.used, feature_names=own)
+            whole.n_axes = 1 + interactions
             return whole
         data = rows.matrix[:, self.shown].astype(float)
         data[:, self.booster.n_features_in_ :] /= [c.unit for c in self.schema.derived]
@@ -146,9 +147,8 @@ class Explainer(shap.TreeExplainer):
 
     def _read(self, X: Table) -> Rows:
         schema, table = self.schema, None
-        X = X if isinstance(X, Encoded) else transformed(self.steps, X)
-        rows = _as_rows(X)
-        if isinstance(rows, Encoded):
+        rows = _as_rows(X := transformed(self.steps, X))
+        if isinstance(X, Encoded) and not self.steps and X.is_for(schema):
             matrix = np.asarray(rows)
             width = self.booster.n_features_in_ + schema.n_added_by_encoding
             if matrix.shape[1] != width:

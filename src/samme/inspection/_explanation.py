@@ -42,24 +42,26 @@ class SparseExplanation(shap.Explanation):
 
     used: shap.Explanation  # of the columns that the trees split on, for plots
     columns: NDArray  # their positions
+    n_axes = 1  # of columns; interactions have two
 
     def __getitem__(self, item: Any) -> shap.Explanation:
         items: list = [*item] if isinstance(item, tuple) else [item]
-        rows, columns = [*items, slice(None)][:2]
-        if np.asarray(columns).dtype.kind == "U":
-            columns = np.vectorize(self.feature_names.index)(columns)
-        rows, columns = (
-            np.arange(self.shape[0])[rows],
-            np.arange(self.shape[1])[columns],
-        )
-        picks = [slice(None) if own.ndim else 0 for own in (rows, columns)]
-        rows, columns = np.atleast_1d(rows, columns)
-        is_used, used = np.isin(columns, self.columns), self.used.values[rows]
-        values = np.zeros((len(rows), len(columns), *used.shape[2:]))
-        values[:, is_used] = used[:, self.columns.searchsorted(columns[is_used])]
-        names = np.array(self.feature_names, object)[columns].tolist()
-        data = self.data[rows][:, columns].toarray()
+        at = next((i for i, own in enumerate(items) if own is ...), len(items))
+        items = items[:at] + items[at + 1 :]
+        items[at:at] = [slice(None)] * (len(self.shape) - len(items))
+        rows = np.arange(self.shape[0])[items[0]]
+        items[0], rows = slice(None) if rows.ndim else 0, np.atleast_1d(rows)
+        values, names = self.used.values[rows], np.array(self.feature_names, object)
+        for axis in reversed(range(1, 1 + self.n_axes)):
+            if np.asarray(items[axis]).dtype.kind == "U":
+                items[axis] = np.vectorize(self.feature_names.index)(items[axis])
+            columns = np.arange(len(names))[items[axis]]
+            items[axis] = slice(None) if columns.ndim else 0
+            columns = np.atleast_1d(columns)
+            values = values.take(self.columns.searchsorted(columns), axis, mode="clip")
+            np.moveaxis(values, axis, 0)[~np.isin(columns, self.columns)] = 0
+        data, names = self.data[rows][:, columns].toarray(), names[columns].tolist()
         part = shap.Explanation(
             values, self.base_values[rows], data, feature_names=names
         )
-        return part[(*picks, *items[2:])]
+        return part[tuple(items)]

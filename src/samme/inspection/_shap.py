@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.formulas import n_other_classes
-from samme._tools import import_extra, model_of, steps_and_last, voting_trees
+from samme._tools import import_extra, model_of, steps_and_last, unwrapped, voting_trees
 from samme._types import Estimator
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
 
     if scale not in ("score", "log_odds"):
         raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
-    steps, booster = steps_and_last(model)
+    steps, booster = steps_and_last(model, unwrapped)
     fitted = model_of(booster)
     n_classes = len(fitted.ensemble.classes)
 

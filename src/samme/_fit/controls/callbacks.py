@@ -84,8 +84,7 @@ class Callbacks:
         """The attributes of a fitted estimator that knows its totals on X."""
         model = self.model()
         known = self.at_end["X"], self._running.totals.copy()
-        stale: dict = {"_sample_weight": None, "_warm_start": {}}  # from an earlier fit
-        return {"_model": model, "_known_totals": known, **stale}
+        return {"_model": model, "_known_totals": known, "_sample_weight": None}
 
     @cached_property
     def _running(self) -> RunningTotals:
