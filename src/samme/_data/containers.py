@@ -197,13 +197,13 @@ def _first_unreadable(objects: Sequence[object]) -> object:
     return next(odd, objects[0])
 
 
-def _from_array(name: ColumnName, values: NDArray, is_zoned: bool = False) -> Cells:
+def _from_array(name: ColumnName, values: NDArray) -> Cells:
     if values.dtype.kind in "biuf":
         return Cells(name, NUMBER, values)
     if values.dtype.kind == "m":
         return Cells(name, DURATION, seconds(values))
     if values.dtype.kind == "M":
-        return Cells(name, ZONED if is_zoned else DATETIME, seconds(values))
+        return Cells(name, DATETIME, seconds(values))
     return _from_objects(name, values.tolist())
 
 
@@ -215,12 +215,15 @@ def _is_number(dtype: nw.dtypes.DType) -> bool:
 
 def _from_series(series: Series) -> Cells:
     name, dtype = series.name, series.dtype
+    if getattr(dtype, "time_zone", None):
+        # As numbers, since Arrow may find no table of zones on Windows.
+        return Cells(name, ZONED, series.dt.timestamp("us").to_numpy() / 1e6)
     if _is_number(dtype) or dtype.is_temporal() or dtype == nw.Boolean:
         values = series.to_numpy()
         # Gaps turn integers into floats, which lose the last digits of long ones.
         became_floats = dtype.is_integer() and values.dtype.kind == "f"
         if not (became_floats and (abs(values) >= EXACT_IN_FLOAT64).any()):
-            return _from_array(name, values, bool(getattr(dtype, "time_zone", None)))
+            return _from_array(name, values)
     cells = _from_objects(name, series.to_list())
     if isinstance(dtype, nw.Enum):
         return cells._replace(is_category=True, order=dtype.categories)
