@@ -81,6 +81,19 @@ def test_a_file_does_not_grow_with_the_rows_and_can_be_boosted_on(Booster, optio
     assert_same_model(loaded, model.set_params(n_estimators=5).fit(X, y), X)
 
 
+def test_a_scorer_can_save_the_stage_that_it_gets(Booster):
+    (table, y), files = planted(), []
+
+    def saving(stage, X, y):
+        if stage.n_estimators_:
+            files.append(pickle.dumps(stage.set_params(scoring=None)))
+        return stage.score(X, y)
+
+    model = Booster(n_estimators=3, early_stopping=True, scoring=saving).fit(table, y)
+    assert found_in(files[-1], model.sample_weight_) == []
+    assert pickle.loads(files[-1]).n_estimators_ == 3
+
+
 @pytest.mark.parametrize("save", [pickle.dumps, as_joblib])
 @pytest.mark.parametrize("base", [None, tree(2)])
 def test_a_checkpoint_opens_and_holds_no_row(Booster, base, save):

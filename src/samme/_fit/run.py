@@ -46,11 +46,6 @@ def run(
 
     model, reason, scores = training.run(callbacks)
     weights = problem.by_given_row(learner.weights)
-    resumable = (
-        problem.seed,
-        recipe(config),
-        mark,
-        choice.number,
-        training.checkpoint.states,
-    )
+    states = training.checkpoint.states
+    resumable = problem.seed, recipe(config), mark, choice.number, states
     return Outcome(WarmStart(model, weights, *resumable), reason, scores)

@@ -76,8 +76,19 @@ class Training:
         self.stopping = None
         if config.early_stopping:
             rng = np.random.default_rng([choice.problem.seed, 4])
+            # Merged copies have weights, which the user's own function may not take.
+            if callable(config.scoring) and not np.ptp(
+                choice.problem.read.train.weights
+            ):
+                ones = np.ones(len(data.train.labels))
+                data = data._replace(train=data.train._replace(weights=ones))
             self.checkpoint.parts["early_stopping"] = self.stopping = EarlyStopping(
-                config, data, rng, self.model_at, as_estimator, self.checkpoint.take
+                config,
+                data,
+                rng,
+                self.model_at,
+                lambda *known: as_estimator(self.model_so_far(), *known),
+                self.checkpoint.take,
             )
 
     def model_at(self, stage: int) -> Model:
@@ -86,7 +97,7 @@ class Training:
     def model_so_far(self) -> Model:
         """With every stage. Later rounds leave it as it is."""
         n_members = len(self.ensemble.members)
-        model = self._model(slice(0, n_members)).first(n_members)
+        model = self._model(slice(0, n_members)).first(n_members or 1)
         return model.with_classes_ruled_out()
 
     def run(self, callbacks: Callbacks | None) -> tuple[Model, str, list[NDArray]]:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 IR_VERSION = 8
 OPSETS = {"": 15, ML_DOMAIN: 2}  # low, so that old runtimes can read the model
 
+Input = tuple[str, str, int, int]  # its name, kind, type and width
+
 
 def to_onnx(model: Estimator, inputs: str = "matrix") -> "ModelProto":
     """Return a fitted booster of trees as an ``onnx.ModelProto``.
@@ -54,22 +56,8 @@ def to_onnx(model: Estimator, inputs: str = "matrix") -> "ModelProto":
         taken.add(name)
         return name
 
-    graph, described = Graph(unique), [_inputs(own, inputs) for own in boosters]
-    # Each fold of a calibration has its own numbers for the categories and dates.
-    has_own_numbers = any(own._model.schema.changes_numbers for own in boosters)
-    if inputs == "matrix" and len(boosters) > 1 and has_own_numbers:
-        raise ValueError(
-            "The folds of this CalibratedClassifierCV encode X in different ways, so "
-            'no one matrix serves them all. Use inputs="columns".'
-        )
-    if differing := {
-        row[0] for own in described for row in own if row not in described[0]
-    }:
-        raise ValueError(
-            f"The folds of this CalibratedClassifierCV read {sorted(differing)} as "
-            "different kinds of column. Give it ensemble=False or a FrozenEstimator."
-        )
-    sources = {unique(name): rest for name, *rest in described[0]}
+    graph = Graph(unique)
+    sources = {unique(name): rest for name, *rest in _shared_inputs(boosters, inputs)}
 
     def matrix_for(booster: AdditiveClassifier) -> str:
         if inputs == "matrix":
@@ -117,8 +105,26 @@ def to_onnx(model: Estimator, inputs: str = "matrix") -> "ModelProto":
     return exported
 
 
-def _inputs(booster: AdditiveClassifier, form: str) -> list[tuple[str, str, int, int]]:
-    """The name, kind, type and width of each."""
+def _shared_inputs(boosters: list[AdditiveClassifier], inputs: str) -> list[Input]:
+    described = [_inputs(own, inputs) for own in boosters]
+    # Each fold of a calibration has its own numbers for the categories and dates.
+    has_own_numbers = any(own._model.schema.changes_numbers for own in boosters)
+    if inputs == "matrix" and len(boosters) > 1 and has_own_numbers:
+        raise ValueError(
+            "The folds of this CalibratedClassifierCV encode X in different ways, so "
+            'no one matrix serves them all. Use inputs="columns".'
+        )
+    if differing := {
+        row[0] for own in described for row in own if row not in described[0]
+    }:
+        raise ValueError(
+            f"The folds of this CalibratedClassifierCV read {sorted(differing)} as "
+            "different kinds of column. Give it ensemble=False or a FrozenEstimator."
+        )
+    return described[0]
+
+
+def _inputs(booster: AdditiveClassifier, form: str) -> list[Input]:
     schema, n_columns = booster._model.schema, booster.n_features_in_
     if form == "matrix":
         return [("X", "encoded", FLOAT, n_columns + schema.n_added_by_encoding)]

@@ -98,9 +98,8 @@ class Explainer(shap.TreeExplainer):
 
     def shap_values(self, X: Table, *arguments: Any, **options: Any) -> Matrix:
         rows = self._read(X)
-        values = self._spread(
-            super().shap_values(rows.used, *arguments, **options), rows
-        )
+        values = super().shap_values(rows.used, *arguments, **options)
+        values = self._spread(values, rows)
         return values if rows.is_table else values[0]
 
     def shap_interaction_values(

@@ -58,7 +58,7 @@ class EarlyStopping:
         data: Dataset,
         rng: np.random.Generator,
         model_at: Callable[[int], Model],
-        as_estimator: AsEstimator,
+        as_estimator: Callable[[Table, NDArray], Estimator],
         keep: Callable[[], None],
     ) -> None:
         self.config, self.model_at = config, model_at
@@ -127,7 +127,7 @@ class EarlyStopping:
             merit = rows.log_likelihoods(model, rows.totals)
         else:
             weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-            stage = self.as_estimator(model, rows.given, rows.totals)
+            stage = self.as_estimator(rows.given, rows.totals)
             y = model.ensemble.classes[rows.labels]
             scorer = get_scorer(scoring)
             try:

@@ -18,6 +18,7 @@ cdef enum:
     ABREAST = 8  # rows that descend in turn, to overlap their waits for memory
     GROUP = 128  # rows, of which those that have not arrived go on together
     MARK_WORDS = 8  # for each sparse row: one cache line
+    MOST_FILLED_IN = 4_000_000  # values of a sparse table, since dense ones are faster
 
 ctypedef fused Matrix:
     Dense
@@ -50,7 +51,8 @@ cdef class Rows:
         self.n_rows = X.shape[0]
         if X.shape[1] != n_features:
             raise ValueError(f"X has {X.shape[1]} features, not {n_features}.")
-        if isinstance(X, np.ndarray) or not is_mostly_zero(X):
+        is_small = X.shape[0] * X.shape[1] <= MOST_FILLED_IN
+        if isinstance(X, np.ndarray) or is_small and not is_mostly_zero(X):
             self.owned = keys = keys_of(as_dense(X))
             if np.min(keys, initial=1) == MISSING:
                 self.dense = Dense(&keys[0, 0], n_features)
@@ -58,7 +60,7 @@ cdef class Rows:
                 self.complete = Complete(&keys[0, 0], n_features)
             return
         self.owned = keys, features, starts, marks = (
-            keys_of(X.data[None]),
+            keys_of(X.data.reshape(1, -1)),
             np.ascontiguousarray(X.indices, np.uint32),
             np.ascontiguousarray(X.indptr, np.int64),
             np.zeros(self.n_rows * MARK_WORDS + 1, np.uint64),
