@@ -189,7 +189,7 @@ def compare_csv(options):
 def compare_suites(options):
     by_suite = {}
     # The stored run holds only for the folder's rows.
-    slow = json.loads(STORED.read_text()) if options.folder else {}
+    slow = json.loads(STORED.read_text("utf-8")) if options.folder else {}
     for suite, tables in SUITES.items():
         if suite in IN_FOLDER and not (
             options.folder and (Path(options.folder) / suite).is_dir()
@@ -204,7 +204,7 @@ def compare_suites(options):
         )
         publish_suite(suite, by_suite[suite])
     if options.folder:
-        STORED.write_text(json.dumps(slow, indent=1) + "\n")
+        STORED.write_text(json.dumps(slow, indent=1) + "\n", "utf-8")
         publish_calibration(by_suite)
     draw(by_suite)
 

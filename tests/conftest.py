@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from samme import SAMMEClassifier, SAMMERClassifier
 
+os.environ["MPLBACKEND"] = "agg"  # before any import of it, so that no window opens
+
 # SAMME_CASES asks for that many fresh cases per property, not a few seeded ones.
 CASES = os.environ.get("SAMME_CASES")
 settings.register_profile(

@@ -1,5 +1,6 @@
 """What scikit-learn's users expect of splitters, settings, threads and failures."""
 
+import io
 import os
 import re
 import signal
@@ -148,6 +149,14 @@ def test_a_callback_that_fails_at_the_very_end_leaves_the_old_model():
     with pytest.raises(OSError, match="disk"):
         model.set_callbacks(Failing()).fit(X, 1 - y)
     assert_same_model(model, before, X)
+
+
+@pytest.mark.parametrize("Model", [SAMMEClassifier, SAMMERClassifierCV])
+def test_progress_can_be_shown_on_a_console_that_is_not_utf_8(Model, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr("sys.stderr", console)
+    Model(n_estimators=3, verbose=1).fit(X, np.where(y, "\u662f", "\u5426"))
+    assert b"100%" in console.buffer.getvalue()
 
 
 def test_sparse_values_too_small_for_float32_get_a_warning(model):

@@ -113,7 +113,6 @@ def test_a_text_pipeline_gives_sparse_values_of_words(n_classes):
     assert_array_equal(explanation[..., 1].values, dense.values[..., 1])
 
     plt = pytest.importorskip("matplotlib.pyplot")
-    plt.switch_backend("agg")
     one_class = (1,) * (n_classes > 2)
     shap.plots.waterfall(explanation[(0, slice(None), *one_class)], show=False)
     shap.plots.beeswarm(explanation.used[(slice(None),) * 2 + one_class], show=False)

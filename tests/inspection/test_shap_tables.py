@@ -66,7 +66,6 @@ def test_a_series_is_a_row_with_names():
 
 def test_words_and_dates_with_gaps_can_be_plotted():
     plt = pytest.importorskip("matplotlib.pyplot")
-    plt.switch_backend("agg")
     frame = messy()[0][["label", "day", "size"]].copy()
     frame.loc[0, ["label", "day"]] = None
     model = SAMMEClassifier(n_estimators=3).fit(frame, frame["day"].isna())
@@ -85,7 +84,6 @@ def test_words_and_dates_with_gaps_can_be_plotted():
 
 def test_tools_that_need_numbers_get_the_numeric_columns():
     plt = pytest.importorskip("matplotlib.pyplot")
-    plt.switch_backend("agg")
     frame = messy()[0][["label", "price ($)", "when", "stamp"]].dropna()
     model = SAMMEClassifier(n_estimators=3).fit(frame, frame["price ($)"] > 1.5)
     explanation = shap_explainer(model)(frame)
@@ -103,7 +101,6 @@ def test_tools_that_need_numbers_get_the_numeric_columns():
 
 def test_plots_show_the_users_values_as_text():
     plt = pytest.importorskip("matplotlib.pyplot")
-    plt.switch_backend("agg")
     frame, y = messy()
     frame = frame.rename(columns={"size": r"$\nope{$"})
     row = frame[(frame["label"] == "$1-$2") & frame["day"].notna()][:1]

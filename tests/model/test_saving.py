@@ -18,7 +18,7 @@ from samme._model.saving import FORMAT
 STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", [*range(1, FORMAT + 1), "4_windows"])
 @pytest.mark.parametrize("suffix", ["pickle", "joblib"])
 @pytest.mark.filterwarnings("error")
 def test_models_of_every_format_predict_as_they_did(version, suffix):

@@ -1,10 +1,11 @@
 """Save small models in the current format, with what they predict.
 
 Run it for each new format or case, under the oldest supported scikit-learn. It leaves
-the files that are there as they are.
+the files that are there as they are. An argument, such as "windows", names the folder.
 """
 
 import pickle
+import sys
 from pathlib import Path
 
 import joblib
@@ -55,7 +56,7 @@ def cases():
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"format_{FORMAT}"
+    folder = Path(__file__).parent / "_".join([f"format_{FORMAT}", *sys.argv[1:]])
     folder.mkdir(exist_ok=True)
     known = folder / "outputs.npz"
     outputs = dict(np.load(known)) if known.exists() else {}
