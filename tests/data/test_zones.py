@@ -31,7 +31,10 @@ def as_seconds(dates):
 def test_hours_and_weekdays_are_those_of_pandas(zone):
     dates = times(50_000, 0, zone, years=70)
     clocks = Zone.of(dates[0].tzinfo)
-    for cycle, expected in {"hour": dates.dt.hour, "weekday": dates.dt.weekday}.items():
+    for cycle, expected in {
+        "hour": dates.dt.hour,
+        "weekday": dates.dt.day_of_week,
+    }.items():
         column = Derived(cycle, (0,), clocks)
         assert_array_equal(
             column.values(lambda _: as_seconds(dates)) // column.unit, expected
@@ -44,7 +47,7 @@ def weekends(n_rows, seed, zone):
         np.random.default_rng(seed),
     )
     table["x"] = rng.normal(size=n_rows)
-    return table, (table["at"].dt.weekday > 4) ^ (rng.random(n_rows) < 0.1)
+    return table, (table["at"].dt.day_of_week > 4) ^ (rng.random(n_rows) < 0.1)
 
 
 @pytest.mark.parametrize("zone", ["Australia/Sydney", FIXED])

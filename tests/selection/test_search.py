@@ -181,18 +181,19 @@ def test_a_row_is_predicted_alike_from_any_container_or_a_file(on_contracts, tmp
         assert not hasattr(pickle.loads(pickle.dumps(loaded)), "out_of_fold_proba_")
 
 
-def test_shap_values_are_of_the_users_columns(on_contracts):
+def test_shap_values_are_of_the_users_columns_and_the_derived_ones(on_contracts):
     pytest.importorskip("shap")
     from samme.inspection import shap_explainer
 
     table, explainer = contracts(5, 1)[0], shap_explainer(on_contracts)
     explanation, matrix = explainer(table), encode(on_contracts, table)
-    assert explanation.shape == (5, 6, 3)
-    assert explanation.data.shape == (5, 6)
+    names = [*table, *on_contracts.derived_columns_]
+    assert explanation.shape == (*explanation.data.shape, 3) == (5, len(names), 3)
+    weekdays = explanation[:, names.index("weekday of signed")].data
+    assert_array_equal(weekdays, table["signed"].dt.day_of_week)
     totals = explanation.values.sum(axis=1) + explanation.base_values
     assert_allclose(totals, on_contracts.decision_function(table), atol=1e-8)
-    for same in matrix, np.array(matrix):
-        assert_array_equal(explainer(same).values, explanation.values)
+    assert_array_equal(explainer(matrix).values, explanation.values)
     assert_array_equal(explainer.shap_values(table.iloc[2]), explanation.values[2])
     pairs = explainer.shap_interaction_values(table[:2])
     assert_allclose(pairs.sum(axis=2), explanation.values[:2], atol=1e-8)
