@@ -6,12 +6,14 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+import sklearn
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.isotonic import IsotonicRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.utils.validation import check_is_fitted
 
+from samme._algorithm.rules import EPSILON
 from samme._base import AdditiveClassifier
 from samme._tools import THRESHOLDS, inside, model_of, unwrapped
 from samme._types import Estimator
@@ -20,6 +22,8 @@ from samme.export._graph import DOUBLE, INT64, Graph
 
 # A threshold is often one row's own score, which our sums may round to just below it.
 ROUNDING = 1e-9
+# From 1.10, scikit-learn calibrates predict_proba, and no longer decision_function.
+CALIBRATES_PROBABILITIES = [*map(int, sklearn.__version__.split(".")[:2])] >= [1, 10]
 
 
 class Exporter(NamedTuple):
@@ -68,13 +72,16 @@ class Exporter(NamedTuple):
 
     def _add_fold(self, fold: Estimator) -> str:
         """The probabilities of one classifier with its calibrators."""
-        add, decision = self.graph.add, self.add(fold.estimator).decision
+        add, (_, p, decision) = self.graph.add, self.add(fold.estimator)
         if not decision or len(fold.estimator.classes_) != len(fold.classes):
             raise ValueError(
                 "A CalibratedClassifierCV cannot be exported around another, or if one "
                 "of its folds lacked a class. Calibrate once, on a FrozenEstimator."
             )
-        scores, is_binary = decision(), len(fold.classes) == 2
+        scores = (
+            self._add_link(fold.method, p) if CALIBRATES_PROBABILITIES else decision()
+        )
+        is_binary = len(fold.classes) == 2
         if fold.method == "temperature":
             beta = np.array(float(fold.calibrators[0].beta_))
             return add("Softmax", add("Mul", scores, beta), axis=1)
@@ -92,6 +99,16 @@ class Exporter(NamedTuple):
         are_all_zero = add("Cast", add("Equal", sums(terms), np.zeros(1)), to=DOUBLE)
         terms = add("Add", terms, are_all_zero)  # which makes them alike
         return add("Div", terms, sums(terms))
+
+    def _add_link(self, method: str, p: str) -> str:
+        """Probabilities on the scale that this method calibrates."""
+        add, one = self.graph.add, np.ones(1)
+        if method == "isotonic":
+            return p
+        p = add("Min", add("Max", p, EPSILON * one), one - EPSILON)
+        return add(
+            "Log", add("Div", p, add("Sub", one, p)) if method == "sigmoid" else p
+        )
 
     def _add_curve(self, calibrator: Estimator, score: str) -> str:
         add, one = self.graph.add, np.ones(1)
