@@ -160,8 +160,8 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
             return None
         if not getattr(self, "_warm_start", None):
             raise ValueError(
-                "warm_start cannot go on from a callback's checkpoint, a fit on a "
-                "cluster, or one with the default tree or early stopping that was "
+                "warm_start cannot go on from a fit on a cluster, a callback's "
+                "checkpoint, or one with the default tree or early stopping that was "
                 "saved by samme 0.2 or earlier. Fit once with warm_start=False to "
                 "start again."
             )
