@@ -61,8 +61,8 @@ def test_a_weekend_is_the_local_one(zone, library):
     assert loss(model, new, y_new) < 0.35
     expected = model.predict_proba(new)
     assert_array_equal(model.predict_proba(new.assign(at=elsewhere)), expected)
-    exported = to_onnx(model, "columns").SerializeToString()
-    session = pytest.importorskip("onnxruntime").InferenceSession(exported)
+    runtime = pytest.importorskip("onnxruntime")
+    session = runtime.InferenceSession(to_onnx(model, "columns").SerializeToString())
     feed = {"at": as_seconds(new["at"])[:, None], "x": new[["x"]].to_numpy()}
     assert_allclose(session.run(None, feed)[1], expected, atol=1e-5)
 
