@@ -45,7 +45,9 @@ class Derived(NamedTuple):
     @property
     def unit(self) -> float:
         """In which people count it: hours for the hour, and days for longer cycles."""
-        return DAY / 24 ** (self.operation == "hour") if self.operation in CYCLES else 1
+        if self.operation not in CYCLES:
+            return 1
+        return DAY / 24 if self.operation == "hour" else DAY
 
     def formula(self, apply: Callable[..., Value], sources: Sequence[Value]) -> Value:
         """`apply` takes an operator and its inputs. Times are in seconds."""

@@ -31,11 +31,12 @@ def as_structured(
 ) -> NDArray:
     """With a field for each name. `times` has the kind of the columns of times."""
     keys, table = list(map(str, names)), []
+    expected = set(keys)
     for number, given in enumerate(rows):
         if not hasattr(given, "items"):
             raise ValueError(f"Row {number} of X is no dict, as the first row is.")
         row = {str(key): value for key, value in given.items()}
-        if row.keys() != set(keys):
+        if row.keys() != expected:
             raise _other_keys(number, list(row), keys)
         for j, kind in (times or {}).items():
             if isinstance(text := row[keys[j]], str):

@@ -17,13 +17,14 @@ from samme._algorithm.rules import EPSILON
 from samme._base import AdditiveClassifier
 from samme._tools import THRESHOLDS, inside, model_of, unwrapped
 from samme._types import Estimator
+from samme.compat._old_steps import release_of
 from samme.export._ensemble import Outputs, add_ensemble
 from samme.export._graph import DOUBLE, INT64, Graph
 
 # A threshold is often one row's own score, which our sums may round to just below it.
 ROUNDING = 1e-9
 # From 1.10, scikit-learn calibrates predict_proba, and no longer decision_function.
-CALIBRATES_PROBABILITIES = [*map(int, sklearn.__version__.split(".")[:2])] >= [1, 10]
+CALIBRATES_PROBABILITIES = release_of(sklearn.__version__) >= (1, 10)
 
 
 class Exporter(NamedTuple):
