@@ -20,7 +20,7 @@ import samme
 import samme.dask
 
 N_COLUMNS, ROWS_IN_FILE = 30, 250_000
-PEER_ROUNDS = 10
+N_ROUNDS = 10
 
 
 def cluster(**options):
@@ -89,7 +89,7 @@ def costs(model, folder, limit):
             table = table.persist()
         model.fit(table.drop(columns="y"), table["y"])
         seconds = time.perf_counter() - start
-        peaks = " / ".join(f"{p:.1f}" for p in (peak(), *client.run(peak).values()))
+        peaks = "; ".join(f"{p:.1f}" for p in (peak(), *client.run(peak).values()))
     test = rows_of(10**6, 20_000)
     wrong = model.to_local().predict(test.drop(columns="y")) != test["y"]
     return f"{seconds:.0f}", f"{100 * wrong.mean():.2f}", peaks
@@ -100,18 +100,16 @@ def scale(n_rows):
     with TemporaryDirectory() as folder:
         for i in range(n_rows // ROWS_IN_FILE):
             rows_of(i).to_parquet(f"{folder}/{i:03}.parquet", compression=None)
-        ours = samme.dask.SAMMERClassifier(random_state=0).set_callbacks(
-            meter := Meter()
-        )
-        own = costs(ours, folder, limit)
+        ours = samme.dask.SAMMERClassifier(n_estimators=N_ROUNDS, random_state=0)
+        own = costs(ours.set_callbacks(meter := Meter()), folder, limit)
         seconds, moved = np.median(np.diff(meter.readings, axis=0), axis=0)
-        rows = [["SAMME.R", 100, f"{limit / 2**30:.1f}", *own]]
-        rows[0] += [f"{seconds:.2f}", f"{moved / 1e6:.0f}"]
+        rows = [["SAMME.R", f"{limit / 2**30:.1f}", *own]]
+        rows[0] += [f"{seconds:.1f}", f"{moved / 1e6:.0f}"]
         print(*rows[0], flush=True)  # in case the peer fails
-        peer = DaskLGBMClassifier(n_estimators=PEER_ROUNDS, verbose=-1)
-        rows.append(["LightGBM", PEER_ROUNDS, "none", *costs(peer, folder, 0), "", ""])
-    header = "Model", "Rounds", "Worker's limit, GiB", "Fit, s", "Error, %"
-    more = "Peak GiB: client / workers", "A round, s", "A round, MB"
+        peer = DaskLGBMClassifier(n_estimators=N_ROUNDS, verbose=-1)
+        rows.append(["LightGBM", "none", *costs(peer, folder, 0), "", ""])
+    header = "Model", "A worker's limit, GiB", "Fit, s", "Error, %"
+    more = "Peak GiB: client; workers", "A round, s", "A round's traffic, MB"
     publish("cluster costs", [*header, *more], rows)
 
 

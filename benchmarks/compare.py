@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from report import DOCS, figures, publish
-from rivals import MODELS, OURS, OURS_CV, SLOW_PEERS
+from rivals import MODELS, OURS, OURS_CV, QUICK_PEERS, SLOW_PEERS
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.metrics import log_loss, roc_auc_score
@@ -26,6 +26,7 @@ LABEL_OFFSETS = {
     "SAMME.R CV": (5, -10),
     "ChimeraBoost": (-56, -11),
 }
+SHOWN = [*OURS, "SAMME.R CV", "LightGBM", "LightGBM, tuned", *SLOW_PEERS]  # by table
 STORED = Path(__file__).with_name("slow_peers.json")  # their last run
 
 
@@ -62,9 +63,9 @@ def measure(name, split, seed, **options):
 
 
 def measure_quick(split, seed, is_ordered):
-    """By model. Times are also given over LightGBM's."""
+    """By model, with times also over LightGBM's. Other peers run with one seed."""
     results = {}
-    for name in (name for name in MODELS if name not in SLOW_PEERS):
+    for name in [*OURS, *OURS_CV, *(["LightGBM"] if seed else QUICK_PEERS)]:
         options = {}
         if name == "LightGBM, tuned":
             options = {
@@ -111,48 +112,65 @@ def by_table(results, measure):
     return means.loc[results["table"].unique(), results["model"].unique()]
 
 
-def summary(results):
-    errors, losses = by_table(results, "error"), by_table(results, "loss")
-    ratios = by_table(results, "times_lightgbm")
-    by_seed = results.groupby(["model", "seed"])["loss"].mean()
-    rows = []
-    for name in losses:
-        spread, ratio = np.ptp(by_seed[name]) / 2, ratios[name]
-        wins = ((losses[own] < losses[name]).sum() for own in ("SAMME.R", "SAMME.R CV"))
-        low, middle, high = (figures(r, 2) for r in ratio.quantile([0, 0.5, 1]))
-        rows.append(
-            [
-                name,
-                f"{errors[name].mean():.1f}",
-                f"{losses[name].mean():.3f}" + f" ± {spread:.3f}" * bool(spread),
-                "" if name in OURS | OURS_CV else "{} / {}".format(*wins),
-                f"{middle} ({low} to {high})",
-            ]
-        )
-    wins = "Tables won by SAMME.R / its CV"
-    return ["Model", "Error, %", "Log loss", wins, "Fit time, LightGBM = 1"], rows
+def n_wins(losses, rival):
+    """By model, the number of tables on which it has a lower log loss than `rival`."""
+    return losses.lt(losses[rival], axis=0).sum()
 
 
-def publish_suite(suite, results):
-    publish(suite, *summary(results))
-    errors, losses = by_table(results, "error"), by_table(results, "loss")
-    cells = errors.map("{:.1f} / ".format) + losses.map("{:.3f}".format)
-    publish(f"{suite} by table", ["Table", *cells], cells.to_records())
-    cells = by_table(results, "times_lightgbm").drop(columns="LightGBM")
-    cells = cells.map(lambda ratio: figures(ratio, 2))
-    publish(f"{suite} times", ["Table", *cells], cells.to_records())
+def publish_frame(name, corner, cells):
+    publish(name, [corner, *cells], cells.fillna("").to_records())
 
 
-def publish_calibration(by_suite):
+def publish_summary(name, results):
+    losses, ratios = by_table(results, "loss"), by_table(results, "times_lightgbm")
+    cells = {
+        "Mean error": by_table(results, "error").mean().map("{:.1f}%".format),
+        "Mean log loss (lower is better)": losses.mean().map("{:.3f}".format),
+    }
+    for own in "SAMME.R", "SAMME.R CV":
+        wins = n_wins(losses, own).drop(own).astype(str) + f" of {len(losses)}"
+        cells[f"Tables where its log loss beats {own}"] = wins
+    cells["Median fit time (LightGBM = 1)"] = ratios.median().map(figures)
+    publish_frame(name, "Model", pd.DataFrame(cells, losses.columns))
+
+
+def publish_by_suite(by_suite):
+    """A peer that lacks one of a suite's tables gets no figure for that suite."""
+
+    def wins(losses):
+        plain, cv = (n_wins(losses, own) for own in ("SAMME.R", "SAMME.R CV"))
+        return (plain.astype(str) + cv.map(" (CV: {})".format)).drop([*OURS, *OURS_CV])
+
+    for name, measure, summarise in [
+        ("losses", "loss", lambda own: own.mean().map("{:.3f}".format)),
+        ("wins", "loss", wins),
+        ("errors", "error", lambda own: own.mean().map("{:.1f}".format)),
+        ("times", "times_lightgbm", lambda own: own.median().map(figures)),
+    ]:
+        columns = {}
+        for suite, results in by_suite.items():
+            complete = by_table(results, measure).dropna(axis=1)
+            columns[f"{suite} ({len(complete)})"] = summarise(complete)
+        publish_frame(name, "Model", pd.concat(columns, axis=1))
+
+
+def publish_by_table(results, shapes):
+    losses = by_table(results, "loss")[SHOWN].map("{:.3f}".format, na_action="ignore")
+    losses.insert(0, "Rows; columns; classes", shapes)
+    times = by_table(results, "times_lightgbm")["SAMME.R"].map(figures)
+    losses["SAMME.R's fit time (LightGBM = 1)"] = times
+    publish_frame("by table", "Table", losses)
+
+
+def publish_calibration(results):
+    excess = 100 * (results["loss"] - results["lowest"]) / results["base"]
     columns = {}
-    for suite, results in by_suite.items():
-        excess = 100 * (results["loss"] - results["lowest"]) / results["base"]
-        for key, title in ("excess", "scale"), ("bias", "mean"):
-            own = by_table(results.assign(excess=excess), key).agg(["median", "max"])
-            cells = own.map("{:.1f}".format).agg(" / ".join).replace("nan / nan", "")
-            columns[f"{suite}: {title}"] = cells
-    cells = pd.DataFrame(columns).loc[list(MODELS)].fillna("")
-    publish("calibration", ["Model", *cells], cells.to_records())
+    for key, title in ("excess", "Scale"), ("bias", "Mean"):
+        own = by_table(results.assign(excess=excess), key).dropna(axis=1)
+        columns[f"{title}, median table"] = own.median()
+        columns[f"{title}, worst table"] = own.max()
+    cells = pd.DataFrame(columns).dropna().map("{:.1f}".format)
+    publish_frame("calibration", "Model", cells)
 
 
 def draw(by_suite):
@@ -180,14 +198,12 @@ def draw(by_suite):
 def compare_csv(options):
     split = from_csv(options.csv, options.label, options.dates, options.in_order)
     slow = {name: {"yours": measure_slow(name, split)} for name in options.slow}
-    publish(
-        "yours",
-        *summary(collect({"yours": split}, slow, options.jobs, options.in_order)),
-    )
+    results = collect({"yours": split}, slow, options.jobs, options.in_order)
+    publish_summary("yours", results)
 
 
 def compare_suites(options):
-    by_suite = {}
+    by_suite, shapes = {}, {}
     # The stored run holds only for the folder's rows.
     slow = json.loads(STORED.read_text("utf-8")) if options.folder else {}
     for suite, tables in SUITES.items():
@@ -202,10 +218,15 @@ def compare_suites(options):
         by_suite[suite] = collect(
             splits, slow, options.jobs, suite in ("ordered", "drifting")
         )
-        publish_suite(suite, by_suite[suite])
+        for table, (X, _, y, _) in splits.items():
+            shapes[table] = "{:,}; {:,}; {}".format(*X.shape, len(set(y)))
     if options.folder:
         STORED.write_text(json.dumps(slow, indent=1) + "\n", "utf-8")
-        publish_calibration(by_suite)
+    results = pd.concat(by_suite.values())
+    publish_summary("everyday", by_suite["everyday"])
+    publish_by_suite(by_suite)
+    publish_by_table(results, shapes)
+    publish_calibration(results)
     draw(by_suite)
 
 

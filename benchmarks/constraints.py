@@ -40,7 +40,7 @@ def main():
         for key in ("loss", "seconds")
     )
     rows = [
-        [case, *map("{:.4f} / {:.2f}".format, loss, ratio)]
+        [case, *map("{:.3f} (time {:.1f})".format, loss, ratio)]
         for case, loss, ratio in zip(CASES, losses, seconds / seconds[0], strict=True)
     ]
     publish("constraints", ["Constraints", *names], rows)

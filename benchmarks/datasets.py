@@ -114,15 +114,6 @@ def sparse_rows(n_train=20_000, n_features=50_000, per_row=100, n_test=2000):
     return Split(X[:n_train], X[n_train:], y[:n_train], y[n_train:])
 
 
-def one_hot(n_rows):
-    """One column for every four rows, which decides among three classes."""
-    rng = np.random.default_rng(0)
-    levels = rng.integers(n_rows // 4, size=n_rows)
-    X = sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), levels)))
-    y = rng.integers(3, size=n_rows // 4)[levels]
-    return Split(X, X, y, y)
-
-
 def fashion_mnist(folder):
     def read(name, header):
         with gzip.open(Path(folder) / f"{name}-ubyte.gz") as file:

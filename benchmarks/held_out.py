@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 from joblib import Parallel, delayed
 from report import arguments, publish
-from rivals import MODELS, OURS
-from sklearn.metrics import log_loss, roc_auc_score
+from rivals import OURS
+from sklearn.metrics import log_loss
 from sklearn.model_selection import TimeSeriesSplit
 from suites import SUITES, load, with_groups
 
@@ -19,22 +19,21 @@ HINTS = {
 
 
 def with_hint(table, hint, name, seed, folder):
-    """AUC and log loss."""
+    """The test log loss."""
     warnings.simplefilter("ignore")
     (X, X_test, y, y_test), groups = with_groups(table, folder)
-    make, prepare = MODELS[name]
-    model, rows, arguments = make(seed, X), np.arange(len(y)), {}
+    model, rows, arguments = OURS[name][0](seed, X), np.arange(len(y)), {}
     if hint == "shuffled, with groups":
         rows = np.random.default_rng(seed).permutation(rows)
-        arguments = {"groups": groups[rows]} if name in OURS else {}
-    elif hint == "TimeSeriesSplit" and name in OURS:
+        arguments = {"groups": groups[rows]}
+    elif hint == "TimeSeriesSplit":
         model.set_params(cv=TimeSeriesSplit())
-    elif hint == "the last fifth as X_val" and name in OURS:
+    elif hint == "the last fifth as X_val":
         rows, later = np.split(rows, [len(y) * 4 // 5])
         arguments = {"X_val": X.iloc[later], "y_val": y[later]}
-    model.fit(prepare(X.iloc[rows]), y[rows], **arguments)
-    p = model.predict_proba(prepare(X_test))[:, 1]
-    return roc_auc_score(y_test, p), log_loss(y_test, p)
+    model.fit(X.iloc[rows], y[rows], **arguments)
+    p = model.predict_proba(X_test)[:, 1]
+    return log_loss(y_test, p)
 
 
 def by_rounds(table, name, seed, folder):
@@ -56,16 +55,12 @@ def main():
     def mean(measure, *case):
         return np.mean(parallel(delayed(measure)(*case, s, folder) for s in SEEDS), 0)
 
-    names, rows, plain = [*OURS, "LightGBM"], [], []
-    for table, hints in HINTS.items():
-        for hint in hints:
-            tried = names if hint == "none" else OURS
-            results = [mean(with_hint, table, hint, name) for name in tried]
-            cells = [f"{auc:.3f} / {loss:.3f}" for auc, loss in results]
-            rows.append([table, hint, *cells, ""][: 2 + len(names)])
-            plain += [results] * (hint == "none")
-    means = (f"{auc:.3f} / {loss:.3f}" for auc, loss in np.mean(plain, axis=0))
-    publish("hints", ["Table", "Hint", *names], [*rows, ["mean", "none", *means]])
+    rows = [
+        [table, hint, *(f"{mean(with_hint, table, hint, own):.3f}" for own in OURS)]
+        for table, hints in HINTS.items()
+        for hint in hints
+    ]
+    publish("hints", ["Table", "Hint", *OURS], rows)
 
     rows = []
     for name in OURS:

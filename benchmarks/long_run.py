@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from datasets import cut, nested_spheres, table, waveform, with_wrong_labels
+from datasets import cut, nested_spheres, table, with_wrong_labels
 from joblib import Parallel, delayed
 from report import arguments, publish
 from sklearn.datasets import load_digits
@@ -14,8 +14,7 @@ from samme import SAMMEClassifier, SAMMERClassifier
 STUMP = DecisionTreeClassifier(max_depth=1)
 MODELS = {
     "the defaults": SAMMERClassifier(),
-    "stumps, rate 0.1": SAMMERClassifier(STUMP, learning_rate=0.1),
-    "stumps, rate 1": SAMMERClassifier(STUMP),
+    "stumps": SAMMERClassifier(STUMP),
     "stumps, no smoothing": SAMMERClassifier(STUMP, smoothing=0),
     "stumps, SAMME": SAMMEClassifier(STUMP),
 }
@@ -29,17 +28,15 @@ def follow(split, model):
     errors = [
         100 * np.mean(y != split.y_test) for y in model.staged_predict(split.X_test)
     ]
-    return f"{errors[:100][-1]:.1f} / {min(errors):.1f} / {errors[-1]:.1f}"
+    return f"{errors[:100][-1]:.1f} → {errors[-1]:.1f}"
 
 
 def main():
     folder = arguments(__doc__, "data").data
     digits = cut(*load_digits(return_X_y=True), 900, 0)
-    names = "letter", "pendigits", "satimage", "vowel", "wine_quality_white"
+    names = "letter", "satimage", "wine_quality_white"
     sets = {name: table(folder, name) for name in names} | {
-        "digits": digits,
         "digits, 20% wrong labels": with_wrong_labels(digits, 0.2, 0),
-        "waveform": waveform(0),
         "nested spheres": nested_spheres(0),
     }
     rows = [

@@ -22,17 +22,18 @@ STAGES = np.array([200, 400, 600]) - 1
 LEAVES = 2 ** np.arange(1, 11)
 N_RUNS = 10  # of each simulated set
 
-# Test error in percent of SAMME and SAMME.R at each stage, and its standard error.
+# The paper's test errors in percent after 600 rounds: SAMME's, SAMME.R's, and their
+# standard error. Those of the spheres are read off its Figure 1.
 PAPER = {
-    "waveform": ([16.7, 16.6, 16.6], [16.8, 16.6, 16.6], 0.6),
-    "letter": ([2.6, 2.4, 2.3], [2.6, 2.5, 2.4], 0.2),
-    "nursery": ([0, 0, 0], [0, 0, 0], None),
-    "pendigits": ([2.5, 2.5, 2.5], [2.8, 2.8, 2.7], 0.3),
-    "satimage": ([8.6, 8.2, 8.5], [8.8, 8.8, 8.6], 0.6),
-    "segmentation": ([4.9, 5.0, 5.1], [5.3, 4.9, 5.0], 0.5),
-    "thyroid": ([0.58, 0.61, 0.58], [0.61, 0.70, 0.67], 0.13),
-    "vowel": ([43.9, 43.3, 43.3], [43.9, 46.3, 46.7], 2.3),
-    "nested spheres": ([24.3, 23.5, 22.7], [22.8, 22.7, 22.7], None),
+    "waveform": (16.6, 16.6, 0.6),
+    "letter": (2.3, 2.4, 0.2),
+    "nursery": (0, 0, ""),
+    "pendigits": (2.5, 2.7, 0.3),
+    "satimage": (8.5, 8.6, 0.6),
+    "segmentation": (5.1, 5.0, 0.5),
+    "thyroid": (0.58, 0.67, 0.13),
+    "vowel": (43.3, 46.7, 2.3),
+    "nested spheres": (22.7, 22.7, ""),
 }
 
 
@@ -90,32 +91,23 @@ def draw(errors):
 def main():
     folder = arguments(__doc__, "data").data
     simulated = {"waveform": waveform, "nested spheres": nested_spheres}
-    rows, spheres = [], {}
-    for data, (discrete, real, standard_error) in PAPER.items():
+    rows = []
+    for data, theirs in PAPER.items():
         if data in simulated:
             splits = [simulated[data](seed) for seed in range(N_RUNS)]
         else:
             splits = [table(folder, data)]
+        errors = {}
         for name, Booster in BOOSTERS.items():
-            theirs = discrete if name == "SAMME" else real
             is_figure = data == "nested spheres"
             sizes = [10 if is_figure else best_leaves(Booster, s) for s in splits]
-            errors = curves(Booster, zip(sizes, splits, strict=True)).mean(axis=0)
-            if is_figure:
-                spheres[name] = errors
-            excess = (errors[STAGES] - theirs).max()
-            rows.append(
-                [
-                    f"{data}, {name}",
-                    f"{np.median(sizes):.0f}",
-                    " / ".join(f"{error:.2f}" for error in errors[STAGES]),
-                    " / ".join(map(str, theirs)),
-                    f"{excess / standard_error:+.1f}" if standard_error else "",
-                ]
-            )
-    publish("paper", ["Set", "Leaves", "Ours", "Paper", "Worst gap, s.e."], rows)
+            errors[name] = curves(Booster, zip(sizes, splits, strict=True)).mean(axis=0)
+        rows.append([data, *(f"{own[-1]:.2f}" for own in errors.values()), *theirs])
+    header = "The paper's SAMME", "Its SAMME.R", "Its standard error"
+    publish("paper", ["Set", *BOOSTERS, *header], rows)
+    # The spheres came last.
     plain = Parallel(n_jobs=-1)(delayed(plain_adaboost)(split) for split in splits)
-    draw({"AdaBoost": np.mean(plain, axis=0), **spheres})
+    draw({"AdaBoost": np.mean(plain, axis=0), **errors})
 
 
 if __name__ == "__main__":

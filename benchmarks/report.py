@@ -39,7 +39,7 @@ def test_error(model, split):
     return 100 * (1 - model.score(split.X_test, split.y_test))
 
 
-def figures(value, n):
+def figures(value, n=2):
     """To n significant figures, with no exponent."""
     return f"{float(f'{value:.{n}g}'):g}"
 

@@ -5,16 +5,13 @@ from functools import partial
 from itertools import islice
 from timeit import timeit
 
-import matplotlib.pyplot as plt
-import numpy as np
-import pandas as pd
 from datasets import clusters, fashion_mnist, sparse_rows, table
-from report import DOCS, arguments, best_times, figures, fitting, publish, test_error
+from report import arguments, best_times, figures, fitting, publish, test_error
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier as Tree
 from sklearn.tree import ExtraTreeClassifier
 
-from samme import SAMMEClassifier, SAMMERClassifier
+from samme import SAMMEClassifier
 
 BIG = "100,000 x 40"
 Ours = partial(SAMMEClassifier, temperature=1.0, random_state=0)
@@ -41,27 +38,15 @@ def predicting(letter, n_rows, in_a_row=1):
     return *times, 100, *(test_error(model, letter) for model in models)
 
 
-def draw(results):
-    ratios = {name: peer / ours for name, (ours, peer, *_) in results.items()}
-    _, ax = plt.subplots(figsize=(7.5, 4.4), layout="constrained")
-    bars = ax.barh(list(ratios), list(ratios.values()), log=True)
-    ax.bar_label(bars, [f"{ratio:.0f}x" for ratio in ratios.values()], padding=3)
-    ax.invert_yaxis()
-    ax.set(xlabel="Times faster than scikit-learn", xlim=(1, 3 * max(ratios.values())))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.spines[["top", "right"]].set_visible(False)
-    plt.savefig(DOCS / "images/speed.png", dpi=110)
-
-
 def peers(letter, big, fashion):
     results = {
-        "Letter, stumps": against_sklearn(letter, Tree(max_depth=1), repeats=15),
+        "Letter, stumps": against_sklearn(letter, Tree(max_depth=1), repeats=7),
         "Letter, stumps, with a temperature": against_sklearn(
-            letter, Tree(max_depth=1), repeats=15, temperature="auto"
+            letter, Tree(max_depth=1), repeats=7, temperature="auto"
         ),
-        "Letter, depth 6": against_sklearn(letter, Tree(max_depth=6), repeats=7),
+        "Letter, depth 6": against_sklearn(letter, Tree(max_depth=6)),
         "Letter, depth 6, with a temperature": against_sklearn(
-            letter, Tree(max_depth=6), repeats=7, temperature="auto"
+            letter, Tree(max_depth=6), temperature="auto"
         ),
         "Letter, 800 leaves": against_sklearn(letter, Tree(max_leaf_nodes=800)),
         "Letter, ExtraTree, depth 12": against_sklearn(
@@ -77,53 +62,15 @@ def peers(letter, big, fashion):
         "Fashion-MNIST, depth 6": against_sklearn(fashion, Tree(max_depth=6), 2, 2),
         "Sparse, depth 3": against_sklearn(sparse_rows(), Tree(max_depth=3), 10, 2),
         "predict_proba, 4,000 rows": predicting(letter, 4000),
-        "predict_proba, one row, repeated": predicting(letter, 1, in_a_row=20),
-        "predict_proba, one row, once": predicting(letter, 1),
+        "predict_proba, one row": predicting(letter, 1, in_a_row=20),
     }
     rows = [
-        [
-            name,
-            figures(a, 3),
-            figures(b, 3),
-            f"**{b / a:.1f}**",
-            n,
-            f"{e:.2f}",
-            f"{f:.2f}",
-        ]
-        for name, (a, b, n, e, f) in results.items()
+        [name, figures(own), f"**{figures(peer / own)}**", n, f"{e:.1f}", f"{f:.1f}"]
+        for name, (own, peer, n, e, f) in results.items()
     ]
-    header = (
-        "Work",
-        "Ours, s",
-        "Peer, s",
-        "Ratio",
-        "Rounds",
-        "Our error",
-        "Peer's error",
-    )
+    errors = "samme's error, %", "scikit-learn's error, %"
+    header = "Work", "samme, s", "Times as fast", "Rounds compared", *errors
     publish("speed", header, rows)
-    draw(results)
-
-
-def one_row(n_columns, n_categories):
-    """The time to predict one row of strings, over that of the same row as numbers."""
-    rng, n_rows = np.random.default_rng(0), max(n_categories, 1000)
-    codes = rng.permuted(
-        np.tile(np.arange(n_rows) % n_categories, (n_columns, 1)), axis=1
-    )
-    numbers = pd.DataFrame(codes.T).add_prefix("x")
-    calls = []
-    for X in "c" + numbers.astype(str), numbers:
-        model = SAMMERClassifier(n_estimators=10, random_state=0).fit(X, codes[0] % 2)
-        calls.append(partial(model.predict_proba, X[:1]))
-    strings, plain = best_times(calls, 100)
-    name = f"{n_columns} of {n_categories:,} categories"
-    return (
-        name,
-        f"{1000 * strings:.2f}",
-        f"{1000 * plain:.2f}",
-        f"{strings / plain:.1f}",
-    )
 
 
 def main():
@@ -131,8 +78,6 @@ def main():
     warnings.simplefilter("ignore", UserWarning)  # shallow trees that boost poorly
     letter, big = table(folders.data, "letter"), clusters(100_000, 40, 10)
     peers(letter, big, fashion_mnist(folders.fashion))
-    rows = [one_row(*shape) for shape in ((10, 50), (200, 50), (1, 200_000))]
-    publish("one row", ["Columns", "Strings, ms", "Numbers, ms", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
-"""How time and memory grow with rows, columns, rounds and classes. Linux only."""
+"""The memory that a fit adds, by the shape of the table. Linux only."""
 
 import ctypes
 import re
 import warnings
 from pathlib import Path
 
-from datasets import clusters, one_hot
-from report import arguments, best_times, fitting, publish
+from datasets import clusters
+from report import arguments, fitting, publish
 from sklearn.tree import DecisionTreeClassifier as Tree
 
 from samme import SAMMEClassifier
@@ -15,13 +15,6 @@ MODES = {
     "default tree": {},
     "depth 6, 255 bins": {"estimator": Tree(max_depth=6), "max_bins": 255},
     "depth 6, exact": {"estimator": Tree(max_depth=6)},
-}
-# Rows, columns and rounds, before and after.
-STEPS = {
-    "10,000 to 100,000 rows": ((10_000, 40, 20), (100_000, 40, 20)),
-    "100,000 to 1,000,000 rows": ((100_000, 40, 20), (1_000_000, 40, 20)),
-    "40 to 400 columns": ((20_000, 40, 20), (20_000, 400, 20)),
-    "100 to 1,000 rounds": ((10_000, 40, 100), (10_000, 40, 1000)),
 }
 # Rows, columns and classes.
 SHAPES = (
@@ -36,17 +29,6 @@ def data(n_rows, n_features, n_classes):
     return clusters(
         n_rows, n_features, n_classes, n_informative=min(20, n_features - 2)
     )
-
-
-def growth(*sizes):
-    splits = [data(n_rows, n_features, 10) for n_rows, n_features, _ in sizes]
-    for options in MODES.values():
-        calls = [
-            fitting(SAMMEClassifier(n_estimators=size[2], random_state=0, **options), s)
-            for size, s in zip(sizes, splits, strict=True)
-        ]
-        before, after = best_times(calls, 2)
-        yield f"{after / before:.1f}"
 
 
 def resident(field):
@@ -76,11 +58,6 @@ def main():
         for options in MODES.values():
             rows[-1].append(f"{extra_memory(split, options):.2f}")
     publish("memory", ["Data", *MODES], rows)
-    rows = [[name, *growth(*sizes)] for name, sizes in STEPS.items()]
-    model = SAMMEClassifier(n_estimators=20, random_state=0)
-    before, after = best_times([fitting(model, one_hot(n)) for n in (2000, 20_000)], 2)
-    rows.append(["2,000 to 20,000 one-hot rows", f"{after / before:.1f}", "", ""])
-    publish("scaling", ["Ten times", *MODES], rows)
 
 
 if __name__ == "__main__":
