@@ -9,4 +9,4 @@ __all__ = [
     "SAMMERClassifier",
     "SAMMERClassifierCV",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"

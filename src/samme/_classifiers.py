@@ -271,9 +271,9 @@ class SAMMEClassifier(Booster):
         gives exact splits. "auto" is 255 for the default tree and exact for yours.
     cv : "auto", None, int, splitter or iterable of splits, default="auto"
         The rows that automatic choices are judged on. "auto" holds out whole ``groups``
-        if ``fit`` gets them, and otherwise runs of neighbouring rows. An integer deals
-        those into that many folds. A splitter, such as ``TimeSeriesSplit()``, may give
-        up to 100 splits. The members are fitted on all rows in any case.
+        if ``fit`` gets them, and otherwise blocks of neighbouring rows. An integer
+        deals those into that many folds. A splitter, such as ``TimeSeriesSplit()``, may
+        give up to 100 splits. The members are fitted on all rows in any case.
     early_stopping : bool, default=False
         Whether to score each round, stop when the score no longer rises, and keep the
         latest round within ``tol`` of the best.

@@ -96,7 +96,7 @@ class SAMMEClassifierCV(BoosterCV):
         estimator.
     cv : int, "auto", splitter or iterable of splits, default=5
         The folds, as for :class:`SAMMEClassifier`. An integer deals whole ``groups``,
-        or else runs of neighbouring rows, into that many.
+        or else blocks of neighbouring rows, into that many.
     n_estimators : int, default=100
         The rounds of one run of boosting. With no `estimator`, the model has about four
         times as many members, and a longer run takes smaller steps. With one, it has a

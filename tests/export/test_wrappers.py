@@ -1,6 +1,7 @@
 """scikit-learn's thresholds and calibrations around a booster, in onnxruntime."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 import samme
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme.compat import AdaBoostClassifier
+from samme.compat import AdaBoostClassifier, load
 from samme.export import to_onnx
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
@@ -49,6 +50,14 @@ def test_a_calibration(Booster, method, labels):
         for model in Calibrated(frozen), Calibrated(inner, cv=2):
             model.set_params(method=method).fit(X[300:600], labels[300:600])
             assert_exported(model)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+def test_a_calibration_from_an_old_file(method):
+    from stored.make_sklearn_files import inputs
+
+    model = load(Path(__file__).parents[1] / f"stored/sklearn/1.5.2/{method}.joblib")
+    assert_exported(model, inputs()[method][0].astype(np.float32))
 
 
 @pytest.mark.parametrize("response", ["auto", "decision_function"])

@@ -67,6 +67,19 @@ def test_a_file_of_a_search_holds_no_row(save):
     assert found_in(save(model), np.full(99, np.nan)) == []
 
 
+def test_stray_text_among_numbers_is_known_again_but_not_kept(Booster):
+    table, y = planted()
+    table["amount"] = table["amount"].astype(object).mask(table.index == 17, NAME)
+    with pytest.warns(UserWarning, match="taken as missing"):
+        saved = pickle.dumps(Booster(n_estimators=2).fit(table, y))
+    assert NAME.encode() not in saved
+    model, row = pickle.loads(saved), table[17:18]
+    gap = model.predict_proba(row.assign(amount=np.nan))
+    assert_array_equal(model.predict_proba(row), gap)
+    with pytest.raises(ValueError, match="now holds 'other'"):
+        model.predict(row.assign(amount="other"))
+
+
 @pytest.mark.parametrize("options", [{}, {"early_stopping": True}])
 def test_a_file_does_not_grow_with_the_rows_and_can_be_boosted_on(Booster, options):
     X, y, _ = untied(3, 5000)

@@ -40,7 +40,7 @@ def parts(labels, *arguments, **options):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_fold_is_a_dozen_runs_from_all_over_the_table(seed):
+def test_a_fold_is_a_dozen_blocks_from_all_over_the_table(seed):
     held_out = parts(np.random.default_rng(0).integers(3, size=9600), seed) == 0
     runs = held_out.reshape(48, 200)
     assert (runs.all(axis=1) == runs.any(axis=1)).all()
@@ -172,7 +172,7 @@ def test_groups_reach_only_a_base_that_wants_them(Booster, is_routed):
 @pytest.mark.parametrize(
     ("options", "arguments", "source"),
     [
-        ({}, {}, "runs of neighbouring rows"),
+        ({}, {}, "blocks of neighbouring rows"),
         ({}, {"groups": GROUPS}, "whole groups"),
         ({"cv": KFold()}, {"groups": GROUPS}, "the splits of cv"),
         ({"cv": KFold()}, {"X_val": X[:30], "y_val": y[:30]}, "X_val"),

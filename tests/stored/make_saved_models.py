@@ -32,6 +32,7 @@ def cases():
     shops = [f"shop {i % 7 + 7 * k}" for i, k in enumerate(y)]
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(X[:, 0] * 10, "D")
     table = pd.DataFrame({"shop": shops, "day": days, "id": 20240100 + X[:, 1] * 10})
+    stray = pd.DataFrame(X.astype(str)).mask(np.isnan(holes) & (X > 6), "?")
     few = {"n_estimators": 5, "random_state": 0}
     steps = np.arange(600)
     loans = pd.DataFrame(
@@ -41,6 +42,7 @@ def cases():
     loans["note"] = "note " + loans["note"]
     loans["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(steps, "D")
     is_late = ((loans["paid"] < loans["due"]) & (steps % 7 > 1)).to_numpy()
+    zoned = loans.assign(day=loans["day"].dt.tz_localize("Australia/Sydney"))
     constraints = {"monotonic_cst": {"paid": -1}, "interaction_cst": "pairwise"}
     return {
         "samme": (SAMMEClassifier(**few), holes, y),
@@ -51,6 +53,8 @@ def cases():
         "compat_r": (AdaBoostClassifier(tree, algorithm="SAMME.R", **few), X, y),
         "table": (SAMMERClassifier(warm_start=True, **few), table, names),  # since 2
         "monotone": (SAMMEClassifier(**constraints, **few), loans, is_late),  # since 3
+        "stray": (SAMMEClassifier(**few), stray, y),
+        "zoned_mix": (SAMMERClassifierCV(cv=3, **few), zoned, is_late),
         "mix": (SAMMERClassifierCV(cv=3, **few), loans, is_late),
     }
 

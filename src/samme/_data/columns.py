@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from math import nan
 from typing import Literal, TypeVar
 from unicodedata import normalize
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +50,7 @@ class Numbers:
     """
 
     kind: str = NUMBER
-    missing: list[str] = field(default_factory=list)  # text that marks a gap
+    missing: list[int] = field(default_factory=list)  # checksums of text for a gap
     knots: NDArray | None = None
     ranks: NDArray | None = None
 
@@ -84,7 +85,9 @@ class Numbers:
         return max(ranks[-1], 1) / (np.ptp(knots) or 1)
 
     def _number(self, name: ColumnName, value: Plain) -> float:
-        if value is None or value in self.missing:
+        if value is None or (
+            isinstance(value, str) and checksum(value) in self.missing
+        ):
             return nan
         if isinstance(value, Time) and value.kind == self.kind:
             return value.seconds
@@ -237,6 +240,11 @@ class Categories:
                 f"{known!r}. Check their letter case, spaces and full stops, or fit "
                 "again with them."
             )
+
+
+def checksum(text: str) -> int:
+    """Stray text among numbers may be a note on a person, so it is not kept."""
+    return crc32(text.encode(errors="surrogatepass"))
 
 
 def _codes_of(pairs: Iterable[tuple[Key, int]]) -> dict[Key, int]:

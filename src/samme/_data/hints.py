@@ -56,7 +56,7 @@ class Hint(NamedTuple):
             return "X_val"
         if self.splits:
             return "the splits of cv"
-        return "runs of neighbouring rows" if self.groups is None else "whole groups"
+        return "blocks of neighbouring rows" if self.groups is None else "whole groups"
 
 
 def _checked(given: Iterable, n_rows: int) -> list[Split]:

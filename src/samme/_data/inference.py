@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from samme._data.arrays import take_rows
-from samme._data.columns import Categories, Numbers
+from samme._data.columns import Categories, Numbers, checksum
 from samme._data.containers import Cells
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text, plain
 from samme._types import ColumnName, Table
@@ -175,7 +175,7 @@ def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None
     are_few = len(odd) <= len(amounts) / 10
     if are_few or (are_gap_words and len(amounts) > 1 and n_odd_rows <= n_rows / 20):
         warn_of_gap_words(name, odd[0], f"{n_odd_rows} of {n_rows}")
-        return Numbers(missing=odd)
+        return Numbers(missing=[*map(checksum, odd)])
     return None
 
 

@@ -260,11 +260,11 @@ class Schema:
             if not (position >= 0 and _is_sound(column)):
                 raise ValueError(f"column {position} of its schema is unsound")
             columns[position] = column
-        listed = saved.get("derived", ())
-        zones = [Zone(*(tuple(a.tolist()) for a in z)) for z in saved.get("zones", ())]
         derived = tuple(
-            Derived(own[0], tuple(own[1:]), zone)
-            for own, zone in zip(listed, zones or [Zone()] * len(listed), strict=True)
+            Derived(own[0], tuple(own[1:]), Zone(*(tuple(a.tolist()) for a in zone)))
+            for own, zone in zip(
+                saved.get("derived", ()), saved.get("zones", ()), strict=True
+            )
         )
         schema = cls(names, columns, derived)
         n_own = None if n_columns is None else n_columns - len(schema.sources)

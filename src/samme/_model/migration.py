@@ -3,8 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from samme._data.columns import checksum
 from samme._data.inference import categories_of
 from samme._data.values import plain
+from samme._data.zones import Zone
 
 NEW_IN_FORMAT_2 = {
     "max_leaf_nodes": "auto",
@@ -50,10 +54,10 @@ def from_format_2(state: dict[str, Any]) -> None:
 def from_format_3(state: dict[str, Any]) -> None:
     if "_model" not in state:
         return
-    model = state["_model"]
-    if columns := model["schema"]["columns"]:
-        schema = model["schema"] | {"columns": list(map(_with_encodings, columns))}
-        state["_model"] = model | {"schema": schema}
+    schema = dict(state["_model"]["schema"])
+    state["_model"] = state["_model"] | {"schema": schema}
+    schema["columns"] = schema["columns"] and [*map(_in_format_4, schema["columns"])]
+    schema["zones"] = [[*map(np.array, Zone())] for _ in schema.get("derived", ())]
     if "cv_results_" in state:
         state["skipped_candidates_"] = []
     start = state.pop("_warm_start", None)
@@ -72,9 +76,11 @@ def _categories(position: int, values: list) -> dict[str, Any]:
     return {"position": position, **asdict(column)}
 
 
-def _with_encodings(column: dict[str, Any]) -> dict[str, Any]:
-    """The trees saw a category as one number from the labels, or else as its code."""
+def _in_format_4(column: dict[str, Any]) -> dict[str, Any]:
     column = dict(column)
+    if "missing" in column:
+        column["missing"] = [*map(checksum, column["missing"])]
+    # The trees saw a category as one number from the labels, or else as its code.
     if (numbers := column.pop("places", None)) is not None:
         column |= {"encodings": numbers[None], "shows_code": False}
     return column

@@ -1,4 +1,4 @@
-"""Step 1. Cut the rows into folds: by X_val, `cv` or `groups`, or else in runs.
+"""Step 1. Cut the rows into folds: by X_val, `cv` or `groups`, or else in blocks.
 
 A fold can judge a class only if it both trains on it and holds some of it out. A class
 that the folds cannot judge is cut into stretches of its own rows, one for each fold.
@@ -17,8 +17,8 @@ from samme._data.hints import Hint, Split
 from samme._types import Indices, Labels, Table
 
 N_FOLDS = 4  # unless `cv` says otherwise
-N_RUNS = 48  # of neighbouring rows
-MOST_MOVED = 100  # rows, by which a run's start seeks a break
+N_BLOCKS = 48  # of neighbouring rows
+MOST_MOVED = 100  # rows, by which a block's start seeks a break
 # Its multiples fall evenly between 0 and 1, with no period that the rows could share.
 GOLDEN = (5**0.5 - 1) / 2
 # A trial knows a class if it has this much of the rows of it that are its due.
@@ -86,7 +86,7 @@ def validation_rows(hint: Hint, rows: Part, size: float, seed: int) -> Indices:
     elif hint.splits:
         ranks = -rows.positions.astype(float)  # the latest first
     else:
-        by_class = _quantiles(labels, _run_ranks(rows, N_FOLDS, seed))
+        by_class = _quantiles(labels, _block_ranks(rows, N_FOLDS, seed))
         ranks = by_class.argsort(kind="stable").argsort().astype(float)
     if hint.splits:
         ranks[~np.isin(rows.positions, hint.splits[-1].held_out)] = np.inf
@@ -107,7 +107,7 @@ def _as_hinted(hint: Hint, rows: Part, seed: int) -> list[Split]:
         turns = rows.labels[firsts].argsort(kind="stable").argsort()
         parts = turns[ranks] % n_folds
     else:
-        ranks = _run_ranks(rows, n_folds, seed)
+        ranks = _block_ranks(rows, n_folds, seed)
         if rows.keys is not None and has_repeats(rows.keys):
             _, firsts, numbers = np.unique(rows.keys, True, True)
             ranks = ranks[firsts][numbers]
@@ -116,18 +116,18 @@ def _as_hinted(hint: Hint, rows: Part, seed: int) -> list[Split]:
     return [Split(*map(np.flatnonzero, pair)) for pair in sides]
 
 
-def _run_ranks(rows: Part, n_folds: int, seed: int) -> Indices:
-    """Each row's run, numbered so that any range of runs lies all over the table."""
+def _block_ranks(rows: Part, n_folds: int, seed: int) -> Indices:
+    """Each row's block, numbered so that any range of them lies all over the table."""
     n_rows = len(rows.labels)
-    # Long runs show how new customers or days differ. But if a tiny table had only one
-    # run in each fold, no trial could learn what changes along it.
+    # Long blocks show how new customers or days differ. But if a tiny table had only
+    # one block in each fold, no trial could learn what changes along it.
     root = isqrt(n_rows)
-    wanted = min(N_RUNS, max(root // 2, min(root, 2 * N_FOLDS)))
-    n_runs = n_folds * ceil(wanted / n_folds)  # as many in each
-    starts = indices(n_runs)[1:] * n_rows // n_runs
-    if rows.X is not None and (reach := min(n_rows // n_runs // 2, MOST_MOVED)):
+    wanted = min(N_BLOCKS, max(root // 2, min(root, 2 * N_FOLDS)))
+    n_blocks = n_folds * ceil(wanted / n_folds)  # as many in each
+    starts = indices(n_blocks)[1:] * n_rows // n_blocks
+    if rows.X is not None and (reach := min(n_rows // n_blocks // 2, MOST_MOVED)):
         starts = _at_breaks(rows.X, n_rows, starts, reach)
-    turns = (np.random.default_rng(seed).random() + GOLDEN * indices(n_runs)) % 1
+    turns = (np.random.default_rng(seed).random() + GOLDEN * indices(n_blocks)) % 1
     return turns.argsort().argsort()[starts.searchsorted(indices(n_rows), "right")]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from dask import delayed
 from numpy.typing import NDArray
 
-from samme._data.columns import Numbers
+from samme._data.columns import Numbers, checksum
 from samme._data.containers import as_table, columns_of
 from samme._data.dataset import Part
 from samme._data.encoder import Encoder
@@ -69,7 +69,7 @@ def with_all_gap_words(schema: Schema, sample: Block, table: Table) -> Schema:
             column = columns.get(j, Numbers())
             if not column.missing:  # or else the sample has given its warning
                 warn_of_gap_words(name, words[0], "a few")
-            columns[j] = replace(column, missing=words)
+            columns[j] = replace(column, missing=[*map(checksum, words)])
     return Schema(schema.names, columns)
 
 

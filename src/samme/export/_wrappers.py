@@ -17,7 +17,7 @@ from samme._algorithm.rules import EPSILON
 from samme._base import AdditiveClassifier
 from samme._tools import THRESHOLDS, inside, model_of, unwrapped
 from samme._types import Estimator
-from samme.compat._old_steps import release_of
+from samme.compat._old_steps import OnlyScores, release_of
 from samme.export._ensemble import Outputs, add_ensemble
 from samme.export._graph import DOUBLE, INT64, Graph
 
@@ -73,15 +73,14 @@ class Exporter(NamedTuple):
 
     def _add_fold(self, fold: Estimator) -> str:
         """The probabilities of one classifier with its calibrators."""
-        add, (_, p, decision) = self.graph.add, self.add(fold.estimator)
+        add, (_, p, decision) = self.graph.add, self.add(_calibrated(fold))
         if not decision or len(fold.estimator.classes_) != len(fold.classes):
             raise ValueError(
                 "A CalibratedClassifierCV cannot be exported around another, or if one "
                 "of its folds lacked a class. Calibrate once, on a FrozenEstimator."
             )
-        scores = (
-            self._add_link(fold.method, p) if CALIBRATES_PROBABILITIES else decision()
-        )
+        takes_p = CALIBRATES_PROBABILITIES and hasattr(fold.estimator, "predict_proba")
+        scores = self._add_link(fold.method, p) if takes_p else decision()
         is_binary = len(fold.classes) == 2
         if fold.method == "temperature":
             beta = np.array(float(fold.calibrators[0].beta_))
@@ -126,9 +125,14 @@ def boosters_in(model: Estimator) -> list[AdditiveClassifier]:
     if isinstance(model := unwrapped(model), CalibratedClassifierCV):
         check_is_fitted(model)
         folds = model.calibrated_classifiers_
-        return [booster for fold in folds for booster in boosters_in(fold.estimator)]
+        return [booster for fold in folds for booster in boosters_in(_calibrated(fold))]
     model_of(model)
     return [model]
+
+
+def _calibrated(fold: Estimator) -> Estimator:
+    inner = fold.estimator
+    return inner.estimator if isinstance(inner, OnlyScores) else inner
 
 
 def _positive_label(model: TunedThresholdClassifierCV) -> object:
