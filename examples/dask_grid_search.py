@@ -10,7 +10,7 @@ from samme import SAMMEClassifier
 
 X, y = load_digits(return_X_y=True)
 search = GridSearchCV(
-    SAMMEClassifier(DecisionTreeClassifier(), n_estimators=50, random_state=0),
+    SAMMEClassifier(DecisionTreeClassifier(), n_estimators=25, random_state=0),
     {"estimator__max_depth": [3, 6], "learning_rate": [0.5, 1.0]},
     cv=3,
     n_jobs=-1,

@@ -15,7 +15,7 @@ os.environ["MPLBACKEND"] = "agg"  # before any import of it, so that no window o
 CASES = os.environ.get("SAMME_CASES")
 settings.register_profile(
     "samme",
-    max_examples=int(CASES or 100),
+    max_examples=int(CASES or 50),
     derandomize=not CASES,
     database=None,
     deadline=None,

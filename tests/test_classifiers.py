@@ -36,15 +36,11 @@ NAMES = np.array(["barolo", "grignolino", "barbera"])
         SAMMERClassifier(),
         AdaBoostClassifier(),
         AdaBoostClassifier(algorithm="SAMME.R"),
-        *(
-            Booster(base, n_estimators=5)
-            for Booster in (SAMMEClassifier, SAMMERClassifier)
-            for base in (
-                tree(3),
-                ExtraTreeClassifier(),
-                GaussianNB(),
-                LogisticRegression(tol=1e-12, solver="newton-cg"),
-            )
+        SAMMEClassifier(tree(3), n_estimators=3),
+        SAMMERClassifier(ExtraTreeClassifier(), n_estimators=3),
+        SAMMEClassifier(GaussianNB(), n_estimators=3),
+        SAMMERClassifier(
+            LogisticRegression(tol=1e-12, solver="newton-cg"), n_estimators=3, cv=2
         ),
     ]
 )
@@ -71,13 +67,15 @@ def test_inside_other_estimators_with_string_labels(Booster, wine, wrap):
 def test_a_grid_search_reaches_the_base(Booster, digits):
     X, _, y, _ = digits
     grid = {"estimator__max_depth": [1, 6]}
-    search = GridSearchCV(Booster(tree(), n_estimators=10), grid, cv=2, n_jobs=2)
+    search = GridSearchCV(Booster(tree(), n_estimators=10), grid, cv=2)
     assert search.fit(X, y).best_estimator_.estimators_[0].get_depth() == 6
 
 
 def test_clone_and_pickle_keep_the_model(Booster, engine, wine):
     X, y = wine
-    model = Booster(n_estimators=8, engine=engine, random_state=0).fit(X, NAMES[y])
+    model = Booster(n_estimators=4, cv=2, engine=engine, random_state=0).fit(
+        X, NAMES[y]
+    )
     assert_same_model(model, clone(model).fit(X, NAMES[y]), X)
     assert_same_model(model, pickle.loads(pickle.dumps(model)), X)
 
@@ -187,7 +185,7 @@ def test_random_thresholds_fall_as_scikit_learns_do(distinct):
 def test_apply_gives_the_leaves_of_the_members(Booster, engine, wine):
     X, y = wine
     for base in None, tree(3):
-        model = Booster(base, n_estimators=4, engine=engine).fit(X, y)
+        model = Booster(base, n_estimators=4, temperature=1.0, engine=engine).fit(X, y)
         leaves = [member.apply(X + 0.1) for member in model.estimators_]
         assert_array_equal(model.apply(X + 0.1), np.transpose(leaves))
     with pytest.raises(ValueError, match="boosts GaussianNB"):

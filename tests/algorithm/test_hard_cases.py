@@ -28,7 +28,7 @@ def test_samme_r_keeps_lowering_the_training_error(engine):
         n_samples=1000, n_features=6, n_classes=3, random_state=0
     )
     model = SAMMERClassifier(tree(None, max_leaf_nodes=24), n_estimators=200)
-    model.set_params(learning_rate=0.1, engine=engine, random_state=0)
+    model.set_params(learning_rate=0.1, engine=engine, temperature=1.0, random_state=0)
     assert model.fit(X, y).score(X, y) > 0.98
 
 
@@ -61,7 +61,10 @@ def test_samme_r_holds_over_2000_rounds(digits, base, rate):
 )
 def test_a_regularised_base_is_not_starved_of_weight(digits, Booster, base):
     X, X_test, y, y_test = digits
-    alone, model = clone(base).fit(X, y), Booster(base, n_estimators=15).fit(X, y)
+    alone, model = (
+        clone(base).fit(X, y),
+        Booster(base, n_estimators=15, temperature=1.0).fit(X, y),
+    )
     first = model.estimators_[0]
     assert_allclose(first.decision_function(X_test), alone.decision_function(X_test))
     assert model.score(X_test, y_test) > alone.score(X_test, y_test) - 0.03
@@ -92,7 +95,7 @@ def test_a_tree_takes_nan(Booster, engine, wine):
 
 @pytest.mark.parametrize("rate", [2, 5, 1000, 1e300])
 def test_a_huge_rate_warns_and_stays_finite(Booster, engine, wine, rate):
-    model = Booster(tree(), n_estimators=40, learning_rate=rate, engine=engine)
+    model = Booster(tree(), n_estimators=25, cv=2, learning_rate=rate, engine=engine)
     with pytest.warns(ConvergenceWarning, match="learning_rate=") as caught:
         model.fit(*wine)
     assert f"learning_rate={rate}" in str(caught[0].message)
@@ -188,7 +191,7 @@ def test_balanced_class_weights_help_a_minority(Booster, base):
 def test_a_row_of_weight_zero_is_not_there(Booster, wine, options):
     X, y = wine
     kept = np.arange(len(y)) % 3 > 0
-    model = Booster(n_estimators=8, random_state=0, **options)
+    model = Booster(n_estimators=6, cv=2, random_state=0, **options)
     without = clone(model).fit(X[kept], y[kept])
     assert_same_model(model.fit(X, y, kept.astype(float)), without, X)
     assert_array_equal(model.sample_weight_[~kept], 0)

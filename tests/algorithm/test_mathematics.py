@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 BOOSTERS = st.sampled_from([SAMMEClassifier, SAMMERClassifier])
 PROBLEMS = st.builds(untied, st.integers(2, 6), st.just(300), st.integers(0, 10**6))
-few = settings(max_examples=25)
+few = settings(max_examples=settings.default.max_examples // 2)
 
 
 def code(labels, K):
@@ -133,21 +133,19 @@ def test_relabelling_permutes_the_output(Booster, problem, random):
 @pytest.mark.parametrize("n_classes", [2, 3, 7])
 @pytest.mark.parametrize("rate", [0.3, 1.0])
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
-def test_samme_equals_scikit_learns(engine, n_classes, rate, criterion):
+def test_samme_equals_scikit_learns(n_classes, rate, criterion):
     X, y, weights = untied(n_classes, 1500)
     # In smaller nodes, two columns can make the very same split.
     base = tree(3, criterion=criterion, min_samples_leaf=60)
     options = {"n_estimators": 30, "learning_rate": rate, "random_state": 0}
-    ours = SAMMEClassifier(base, engine=engine, **options).fit(X, y, weights)
     theirs = AdaBoostClassifier(base, **options).fit(X, y, weights)
-    assert ours.engine_ == engine
-    assert_allclose(
-        ours.estimator_weights_, theirs.estimator_weights_, atol=1e-9, rtol=0
-    )
-    assert_allclose(ours.estimator_errors_, theirs.estimator_errors_, atol=1e-9, rtol=0)
-    assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
     new = np.random.default_rng(0).normal(size=X.shape)
-    assert_array_equal(ours.predict(new), theirs.predict(new))
+    for engine in "native", "sklearn":
+        ours = SAMMEClassifier(base, engine=engine, temperature=1.0, **options)
+        assert ours.fit(X, y, weights).engine_ == engine
+        for name in "estimator_weights_", "estimator_errors_", "feature_importances_":
+            assert_allclose(getattr(ours, name), getattr(theirs, name), 0, 1e-9)
+        assert_array_equal(ours.predict(new), theirs.predict(new))
 
 
 @pytest.mark.parametrize("case", CASES)

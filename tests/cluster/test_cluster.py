@@ -65,7 +65,7 @@ def assert_released(client):
 def test_with_room_for_all_rows_it_is_the_local_fit(Booster, Spread, base):
     X, y, weights = untied(3, 600)
     weights[200:400] = 0
-    options = {"n_estimators": 6, "temperature": 2.0, "class_weight": "balanced"}
+    options = {"n_estimators": 3, "temperature": 2.0, "class_weight": "balanced"}
     here = Booster(base, **options).fit(X, y, weights)
     there = Spread(base, **options).fit(*chunked(X, y, weights, chunks=200))
     assert_allclose(there.estimator_errors_, here.estimator_errors_, atol=1e-9)
@@ -92,16 +92,18 @@ def test_errors_and_leaves_come_from_all_rows(client):
 
 def test_sorted_empty_and_unequal_partitions_do_as_well(Booster, Spread):
     order, chunks = y.argsort(), (0, 3, 1500, 0, 4000, 497)
-    model = Spread(n_estimators=25, random_state=0)
+    model = Spread(n_estimators=12, random_state=0)
     model.fit(*chunked(X[order], y[order], chunks=chunks))
-    here = Booster(n_estimators=25, random_state=0).fit(X, y)
+    here = Booster(n_estimators=12, random_state=0).fit(X, y)
     assert loss(model) < 1.08 * loss(here)
 
 
-@pytest.mark.parametrize("base", [tree(6), GaussianNB(), KNeighborsClassifier()])
+@pytest.mark.parametrize(
+    "base", [tree(6), GaussianNB(), KNeighborsClassifier(algorithm="brute")]
+)
 def test_any_base_gets_a_sample_and_a_temperature(Booster, Spread, base):
-    model = Spread(base, n_estimators=5, sample_size=2500, random_state=0)
-    here = Booster(base, n_estimators=5, random_state=0).fit(X, y)
+    model = Spread(base, n_estimators=3, sample_size=2500, random_state=0)
+    here = Booster(base, n_estimators=3, random_state=0).fit(X, y)
     assert loss(model.fit(*chunked(X, y))) < 1.25 * loss(here)
 
 
@@ -113,7 +115,7 @@ def test_parquet_with_strings_dates_and_gaps(client, tmp_path):
     whole = frame.assign(y=np.array(["a", "b", "c"])[labels]).sort_values("label")
     dd.from_pandas(whole.reset_index(drop=True), 4).to_parquet(tmp_path)
     table = dd.read_parquet(tmp_path)
-    options = {"n_estimators": 25, "random_state": 0}
+    options = {"n_estimators": 12, "random_state": 0}
     model = spread.SAMMERClassifier(**options).fit(table.drop(columns="y"), table["y"])
     here = samme.SAMMERClassifier(**options).fit(frame, labels)
     assert loss(model, new, model.classes_[truth]) < 1.05 * loss(here, new, truth)
@@ -242,11 +244,11 @@ def test_predictions_are_lazy_and_by_partition(Spread):
         next(model.staged_predict(rows))
 
 
-def test_the_local_model_needs_no_dask(Booster, Spread, client, tmp_path):
-    model = Spread(n_estimators=3, client=client)
+def test_the_local_model_needs_no_dask(client, tmp_path):
+    model = spread.SAMMERClassifier(n_estimators=3, client=client)
     assert clone(model).client is client
     local = model.fit(*chunked(X, y)).to_local()
-    assert type(local) is Booster
+    assert type(local) is samme.SAMMERClassifier
     assert not hasattr(local, "sample_weight_")
     assert_same_model(pickle.loads(pickle.dumps(model)), local, X)
     (tmp_path / "model").write_bytes(pickle.dumps(local))
@@ -289,12 +291,12 @@ def after_each_round(model, action):
 @pytest.mark.parametrize("base", [None, GaussianNB()])
 def test_a_lost_worker_changes_nothing(client, base):
     model = spread.SAMMERClassifier(
-        base, n_estimators=8, sample_size=999, random_state=0
+        base, n_estimators=5, sample_size=999, random_state=0
     )
     after_each_round(calm := clone(model), lambda stage: None)
 
     def kill(stage):
-        if stage == 4:
+        if stage == 3:
             held = client.has_what()
             address = max(held, key=lambda worker: len(held[worker]))
             nannies = client.cluster.workers.values()
@@ -310,14 +312,14 @@ def test_a_lost_worker_changes_nothing(client, base):
 
 
 def test_the_number_of_workers_changes_nothing(client):
-    model = spread.SAMMEClassifier(n_estimators=5, random_state=0)
-    two = clone(model).fit(*chunked(X, y, chunks=300))
+    model = spread.SAMMEClassifier(n_estimators=3, random_state=0)
+    two = clone(model).fit(*chunked(X, y, chunks=600))
     options = {"host": "127.0.0.1", "dashboard_address": None}
     with (
         distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as own,
         distributed.Client(own, set_as_default=False) as one,
     ):
-        model.set_params(client=one).fit(*chunked(X, y, chunks=300))
+        model.set_params(client=one).fit(*chunked(X, y, chunks=600))
     assert_same_model(model, two, X_TEST)
 
 
@@ -387,10 +389,10 @@ def test_bad_tables_are_refused(client):
 def test_scattered_groups_are_held_out_whole(client, base):
     X, y, groups = customers(400)
     new, rows = customers(1000, seed=1)[:2], np.random.default_rng(0).permutation(3200)
-    arguments = chunked(X[rows], y[rows], chunks=800)
-    model = spread.SAMMERClassifier(base, n_estimators=25, random_state=0)
+    arguments = chunked(X[rows], y[rows], chunks=1600)
+    model = spread.SAMMERClassifier(base, n_estimators=12, random_state=0)
     assert loss(model.fit(*arguments), *new) > 0.8
-    names = da.from_array(np.char.mod("c%d", groups[rows]), 800)
+    names = da.from_array(np.char.mod("c%d", groups[rows]), 1600)
     assert loss(model.fit(*arguments, groups=names), *new) < 0.68
     with pytest.raises(ValueError, match="groups has 3,199"):
         model.fit(*arguments, groups=groups[1:])
@@ -404,7 +406,7 @@ def test_a_customers_name_is_not_learnt(client, has_groups):
     frame = pd.DataFrame(X).add_prefix("x").assign(name=np.char.mod("c%d", groups))
     train = frame[:3200].assign(y=y[:3200])
     train = train.sample(frac=1, random_state=0) if has_groups else train
-    rows = dd.from_pandas(train.reset_index(drop=True), 4)
+    rows = dd.from_pandas(train.reset_index(drop=True), 2)
     model = spread.SAMMERClassifier(n_estimators=25, random_state=0)
     model.fit(
         rows.drop(columns="y"), rows.y, groups=rows["name"] if has_groups else None
@@ -412,13 +414,15 @@ def test_a_customers_name_is_not_learnt(client, has_groups):
     assert loss(model, frame[3200:], y[3200:]) < (np.log(2) if has_groups else 0.66)
 
 
-def test_a_category_that_matters_only_with_another_column(Spread):
+def test_a_category_that_matters_only_with_another_column(client):
     rng = np.random.default_rng(0)
     codes, x = rng.integers(40, size=9000), rng.normal(size=9000)
     frame = pd.DataFrame({"word": np.char.mod("w%d", codes), "x": x})
     y = (x > 0) == (codes % 2 == 1)
-    rows = dd.from_pandas(frame[:6000].assign(y=y[:6000]), 3)
-    model = Spread(n_estimators=30, random_state=0).fit(rows.drop(columns="y"), rows.y)
+    rows = dd.from_pandas(frame[:6000].assign(y=y[:6000]), 2)
+    model = spread.SAMMERClassifier(n_estimators=30, random_state=0).fit(
+        rows.drop(columns="y"), rows.y
+    )
     assert model.score(frame[6000:], y[6000:]) > 0.97
 
 

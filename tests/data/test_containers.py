@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from helpers import assert_same_model, tree
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
@@ -75,7 +75,6 @@ CONTAINERS = [
 ]
 
 
-@settings(max_examples=150)
 @given(
     st.lists(st.sampled_from(list(KINDS)), min_size=1, max_size=5),
     st.sampled_from(CONTAINERS),

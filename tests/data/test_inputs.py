@@ -70,7 +70,7 @@ FORMS = {
 
 @pytest.fixture
 def model(Booster):
-    return Booster(n_estimators=6, random_state=0)
+    return Booster(n_estimators=6, cv=2, random_state=0)
 
 
 @pytest.mark.parametrize("base", [None, tree(3)], ids=["default", "exact"])
@@ -92,14 +92,13 @@ def test_the_users_matrix_is_left_as_it_is(model, engine):
     assert_array_equal(given.data, untidy(X).data)
 
 
-@pytest.mark.parametrize(
-    "names", [["a", "b"], [False, True], [-7, 1000], np.array(["a", "é"], object)]
-)
-def test_labels_of_any_kind(model, engine, names):
-    names, labels = np.asarray(names), (y > 0) * 1
+def test_labels_of_any_kind(model, engine):
+    labels = (y > 0) * 1
     plain = clone(model.set_params(engine=engine)).fit(X, labels)
-    assert_same_model(plain, model.fit(X, names[labels]), X)
-    assert_array_equal(model.predict(X), names[plain.predict(X)], strict=True)
+    for names in ["a", "b"], [False, True], [-7, 1000], np.array(["a", "é"], object):
+        names = np.asarray(names)
+        assert_same_model(plain, model.fit(X, names[labels]), X)
+        assert_array_equal(model.predict(X), names[plain.predict(X)], strict=True)
 
 
 def test_whole_weights_are_repeats_for_the_default_tree(model):

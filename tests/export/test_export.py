@@ -51,10 +51,13 @@ def around_thresholds(model):
 
 
 @pytest.mark.parametrize("labels", [y * 10, y > 1, y.astype(str), y * 0])
-@pytest.mark.parametrize("temperature", ["auto", 1.0])
-def test_probabilities_match(Booster, engine, labels, temperature):
-    model = Booster(n_estimators=40, engine=engine, class_weight="balanced")
-    model.set_params(temperature=temperature, random_state=0).fit(with_holes(X), labels)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"temperature": 1.0}, {"engine": "sklearn", "n_estimators": 5, "cv": 2}],
+)
+def test_probabilities_match(Booster, labels, options):
+    model = Booster(n_estimators=40, class_weight="balanced", random_state=0)
+    model.set_params(**options).fit(with_holes(X), labels)
     rows = np.vstack([with_holes(X, 0.3), around_thresholds(model)])
     session = assert_same_answers(to_onnx(model), model, rows)
     assert [output.name for output in session.get_outputs()] == [

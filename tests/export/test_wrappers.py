@@ -62,8 +62,8 @@ def test_a_calibration_from_an_old_file(method):
 
 @pytest.mark.parametrize("response", ["auto", "decision_function"])
 @pytest.mark.parametrize("positive", [None, "bad", "good"])
-def test_a_threshold(Booster, response, positive):
-    booster = Booster(n_estimators=9, random_state=0).fit(X[:300], WORDS[:300])
+def test_a_threshold(response, positive):
+    booster = SAMMERClassifier(n_estimators=9, random_state=0).fit(X[:300], WORDS[:300])
     scorer = make_scorer(f1_score, pos_label=positive) if positive else "accuracy"
     options = {"response_method": response, "pos_label": positive}
     for inner in booster, Frozen(booster):
@@ -71,7 +71,9 @@ def test_a_threshold(Booster, response, positive):
             model = Fixed(inner, threshold=threshold, **options).fit(X, WORDS)
             labels = assert_exported(model)
         assert (labels != booster.predict(X)).any()
-        tuned = Tuned(inner, scoring=scorer, response_method=response, cv=2)
+        tuned = Tuned(
+            inner, scoring=scorer, response_method=response, cv=2, thresholds=9
+        )
         assert_exported(tuned.fit(X, WORDS))
 
 

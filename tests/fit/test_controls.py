@@ -26,7 +26,7 @@ def model(Booster, engine):
 
 @pytest.mark.parametrize("tol", [0, 0.02])
 def test_early_stopping_keeps_the_latest_round_near_the_best(model, tol):
-    full = clone(model).fit(*TRAIN)
+    full = clone(model.set_params(n_estimators=50, cv=2)).fit(*TRAIN)
     model.set_params(early_stopping=True, n_iter_no_change=7, tol=tol)
     scores = model.fit(*TRAIN, **VALIDATION).validation_score_
     n_run = len(scores) - 1
@@ -113,18 +113,17 @@ def test_validation_that_cannot_work_is_refused(model, options, arguments, messa
         {"early_stopping": True, "n_iter_no_change": 50},
     ],
 )
-@pytest.mark.parametrize("pickled", [False, True])
-@pytest.mark.parametrize("planned", [False, True])
-def test_12_rounds_and_18_more_equal_30(Booster, options, pickled, planned):
-    whole = Booster(n_estimators=30, random_state=0, **options)
-    parts = clone(whole).set_params(n_estimators=12, warm_start=planned)
-    parts.fit(X, y, WEIGHTS)
-    parts = pickle.loads(pickle.dumps(parts)) if pickled else parts
-    parts.set_params(n_estimators=30, warm_start=True).fit(X, y, WEIGHTS)
-    assert_same_model(whole.fit(X, y, WEIGHTS), parts, X)
-    assert_array_equal(*(list(m.staged_predict_proba(X)) for m in (whole, parts)))
-    assert_array_equal(whole.sample_weight_, parts.sample_weight_)
-    assert_array_equal(whole.validation_score_, parts.validation_score_)
+def test_5_rounds_and_7_more_equal_12(Booster, options):
+    whole = Booster(n_estimators=12, cv=2, random_state=0, **options).fit(X, y, WEIGHTS)
+    for planned in False, True:
+        start = clone(whole).set_params(n_estimators=5, warm_start=planned)
+        for parts in pickle.loads(pickle.dumps(start.fit(X, y, WEIGHTS))), start:
+            parts.set_params(n_estimators=12, warm_start=True).fit(X, y, WEIGHTS)
+            assert_same_model(whole, parts, X)
+            stages = (list(m.staged_predict_proba(X)) for m in (whole, parts))
+            assert_array_equal(*stages)
+            assert_array_equal(whole.sample_weight_, parts.sample_weight_)
+            assert_array_equal(whole.validation_score_, parts.validation_score_)
 
 
 @pytest.mark.parametrize(

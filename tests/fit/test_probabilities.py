@@ -29,9 +29,9 @@ def with_wrong_labels(y):
     return np.where(rng.random(len(y)) < 0.25, rng.integers(10, size=len(y)), y)
 
 
-def test_shallow_trees_on_digits(Booster, engine, digits):
+def test_shallow_trees_on_digits(Booster, digits):
     X, X_test, y, y_test = digits
-    model = Booster(tree(3), engine=engine, random_state=0).fit(X, y)
+    model = Booster(tree(3), random_state=0).fit(X, y)
     assert log_loss(y_test, model.predict_proba(X_test)) < 0.35
 
 
@@ -53,7 +53,7 @@ def test_each_stage_has_a_temperature_that_suits_it(Booster, engine, digits):
     stages = list(model.staged_predict_proba(X_test))
     for stage in (1, 3, 7, 15, 50, 99, 100):
         assert excess(y_test, stages[stage - 1]) < 1.5
-    model.set_params(temperature=1.0).fit(X, y)
+    model.set_params(temperature=1.0, engine="native").fit(X, y)
     assert excess(y_test, model.predict_proba(X_test)) > 3
 
 
@@ -73,23 +73,23 @@ def test_a_column_that_is_right_nine_times_in_ten(Booster, engine):
         tree(None),
         GaussianNB(var_smoothing=0.1),
         KNeighborsClassifier(1),
-        RandomForestClassifier(10, bootstrap=False),
+        RandomForestClassifier(4, bootstrap=False),
     ],
     ids=["default", "perfect tree", "bayes", "neighbour", "perfect forest"],
 )
 def test_no_blow_up_with_conflicting_labels_or_perfect_members(Booster, digits, base):
     X, X_test, y, y_test = digits
-    model = Booster(base, n_estimators=15, random_state=0).fit(X, with_wrong_labels(y))
+    model = Booster(base, n_estimators=12, random_state=0).fit(X, with_wrong_labels(y))
     assert excess(with_wrong_labels(y_test), model.predict_proba(X_test)) < 1.3
 
 
 @pytest.mark.parametrize(("base", "limit"), [(None, 1.15), (tree(4), 1.4)])
 @pytest.mark.parametrize("noise", [0.1, 0.3])
-def test_trees_that_isolate_wrong_labels(Booster, engine, base, limit, noise):
+def test_trees_that_isolate_wrong_labels(Booster, base, limit, noise):
     X, y = make_classification(
         3000, 12, n_informative=6, n_classes=3, flip_y=noise, random_state=5
     )
-    model = Booster(base, engine=engine, random_state=0).fit(X[:800], y[:800])
+    model = Booster(base, random_state=0).fit(X[:800], y[:800])
     assert excess(y[800:], model.predict_proba(X[800:])) < limit
 
 

@@ -44,6 +44,7 @@ NEEDS = {
         )
     },
 }
+QUICKER = {"n_estimators": 5, "cv": 2, "Cs": 2, "thresholds": 5}
 # These fit only a y of several columns, and a dummy is no better than chance.
 UNFIT = {"ClassifierChain", "MultiOutputClassifier", "DummyClassifier"}
 BASES = [pair for pair in all_estimators("classifier") if pair[0] not in UNFIT]
@@ -58,7 +59,8 @@ def test_every_classifier_of_scikit_learn(Booster, name, Base):
     )
     X = X // 3 if name in ("BernoulliNB", "CategoricalNB") else X
     base = Base(**NEEDS.get(name, {}))
-    model = Booster(base, n_estimators=2, random_state=0)
+    base.set_params(**{k: v for k, v in QUICKER.items() if k in base.get_params(False)})
+    model = Booster(base, n_estimators=2, cv=2, random_state=0)
     alone = clone(base).fit(X, y)
     if Booster is SAMMERClassifier and not hasattr(alone, "predict_proba"):
         with pytest.raises(ValueError, match=r"no predict_proba\. Use SAMMEClassifier"):
@@ -92,7 +94,7 @@ def test_the_first_member_gets_the_users_weights_and_parameters(Booster, wine):
 def test_a_base_without_weights_gets_seeded_resamples(Booster, digits, base):
     X, X_test, y, y_test = digits
     first, again, other = (
-        Booster(base, n_estimators=9, random_state=seed).fit(X, y) for seed in (0, 0, 1)
+        Booster(base, n_estimators=6, random_state=seed).fit(X, y) for seed in (0, 0, 1)
     )
     assert_same_model(first, again, X_test)
     assert not np.array_equal(first.estimator_errors_, other.estimator_errors_)

@@ -220,7 +220,9 @@ def test_native_equals_wrapped_without_ties(Booster, criterion, n_classes, holes
     X[rng.random(X.shape) < holes] = np.nan
     base = DecisionTreeClassifier(criterion=criterion, max_depth=2, min_samples_leaf=25)
     native, wrapped = (
-        Booster(base, n_estimators=3, engine=engine, random_state=0).fit(X, y, weights)
+        Booster(base, n_estimators=3, cv=2, engine=engine, random_state=0).fit(
+            X, y, weights
+        )
         for engine in ("native", "sklearn")
     )
     assert_allclose(native.estimator_errors_, wrapped.estimator_errors_, atol=1e-9)

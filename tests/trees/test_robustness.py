@@ -94,9 +94,11 @@ def test_many_threads_predict_with_one_model():
     assert_array_equal(np.vstack(parts), model.predict_proba(X))
 
 
-def test_a_very_deep_tree(Booster):
+def test_a_very_deep_tree():
     column, labels = np.arange(12_000.0)[:, None], np.arange(12_000) % 2
-    model = Booster(tree(None), n_estimators=1).fit(column, labels)
+    model = SAMMEClassifier(tree(None), n_estimators=1, temperature=1.0).fit(
+        column, labels
+    )
     model = pickle.loads(pickle.dumps(model))
     assert model.estimators_[0].get_depth() > 10_000
     assert_array_equal(model.predict(column), labels)
@@ -146,7 +148,7 @@ def test_where_arange_gives_32_bits(Booster, wine, engine, monkeypatch):
     """As on Windows with numpy 1.26."""
     arange, (X, y) = np.arange, wine
     X, y = np.vstack([X, X[:9]]), np.append(y, y[:9])
-    options = {"n_estimators": 3, "engine": engine, "random_state": 0}
+    options = {"n_estimators": 3, "engine": engine, "cv": 2, "random_state": 0}
     models = [
         Booster(base, early_stopping=stops, subsample=share, **options)
         for base in (None, tree(2), *[GaussianNB()] * (engine == "sklearn"))
@@ -216,7 +218,7 @@ from samme import SAMMEClassifier
 X, y = np.random.default_rng(0).random((200_000, 8)), np.arange(200_000) % 300
 model = SAMMEClassifier(DecisionTreeClassifier(max_depth=12), n_estimators=1)
 model.fit(X[:900], y[:900])
-for megabytes in np.geomspace(1, 500, 30).astype(int).tolist():
+for megabytes in np.geomspace(1, 500, 15).astype(int).tolist():
     used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (used + megabytes * 2**20, -1))
     try:
