@@ -24,7 +24,9 @@ LABEL_OFFSETS = {
     "SAMME.R": (-12, -13),
     "SAMME CV": (6, 1),
     "SAMME.R CV": (5, -10),
-    "ChimeraBoost": (-56, -11),
+    "ChimeraBoost": (-60, -11),
+    "LightGBM": (-18, 6),
+    "random forest": (5, -8),
 }
 SHOWN = [*OURS, "SAMME.R CV", "LightGBM", "LightGBM, tuned", *SLOW_PEERS]  # by table
 STORED = Path(__file__).with_name("slow_peers.json")  # their last run

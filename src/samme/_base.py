@@ -259,7 +259,7 @@ class BoostedClassifier(AdditiveClassifier):
 
     @property
     def estimator_weights_(self) -> NDArray:
-        """Each member's vote: alpha in SAMME, and the learning rate in SAMME.R."""
+        """Each member's weight: alpha in SAMME, and the learning rate in SAMME.R."""
         return np.array([member.weight for member in self._fitted().ensemble.members])
 
     @property

@@ -259,9 +259,10 @@ class SAMMEClassifier(Booster):
     subsample : float, default=1.0
         The share of the rows that each member sees.
     temperature : "auto" or float, default="auto"
-        T in ``softmax(f / ((K - 1) T))``. "auto" fits it for your own estimator. For
-        the default tree, it takes a scale and intercepts into the scores f, and T is 1.
-        A number leaves f the plain sum of one run's votes; 1.0 is the paper's formula.
+        T in the probabilities ``softmax(f / ((K - 1) T))`` of K classes with scores f.
+        "auto" fits it for your own estimator. For the default tree, it takes a scale
+        and intercepts into f, and T is 1. A number leaves f the sum of one run's votes;
+        1.0 is the paper's formula.
     engine : {"auto", "native", "sklearn"}, default="auto"
         "native" grows trees in compiled code, and raises an error for an estimator it
         cannot serve. "sklearn" calls the estimator's own ``fit``. "auto" is native
@@ -273,7 +274,8 @@ class SAMMEClassifier(Booster):
         The rows that automatic choices are judged on. "auto" holds out whole ``groups``
         if ``fit`` gets them, and otherwise blocks of neighbouring rows. An integer
         deals those into that many folds. A splitter, such as ``TimeSeriesSplit()``, may
-        give up to 100 splits. The members are fitted on all rows in any case.
+        give up to 100 folds. The members are then fitted on all rows, except those that
+        early stopping keeps out.
     early_stopping : bool, default=False
         Whether to score each round, stop when the score no longer rises, and keep the
         latest round within ``tol`` of the best.
