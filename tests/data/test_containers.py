@@ -27,7 +27,7 @@ KINDS = {
     "integer": lambda k: k - 3,
     "date as integer": lambda k: 20240101 + k,
     "boolean": lambda k: k % 2 == 0,
-    "text": lambda k: "zäb c"[k % 5] * (1 + k // 5) + "!",
+    "text": lambda k: [*"zäbc", " d"][k % 5] * (1 + k // 5) + "!",
     "grade": lambda k: ["1", "2", "3", "4+"][k % 4],
     "bytes": lambda k: "é".encode() * (1 + k),
     "date": lambda k: START.date() + dt.timedelta(k),
