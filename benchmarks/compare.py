@@ -157,7 +157,8 @@ def publish_by_suite(by_suite):
 
 
 def publish_by_table(results, shapes):
-    losses = by_table(results, "loss")[SHOWN].map("{:.3f}".format, na_action="ignore")
+    losses = by_table(results, "loss").filter(SHOWN)  # the slow peers may be absent
+    losses = losses.map("{:.3f}".format, na_action="ignore")
     losses.insert(0, "Rows; columns; classes", shapes)
     times = by_table(results, "times_lightgbm")["SAMME.R"].map(figures)
     losses["SAMME.R's fit time (LightGBM = 1)"] = times

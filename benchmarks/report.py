@@ -39,9 +39,9 @@ def test_error(model, split):
     return 100 * (1 - model.score(split.X_test, split.y_test))
 
 
-def figures(value, n=2):
-    """To n significant figures, with no exponent."""
-    return f"{float(f'{value:.{n}g}'):g}"
+def figures(value):
+    """To two significant figures, with no exponent."""
+    return f"{float(f'{value:.2g}'):g}"
 
 
 def publish(name, header, rows):
