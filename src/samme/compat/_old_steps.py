@@ -107,8 +107,13 @@ def release_of(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
+def calibrates_probabilities(version: str = sklearn.__version__) -> bool:
+    """From 1.10, scikit-learn calibrates predict_proba, and not decision_function."""
+    return release_of(version) >= (1, 10)
+
+
 def keep_calibration(estimator: BaseEstimator, version: str) -> None:
-    if release_of(version) < (1, 10) <= release_of(sklearn.__version__):
+    if calibrates_probabilities() and not calibrates_probabilities(version):
         for fold in vars(estimator).get("calibrated_classifiers_", ()):
             fold.estimator = OnlyScores(fold.estimator)
 

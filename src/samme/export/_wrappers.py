@@ -6,7 +6,6 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-import sklearn
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.isotonic import IsotonicRegression
@@ -17,14 +16,12 @@ from samme._algorithm.rules import EPSILON
 from samme._base import AdditiveClassifier
 from samme._tools import THRESHOLDS, inside, model_of, unwrapped
 from samme._types import Estimator
-from samme.compat._old_steps import OnlyScores, release_of
+from samme.compat._old_steps import OnlyScores, calibrates_probabilities
 from samme.export._ensemble import Outputs, add_ensemble
 from samme.export._graph import DOUBLE, INT64, Graph
 
 # A threshold is often one row's own score, which our sums may round to just below it.
 ROUNDING = 1e-9
-# From 1.10, scikit-learn calibrates predict_proba, and no longer decision_function.
-CALIBRATES_PROBABILITIES = release_of(sklearn.__version__) >= (1, 10)
 
 
 class Exporter(NamedTuple):
@@ -79,7 +76,8 @@ class Exporter(NamedTuple):
                 "A CalibratedClassifierCV cannot be exported around another, or if one "
                 "of its folds lacked a class. Calibrate once, on a FrozenEstimator."
             )
-        takes_p = CALIBRATES_PROBABILITIES and hasattr(fold.estimator, "predict_proba")
+        has_p = hasattr(fold.estimator, "predict_proba")
+        takes_p = has_p and calibrates_probabilities()
         scores = self._add_link(fold.method, p) if takes_p else decision()
         is_binary = len(fold.classes) == 2
         if fold.method == "temperature":
