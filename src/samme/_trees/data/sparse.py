@@ -94,4 +94,5 @@ def _merge_bins(
         lasts = np.flatnonzero(marks)
         marks[:] = False
         rows_up_to = sizes[start:stop].cumsum(dtype=np.int64)[lasts]
-        marks[lasts[bin_ends(rows_up_to, max_bins)]] = True
+        ends = bin_ends(values[start:stop][lasts], rows_up_to, max_bins)
+        marks[lasts[ends]] = True
