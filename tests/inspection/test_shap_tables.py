@@ -1,8 +1,10 @@
 """SHAP values of tables as users give them."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
-from helpers import messy, tree, untied
+from helpers import messy, tree, untied, with_holes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit, softmax
@@ -130,14 +132,35 @@ def test_log_odds_add_up_to_the_probabilities(Booster, n_classes):
         shap_explainer(model, scale="probability")
 
 
-def test_indicator_columns_add_up_at_the_defaults_or_are_refused(Booster):
+@pytest.mark.parametrize("n_classes", [2, 30])
+def test_indicator_columns_add_up_unless_trees_are_endless(Booster, n_classes):
     rng = np.random.default_rng(0)
-    X, y = sparse.csr_array(rng.random((2000, 500)) < 0.01), rng.integers(2, size=2000)
-    for options in {}, {"max_leaf_nodes": None, "min_samples_leaf": 1}:
-        model = Booster(n_estimators=5, random_state=0, **options).fit(X, y)
+    X = sparse.csr_array(rng.random((2000, 500)) < 0.005)
+    y = rng.integers(n_classes, size=2000)
+    unbounded = {"max_leaf_nodes": None, "min_samples_leaf": 1}
+    for options in {}, unbounded, {"estimator": tree(90)}:
+        model = Booster(n_estimators=3, random_state=0, **options).fit(X, y)
         explanation = shap_explainer(model)(X[:50])
         assert_allclose(totals(explanation), model.decision_function(X[:50]), atol=1e-6)
-    for depth in 90, None:
-        model = Booster(tree(depth), n_estimators=2, random_state=0).fit(X, y)
-        with pytest.raises(ValueError, match="max_depth=32"):
-            shap_explainer(model)(X[:50])
+    model = Booster(tree(None), n_estimators=2, random_state=0).fit(X, y)
+    with pytest.raises(ValueError, match="max_depth=160"):
+        shap_explainer(model)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("depth", [1, 8])
+def test_the_values_for_deep_trees_are_shaps_own_on_shallow_ones(
+    Booster, n_classes, depth
+):
+    X, y, _ = untied(n_classes)
+    X = with_holes(X)
+    model = Booster(tree(depth), n_estimators=4, random_state=0).fit(X, y)
+    theirs = shap_explainer(model)
+    with patch("samme.inspection._explainer.MOST_FOR_SHAP", 0):
+        ours = shap_explainer(model)
+    for explain in (
+        lambda explainer: explainer(X[:40]).values,
+        lambda explainer: explainer.shap_interaction_values(X[:20]),
+        lambda explainer: explainer.shap_values(X[:5], None, 2, check_additivity=False),
+    ):
+        assert_allclose(explain(ours), explain(theirs), atol=1e-9)

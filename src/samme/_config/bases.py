@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
 CONSTRAINTS = "monotonic_cst", "interaction_cst"
 
-# Past this depth, one-hot columns make trees slow and SHAP values imprecise.
-MAX_DEPTH = 32
+# On words or one-hot columns, a level parts only a few rows from the rest. So each class
+# needs levels of its own, and without a limit trees would be thousands deep, and slow.
+LEVELS_PER_CLASS = 4
+LEAST_DEPTH, MOST_DEPTH = 32, 160
 MOST_SAMPLED = 30_000  # rows in a round, unless 60 times the root of the rows is more
 # No sample is smaller. Under this many rows none are drawn, so that whole weights equal
 # repeats in any order.
@@ -102,7 +104,7 @@ class DefaultTree:
         smallest_split = min(max(6, sqrt(n_seen) / 8), n_rows / 2)
         tree = DecisionTreeClassifier(
             splitter=own.splitter,
-            max_depth=MAX_DEPTH,
+            max_depth=min(max(LEVELS_PER_CLASS * n_classes, LEAST_DEPTH), MOST_DEPTH),
             max_leaf_nodes=own.leaves and max(round(own.leaves * root), 2),
             max_features=min(max(2, round(n_drawn)), n_features),
             min_samples_split=max(2, round(smallest_split)),

@@ -15,12 +15,12 @@ FASTEST = 0.7  # rate, past which fewer rounds cannot stand for more
 RUNGS = {
     "SAMME": [
         Candidate(0.15, "best", 0.2, 10, 0.5, 0.5),
-        Candidate(0.2, "best", 4.5, 4, 0.5, 0.8),
+        Candidate(0.2, "best", 4.5, 4, 1.0, 0.8),
         Candidate(0.5, "random", None, 1, 0.7, 3.0),
     ],
     "SAMME.R": [
-        Candidate(0.12, "best", 0.4, 8, 0.4, 0.3, smoothing=0.7),
-        Candidate(0.12, "best", 4, 4, 0.4, 0.35, smoothing=0.6),
+        Candidate(0.12, "best", 0.4, 4, 0.4, 0.3, smoothing=0.7),
+        Candidate(0.12, "best", 4, 4, 1.0, 0.5, smoothing=0.6),
         Candidate(0.3, "random", None, 1, 0.6, 2.0),
     ],
 }

@@ -1,6 +1,6 @@
 """shap's explainer of trees, reading tables as the model does. It needs shap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
 from functools import reduce
@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from samme._base import AdditiveClassifier
+from samme._config.bases import MOST_DEPTH
 from samme._data.arrays import read_numbers
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import columns_of
@@ -20,22 +21,26 @@ from samme._data.values import NUMBER, Plain, Time, as_number, as_text
 from samme._layout import as_dense
 from samme._tools import as_plot_text, transformed
 from samme._trees.tree import Tree
-from samme._types import ColumnName, Indices, Matrix, Table
+from samme._types import ColumnName, Floats, Indices, Matrix, Table
+from samme.inspection._deep_trees import interaction_values, shap_values
 from samme.inspection._encode import Encoded
 from samme.inspection._explanation import Explanation, SparseExplanation, simplest
 
 MISSING = "(missing)"
-# The rounding error of shap's algorithm doubles with about each column on a path.
-MOST_ON_A_PATH = 100
-REMEDY = "Fit again with max_depth=32 or less, as the default tree has."
+# Columns on one path. Past the first number, shap's rounding would spoil the values.
+MOST_FOR_SHAP, MOST_ON_A_PATH = 32, MOST_DEPTH
 
 
-def check_depth(tree: Tree) -> None:
+def is_deep(tree: Tree) -> bool:
+    """Tell whether a tree needs `_deep_trees`, and refuse one that is too slow there."""
     depth = len(tree.levels())
-    if min(depth, len(np.unique(tree.feature))) > MOST_ON_A_PATH:
+    most_on_a_path = min(depth, len(np.unique(tree.feature[tree.left >= 0])))
+    if most_on_a_path > MOST_ON_A_PATH:
         raise ValueError(
-            f"SHAP values of a tree {depth} deep would be lost in rounding. {REMEDY}"
+            f"SHAP values of a tree {depth} deep would take too long. Fit again with "
+            f"max_depth={MOST_ON_A_PATH} or less, as the default tree has."
         )
+    return most_on_a_path > MOST_FOR_SHAP
 
 
 class Rows(NamedTuple):
@@ -54,7 +59,10 @@ class Explainer(shap.TreeExplainer):
         booster: AdditiveClassifier,
         used: Indices,
         description: dict[str, object],
+        deep_trees: list[tuple[Tree, Floats]],
     ) -> None:
+        """`deep_trees` has every tree with its outputs if any is deep, or else none."""
+        self.deep_trees = deep_trees
         # Copies, which a later fit leaves alone.
         self.steps, self.booster, self.used = deepcopy(steps), copy(booster), used
         self.schema, n = booster._model.schema, booster.n_features_in_
@@ -74,9 +82,9 @@ class Explainer(shap.TreeExplainer):
     ) -> shap.Explanation:
         rows = self._read(X)
         if interactions:
-            values = super().shap_interaction_values(rows.used)
+            values = self._interactions(rows.used)
         else:
-            values = super().shap_values(rows.used, **options)
+            values = self._values(rows.used, **options)
         spread = self._spread(values, rows, 1 + interactions)
         base = np.tile(self.expected_value, (len(values), 1))
         base = base if base.shape[1] > 1 else base[:, 0]
@@ -98,7 +106,7 @@ class Explainer(shap.TreeExplainer):
 
     def shap_values(self, X: Table, *arguments: Any, **options: Any) -> Matrix:
         rows = self._read(X)
-        values = super().shap_values(rows.used, *arguments, **options)
+        values = self._values(rows.used, *arguments, **options)
         values = self._spread(values, rows)
         return values if rows.is_table else values[0]
 
@@ -106,7 +114,7 @@ class Explainer(shap.TreeExplainer):
         self, X: Table, *arguments: Any, **options: Any
     ) -> Matrix:
         rows = self._read(X)
-        values = super().shap_interaction_values(rows.used, *arguments, **options)
+        values = self._interactions(rows.used, *arguments, **options)
         values = self._spread(values, rows, 2)
         return values if rows.is_table else values[0]
 
@@ -132,17 +140,37 @@ class Explainer(shap.TreeExplainer):
                 values[:, j] = np.array(shown, object)[positions]
         return simplest(values)
 
-    def assert_additivity(
-        self, phi: NDArray | list[NDArray], model_output: NDArray
-    ) -> None:
-        """shap's own check allows errors of 1%, and names no remedy."""
-        totals = np.sum(phi, axis=-1).T + self.expected_value
-        error = abs(totals - model_output.reshape(totals.shape)).max()
-        if not error <= 1e-5 * max(abs(model_output).max(), 1):
-            raise ValueError(
-                f"These SHAP values miss their totals by {error:.2g}, because rounding "
-                f"grows with the depth of the trees. {REMEDY}"
-            )
+    def _values(
+        self,
+        used: NDArray,
+        y: object = None,
+        tree_limit: int | None = None,
+        approximate: bool = False,
+        *arguments: Any,
+        **options: Any,
+    ) -> NDArray:
+        """Return the SHAP values of the used columns, with shap's own arguments."""
+        if self.deep_trees and not approximate:
+            return self._summed(shap_values, used, tree_limit)
+        return super().shap_values(
+            used, y, tree_limit, approximate, *arguments, **options
+        )
+
+    def _interactions(
+        self, used: NDArray, y: object = None, tree_limit: int | None = None
+    ) -> NDArray:
+        """Return the interaction values of the used columns."""
+        if self.deep_trees:
+            return self._summed(interaction_values, used, tree_limit)
+        return super().shap_interaction_values(used, y, tree_limit)
+
+    def _summed(
+        self, of_tree: Callable[..., Floats], used: NDArray, tree_limit: int | None
+    ) -> NDArray:
+        """Sum the deep trees' values. As in shap, a single output gets no axis."""
+        trees = self.deep_trees[: None if tree_limit == -1 else tree_limit]
+        values = reduce(np.add, (of_tree(tree, out, used) for tree, out in trees))
+        return values[..., 0] if values.shape[-1] == 1 else values
 
     def _read(self, X: Table) -> Rows:
         schema, table = self.schema, None

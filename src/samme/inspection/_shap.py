@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from samme._algorithm.formulas import n_other_classes
 from samme._tools import import_extra, model_of, steps_and_last, unwrapped, voting_trees
+from samme._trees.tree import Tree
 from samme._types import Estimator
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
     """
     import_extra("shap", "shap")
-    from samme.inspection._explainer import Explainer, check_depth
+    from samme.inspection._explainer import Explainer, is_deep
 
     if scale not in ("score", "log_odds"):
         raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
@@ -46,30 +47,35 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
             np.diff(logits) if n_classes == 2 else logits / n_other_classes(n_classes)
         )
 
-    offset, trees = output(np.zeros((1, n_classes)))[0], []
+    offset = output(np.zeros((1, n_classes)))[0]
     members = voting_trees(fitted, "shap_explainer")
+    are_deep = [is_deep(tree) for tree, _ in members]
     used = np.unique(np.hstack([0, *(t.feature[t.left >= 0] for t, _ in members)]))
+    trees = []
     for tree, votes in members:
-        check_depth(tree)
-        right = np.where(tree.left < 0, -1, tree.left + 1)
-        trees.append(
-            {
-                "children_left": tree.left,
-                "children_right": right,
-                "children_default": np.where(tree.missing_left, tree.left, right),
-                "features": np.where(
-                    tree.left < 0, -1, used.searchsorted(tree.feature)
-                ),
-                "thresholds": tree.threshold,
-                "values": output(votes.to_dense(n_classes)) - offset,
-                "node_sample_weight": tree.count.astype(np.float64),
-            }
-        )
+        features = np.where(tree.left < 0, -1, used.searchsorted(tree.feature))
+        outputs = output(votes.to_dense(n_classes)) - offset
+        trees.append((tree._replace(feature=features), outputs))
     description = {
-        "trees": trees,
+        "trees": [_described(tree, outputs) for tree, outputs in trees],
         "base_offset": offset,
         "tree_output": "raw_value",
         "input_dtype": np.float32,
         "internal_dtype": np.float64,
     }
-    return Explainer(steps, booster, used, description)
+    deep_trees = trees if any(are_deep) else []
+    return Explainer(steps, booster, used, description, deep_trees)
+
+
+def _described(tree: Tree, outputs: NDArray) -> dict[str, NDArray]:
+    """Return a tree, with its outputs by node, in the form that shap reads."""
+    right = np.where(tree.left < 0, -1, tree.left + 1)
+    return {
+        "children_left": tree.left,
+        "children_right": right,
+        "children_default": np.where(tree.missing_left, tree.left, right),
+        "features": tree.feature,
+        "thresholds": tree.threshold,
+        "values": outputs,
+        "node_sample_weight": tree.count.astype(np.float64),
+    }
