@@ -1,13 +1,14 @@
 import os
 
 import pytest
+from helpers import tree
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_digits, load_wine
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
-from samme import SAMMEClassifier, SAMMERClassifier
+from samme import SAMMEClassifier, SAMMERClassifier, SAMMERClassifierCV
 
 os.environ["MPLBACKEND"] = "agg"  # before any import of it, so that no window opens
 
@@ -46,6 +47,20 @@ def Booster(request):
 @pytest.fixture(params=["native", "sklearn"])
 def engine(request):
     return request.param
+
+
+@pytest.fixture(params=range(int(os.environ.get("SAMME_SEEDS", 1))))
+def seed(request):
+    """Seeds a test's data and its fits. SAMME_SEEDS=30 shows whether a margin holds."""
+    return request.param
+
+
+@pytest.fixture(params=["SAMME", "SAMME.R", "CV", "own tree"])
+def any_booster(request, seed):
+    if request.param == "CV":
+        return SAMMERClassifierCV(n_estimators=25, random_state=seed)
+    Booster = SAMMEClassifier if request.param == "SAMME" else SAMMERClassifier
+    return Booster(tree(3) if request.param == "own tree" else None, random_state=seed)
 
 
 @pytest.fixture

@@ -100,6 +100,23 @@ def customers(n_customers, seed=0, n_rows=8):
     return np.column_stack([own[groups], noise]), labels[groups], groups
 
 
+def logistic(n_rows, seed, intercept=0.0):
+    """X and y. The log odds are linear in three of five normal columns."""
+    rng = np.random.default_rng([seed, 7])
+    X = rng.normal(size=(n_rows, 5))
+    log_odds = X[:, :3] @ [1.2, 0.8, 0.5] + intercept
+    return X, (log_odds + rng.logistic(size=n_rows) > 0).astype(int)
+
+
+def by_shop_and_label(seed):
+    """3,000 rows sorted by an idle shop and then by label, and 6,000 new ones."""
+    rng = np.random.default_rng([seed, 8])
+    x, shops = rng.normal(size=9000), rng.integers(12, size=9000)
+    X, y = np.column_stack([x, shops]), (2 * x + rng.logistic(size=9000) > 0) * 1
+    rows = np.lexsort((y[:3000], shops[:3000]))
+    return (X[rows], y[rows]), (X[3000:], y[3000:])
+
+
 def loss(model, X=X_TEST, y=Y_TEST, weights=None):
     p = model.predict_proba(X)
     return log_loss(y, p, sample_weight=weights, labels=model.classes_)

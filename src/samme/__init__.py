@@ -2,8 +2,10 @@
 
 from samme._classifiers import SAMMEClassifier, SAMMERClassifier
 from samme._cv_classifiers import SAMMEClassifierCV, SAMMERClassifierCV
+from samme._warnings import RowOrderWarning
 
 __all__ = [
+    "RowOrderWarning",
     "SAMMEClassifier",
     "SAMMEClassifierCV",
     "SAMMERClassifier",

@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
 
 from samme._algorithm.rules import Samme, SammeR
 from samme._classifiers import Boosts
 from samme._config.routing import UnknownArgument
 from samme._fit.mixture import fit_mix, out_of_fold, results
 from samme._fit.setup import Arguments
+from samme._learners.base import MAX_SEED
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
@@ -46,16 +48,18 @@ class BoosterCV(Boosts):
         The arguments are those of :meth:`samme.SAMMEClassifier.fit`, without the
         validation rows. A fit that fails leaves this estimator as it was.
         """
-        if given := sorted(params.keys() & {"X_val", "y_val", "sample_weight_val"}):
+        if refused := sorted(params.keys() & {"X_val", "y_val", "sample_weight_val"}):
             raise UnknownArgument(
-                f"{type(self).__name__} takes no {given[0]}. Add those rows to X, and "
-                "hold them out with cv=PredefinedSplit(...)."
+                f"{type(self).__name__} takes no {refused[0]}. Add those rows to X, "
+                "and hold them out with cv=PredefinedSplit(...)."
             )
         smoothing = "auto" if self._rule is SammeR else None
         config = self._config(params, groups, learning_rate="auto", smoothing=smoothing)
         config = replace(config, cv=BoosterCV.cv) if config.cv is None else config
         deadline = monotonic() + (config.max_time or inf)
-        with self._fitting(config, Arguments(X, y, sample_weight, groups)) as problem:
+        seed = int(check_random_state(config.random_state).randint(MAX_SEED))
+        given = Arguments(X, y, sample_weight, groups)
+        with self._fitting(config, given, seed) as problem:
             mix, model = fit_mix(problem, deadline)
             self.cv_results_ = results(mix)
             self.skipped_candidates_ = [candidate.name for candidate in mix.skipped]

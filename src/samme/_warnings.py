@@ -3,8 +3,15 @@
 import inspect
 import warnings
 
-# scikit-learn wraps `fit` to serve callbacks.
-INSIDE = "samme.", "sklearn.callback."
+# `fit` is set up by a context manager, and scikit-learn wraps it to serve callbacks.
+INSIDE = "samme.", "contextlib", "sklearn.callback."
+
+
+class RowOrderWarning(UserWarning):
+    """Neighbouring rows are alike, so it matters where new rows will come from.
+
+    Say so with ``groups`` or ``cv``, and the warning goes away.
+    """
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

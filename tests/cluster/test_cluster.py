@@ -11,7 +11,9 @@ import pytest
 from helpers import (
     assert_monotone,
     assert_same_model,
+    by_shop_and_label,
     customers,
+    logistic,
     messy,
     paths,
     tree,
@@ -22,6 +24,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -460,3 +463,49 @@ def test_dates_that_dask_made_into_text_get_its_remedy(client):
         UserWarning, match=r"'day'.*to_datetime.*dataframe.convert-string"
     ):
         spread.SAMMERClassifier(n_estimators=2).fit(dd.from_pandas(frame, 2), y[:200])
+
+
+def test_sorted_rows_give_a_useful_model_and_a_warning(Spread):
+    train, new = by_shop_and_label(0)
+    model = Spread(n_estimators=25, categorical_features=[1], random_state=0)
+    with pytest.warns(samme.RowOrderWarning):
+        model.fit(*chunked(*train))
+    assert loss(model, *new) < 0.55
+
+
+@pytest.mark.parametrize("kind", ["copies", "one weight", "Pareto"])
+def test_a_heavy_row_is_one_row(client, kind):
+    (X, y), new = logistic(4000, 0), logistic(6000, 1)
+    rng, model = np.random.default_rng(0), spread.SAMMERClassifier(random_state=0)
+    plain = loss(samme.SAMMERClassifier(n_estimators=40).fit(X, y), *new)
+    if kind == "copies":
+        rows = rng.permutation(8000)
+        arguments = np.vstack([X, 0 * X])[rows], np.append(y, 0 * y)[rows]
+    elif kind == "Pareto":
+        arguments = X, y, 1 + rng.pareto(1.16, 4000)
+    else:
+        arguments = X, y, np.append(np.ones(3999), 1e9)
+    model.set_params(n_estimators=40).fit(*chunked(*arguments, chunks=3000))
+    assert loss(model, *new) < plain + (0.03 if kind == "copies" else 0.06)
+
+
+def test_the_first_sample_keeps_a_rare_class(client, monkeypatch):
+    monkeypatch.setattr("samme.dask._classifiers.MOST_GATHERED", 2000)
+    X, y = logistic(40_000, 0, intercept=-6.5)
+    seen = []
+
+    class Splitter(KFold):
+        def split(self, X, y, groups=None):
+            seen.append(y)
+            return super().split(X)
+
+    model = spread.SAMMERClassifier(n_estimators=10, cv=Splitter(3), random_state=0)
+    model.fit(*chunked(X, y, chunks=20_000))
+    assert seen[0].sum() == y.sum() < len(seen[0]) < 2500
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.3)
+
+
+def test_a_mistyped_label_that_weights_blow_up_is_named(client):
+    model = spread.SAMMERClassifier(n_estimators=1, class_weight="balanced")
+    with pytest.warns(UserWarning, match="class 7 has only one row"):
+        model.fit(*chunked(X, np.append(y[1:], 7)))

@@ -76,7 +76,7 @@ def test_the_axis_is_the_first_principal_component():
     rng = np.random.default_rng(0)
     shares = 0.25 + np.outer(rng.uniform(-1, 1, 30), [0.2, -0.2, 0.05, -0.05])
     counts = rng.multinomial(500, shares)
-    scores = principal_axes(sparse.csr_array(counts.astype(float)), 1).scores[0]
+    scores = principal_axes(sparse.csr_array(counts.astype(float)), 10, 1).scores[0]
     component = np.linalg.svd(counts - counts.mean(axis=0))[2][0]
     assert abs(np.corrcoef(scores, component)[0, 1]) > 0.9999
 

@@ -27,7 +27,7 @@ ROWS = np.arange(400)
 def folds(labels, seed=0, keys=None, cv="auto", groups=None, X=None, enough=np.inf):
     rows = Part.whole(labels, X, labels, np.ones(len(labels)))._replace(keys=keys)
     hint = Hint.read(cv, labels, labels, groups, {})
-    return cut(hint, rows, np.zeros(labels.max() + 1), enough, seed)
+    return cut(hint, rows, np.zeros(labels.max() + 1), enough, seed).splits
 
 
 def parts(labels, *arguments, **options):

@@ -1,10 +1,11 @@
 """More rounds never harm the default tree, and still help where they can."""
 
 import pickle
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, loss, tree
+from helpers import Spy, assert_same_model, loss, tree
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_gaussian_quantiles
@@ -80,3 +81,20 @@ def test_the_mean_risk_stays_over_several_runs(Booster):
     model = Booster(n_estimators=400, random_state=0).fit(X[:1500], is_rare)
     risks = [p[:, 1].mean() for p in model.staged_predict_proba(X[1500:])]
     assert risks[-1] == pytest.approx(risks[99], rel=0.1)
+
+
+def test_a_base_is_fitted_in_step_with_the_rounds(Booster):
+    def n_fits(model):
+        with patch.object(Spy, "fit", autospec=True, side_effect=Spy.fit) as fit:
+            model.fit(X[:400], y[:400])
+        return fit.call_count
+
+    # Three folds hold out enough of 400 rows, or at most all four do.
+    model = Booster(Spy(), learning_rate=0.1, random_state=0)
+    cold = {n: n_fits(model.set_params(n_estimators=n)) for n in (12, 26, 100, 101)}
+    assert cold[101] == cold[100] + 1
+    assert all(n_fitted <= 5 * n + 4 for n, n_fitted in cold.items())
+    n_folds = cold[100] // 100 - 1
+    n_fits(model.set_params(n_estimators=12, warm_start=True))
+    assert n_fits(model.set_params(n_estimators=30)) == 18 + 25 * n_folds
+    assert n_fits(model.set_params(n_estimators=45)) == 15

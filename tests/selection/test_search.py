@@ -2,6 +2,7 @@
 
 import pickle
 import time
+import traceback
 from unittest.mock import patch
 
 import numpy as np
@@ -14,6 +15,7 @@ from helpers import (
     base_loss,
     customers,
     import_skl2onnx,
+    logistic,
     loss,
     messy,
     tree,
@@ -22,6 +24,7 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
@@ -377,3 +380,40 @@ def test_verbose_shows_a_bar_that_fills(capsys):
     assert "100%" in capsys.readouterr().err.split("\r")[-1]
     quick().fit(X, y)
     assert not capsys.readouterr().err
+
+
+@EITHER
+@pytest.mark.parametrize("base", [None, tree(2)])
+def test_with_no_time_a_fold_that_can_judge_is_finished(CV, base, seed):
+    X, y = logistic(600, seed)
+    rows = np.r_[np.flatnonzero(y == 0)[:100], np.flatnonzero(y)[:100], 200:600]
+    X = X[rows] + np.random.default_rng(seed).normal(0, 0.01, X.shape)
+    model = quick(CV, estimator=base, cv=TimeSeriesSplit(5), max_time=1e-9)
+    model = pickle.loads(pickle.dumps(model.fit(X, y[rows])))
+    assert loss(model, *logistic(2000, seed + 1)) < np.log(2)
+
+
+@pytest.mark.parametrize("random_state", [None, np.random.RandomState(0)])
+def test_two_fits_differ_unless_they_have_one_seed(random_state):
+    model = quick(random_state=random_state)
+    first, second = (model.fit(X[:300], y[:300]).predict_proba(X) for _ in range(2))
+    assert (first != second).any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"estimator": tree(), "monotonic_cst": {0: 1}},
+        {"estimator": GaussianNB(var_smoothing=-1)},
+    ],
+)
+def test_a_wrong_parameter_is_not_blamed_on_a_rare_class(options):
+    with pytest.raises(ValueError, match=r"monotonic_cst|var_smoothing") as caught:
+        quick(**options).fit(X, y)
+    assert "rare" not in "".join(traceback.format_exception_only(caught.value))
+
+
+def test_a_class_too_rare_for_a_fold_is():
+    labels = np.append([2, 2], y[2:])
+    with pytest.raises(ValueError, match="a class is too rare"):
+        quick(estimator=QuadraticDiscriminantAnalysis(reg_param=0.1)).fit(X, labels)

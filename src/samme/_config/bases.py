@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 TREE_PARAMETERS = "max_leaf_nodes", "max_depth", "min_samples_leaf", "max_features"
 CONSTRAINTS = "monotonic_cst", "interaction_cst"
 
-# On words or one-hot columns, a level parts only a few rows from the rest. So each class
-# needs levels of its own, and without a limit trees would be thousands deep, and slow.
+# On words or one-hot columns, a level parts only a few rows from the rest. So each
+# class needs levels of its own. With no limit, trees would be thousands deep and slow.
 LEVELS_PER_CLASS = 4
 LEAST_DEPTH, MOST_DEPTH = 32, 160
 MOST_SAMPLED = 30_000  # rows in a round, unless 60 times the root of the rows is more

@@ -28,7 +28,7 @@ from samme._config.kinds import (
 from samme._config.routing import FitParameters
 from samme._data.containers import as_frame, is_numeric
 from samme._data.dataset import Reading
-from samme._data.hints import MOST_SPLITS
+from samme._data.hints import MOST_SPLITS, SINGLE_SHARES
 from samme._trees.data.binning import MAX_BINS
 from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.settings import why_unsupported
@@ -140,7 +140,12 @@ class Config:
         "auto", "auto", None, integers(2, MAX_BINS), compared_as=_as_float
     )
     cv: CrossValidation = _parameter(
-        "auto", "auto", None, integers(2, MOST_SPLITS), SPLITS, compared_as=_as_splits
+        "auto",
+        *SINGLE_SHARES,
+        None,
+        integers(2, MOST_SPLITS),
+        SPLITS,
+        compared_as=_as_splits,
     )
     early_stopping: bool = _parameter(False, FLAG, compared_as=float)
     validation_fraction: float | None = _parameter(

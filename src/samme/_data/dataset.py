@@ -14,6 +14,7 @@ from samme._data.arrays import (
     without_duplicates,
 )
 from samme._data.containers import as_table
+from samme._data.sampling import Sample, keeping_rare_classes
 from samme._data.schema import Schema
 from samme._data.target import Target
 from samme._types import Floats, Indices, Keys, Labels, Table
@@ -52,6 +53,14 @@ class Part(NamedTuple):
             return self
         fields = (own if own is None else take_rows(own, rows) for own in self[1:])
         return Part(self.table, *fields)  # type: ignore[arg-type]
+
+    def take_sample(self, sample: Sample) -> "Part":
+        return self.take(sample.rows)._replace(weights=sample.weights)
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Part":
+        """Draw about this many rows. A rare class keeps more, at a lower weight."""
+        drawn = keeping_rare_classes(size, self.labels, self.weights, rng)
+        return self.take_sample(drawn)
 
     @property
     def n_given(self) -> int:

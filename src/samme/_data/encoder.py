@@ -5,6 +5,7 @@ lost where the numbers say nothing.
 """
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy import sparse
 
 from samme._data.columns import UNSEEN
 from samme._data.dataset import Part
+from samme._data.heavy_rows import within_classes
 from samme._data.schema import Schema
-from samme._types import Floats, Indices
+from samme._types import Floats, Indices, Labels
 
 FEW = 10  # categories, which trees part just as well by their codes
 N_FOLDS = 10  # a training row's numbers come from the rows of the other folds
@@ -22,6 +24,8 @@ N_ITERATIONS = 20  # of the power method
 # A category with this many times the smoothing in rows keeps its own rows' labels. They
 # hardly move it, and a number that differed from fold to fold would blur it.
 RELIABLE = 3
+CLEAR = 3  # standard deviations, by which categories must differ more than by chance
+LEAST_SMOOTHING, MOST_SMOOTHING = 1e-4, 100  # in rows
 
 
 class Axes(NamedTuple):
@@ -47,14 +51,15 @@ class Encoder(NamedTuple):
     @classmethod
     def learn(cls, schema: Schema, rows: Part, n_classes: int) -> Self:
         axes, mean_weight = {}, float(rows.weights.mean())
+        n_axes = max((n_classes - 1).bit_length() - 1, 1)
         for j, column in schema.categories.items():
             if len(column.values) > FEW and not column.is_ordered and n_classes > 1:
                 known, codes = _known(rows, j)
-                entries = rows.weights[known] / mean_weight, (codes, rows.labels[known])
-                counts = sparse.csr_array(entries, (len(column.values), n_classes))
-                axes[j] = principal_axes(
-                    counts, max((n_classes - 1).bit_length() - 1, 1)
-                )
+                labels, weights = rows.labels[known], rows.weights[known] / mean_weight
+                shape = len(column.values), n_classes
+                counts = sparse.csr_array((weights, (codes, labels)), shape)
+                smoothing = _smoothing(codes, labels, weights, shape)
+                axes[j] = principal_axes(counts, smoothing, n_axes)
         blank = cls(schema, axes, {}, mean_weight)
         return blank.with_totals(blank.totals_of(rows))
 
@@ -112,12 +117,11 @@ def _cells(rows: Part, position: int) -> tuple[Indices, Indices]:
     return known, codes * N_FOLDS + folds
 
 
-def principal_axes(counts: sparse.csr_array, n_axes: int) -> Axes:
+def principal_axes(counts: sparse.csr_array, smoothing: float, n_axes: int) -> Axes:
     """The first principal components of the categories' smoothed class shares."""
     n_classes, by_class = counts.shape[1], counts.T.tocsr()
     sizes = counts @ np.ones(n_classes)
     prior = by_class @ np.ones(len(sizes)) / (sizes.sum() or 1)
-    smoothing = _smoothing(counts.power(2) @ np.ones(n_classes), sizes, prior)
     reliability = (sizes / (sizes + smoothing) ** 2)[:, None]
     # Where no direction stands out, as when each class has categories of its own, the
     # waves that this starts from keep the classes apart.
@@ -131,17 +135,42 @@ def principal_axes(counts: sparse.csr_array, n_axes: int) -> Axes:
     return Axes((scores - prior @ scores).T, smoothing)
 
 
-def _smoothing(squares: Floats, sizes: Floats, prior: Floats) -> float:
-    """The variance of labels within categories over that between them."""
-    n, seen = sizes.sum(), sizes > 0
-    if not 1 < seen.sum() < n:
-        return 10.0
-    agreement = (squares[seen] / sizes[seen]).sum()
-    within = (n - agreement) / (n - seen.sum())
-    between = agreement - n * prior @ prior - (seen.sum() - 1) * within
-    # What chance could well give earns no number: the code says as much, with no noise.
-    if between <= 2 * within * np.sqrt(
-        2 * seen.sum() / max(np.count_nonzero(prior) - 1, 1)
-    ):
+def _smoothing(
+    codes: Indices, labels: Labels, weights: Floats, shape: tuple[int, int]
+) -> float:
+    """Return the variance of the labels within categories over that between them.
+
+    `shape` has the numbers of categories and classes. The evidence is the agreement
+    of two different rows of one category, so no row vouches for itself, however heavy.
+    """
+    n_categories, n_classes = shape
+    weights = within_classes(labels, weights)
+    counts = sparse.csr_array((weights, (codes, labels)), shape)
+    sizes = np.bincount(codes, weights, n_categories)
+    prior = np.bincount(labels, weights, n_classes) / (sizes.sum() or 1)
+    variance = 1 - prior @ prior
+    # A row's residual is its weight times the difference of its class from the prior.
+    squared_residuals = weights**2 * (1 - 2 * prior[labels] + prior @ prior)
+    if not 1 < np.count_nonzero(sizes) < len(codes) or variance <= 0:
         return np.inf
-    return float(np.clip(within * (n - sizes @ sizes / n) / between, 1e-4, 100))
+
+    def per_weight(by_category: Floats, power: int = 1) -> float:
+        return float((by_category[sizes > 0] / sizes[sizes > 0] ** power).sum())
+
+    def over_pairs(values: Floats) -> Floats:
+        """Sum by category the products of two different rows' values."""
+        squares = np.bincount(codes, values**2, n_categories)
+        return (np.bincount(codes, values, n_categories) ** 2 - squares).clip(0)
+
+    noise = squared_residuals.sum() / sizes.sum()
+    explained = per_weight(counts.power(2).sum(axis=1)) - sizes.sum() * prior @ prior
+    by_chance = per_weight(np.bincount(codes, squared_residuals, n_categories)) - noise
+    deviation = sqrt(
+        2 * per_weight(over_pairs(squared_residuals), 2) / (np.count_nonzero(prior) - 1)
+    )
+    # What chance could well give earns no number: the code says as much, with no noise.
+    if explained - by_chance <= CLEAR * deviation or not deviation:
+        return np.inf
+    between = (explained - by_chance) / (per_weight(over_pairs(weights)) or np.inf)
+    in_rows = np.clip(variance / between - 1, LEAST_SMOOTHING, MOST_SMOOTHING)
+    return float(in_rows * noise / variance)

@@ -12,6 +12,9 @@ from samme._data.target import read_groups
 from samme._types import CrossValidation, Indices, Keys, Table
 
 MOST_SPLITS = 100
+# For each word that `cv` takes, the share of the rows that are held out singly. The
+# others are held out in blocks of neighbours.
+SINGLE_SHARES = {"auto": 0.5, "blocks": 0.0, "rows": 1.0}
 
 
 class Split(NamedTuple):
@@ -26,6 +29,9 @@ class Hint(NamedTuple):
     splits: list[Split] | None = None
     n_folds: int | None = None
     has_X_val: bool = False
+    single_share: float = SINGLE_SHARES[
+        "auto"
+    ]  # if none of those says what to hold out
 
     @classmethod
     def read(
@@ -40,6 +46,8 @@ class Hint(NamedTuple):
         n_folds = int(cv) if isinstance(cv, Integral) else None
         if keys is not None and n_folds:
             n_folds = min(n_folds, max(len(np.unique(keys)), 2))
+        if isinstance(cv, str) and cv != "auto":
+            return cls(single_share=SINGLE_SHARES[cv])
         if isinstance(cv, str | Integral | None):
             return cls(keys, n_folds=n_folds)
         split: Callable = getattr(cv, "split", lambda *_, **__: cv)
@@ -56,7 +64,13 @@ class Hint(NamedTuple):
             return "X_val"
         if self.splits:
             return "the splits of cv"
-        return "blocks of neighbouring rows" if self.groups is None else "whole groups"
+        if self.groups is not None:
+            return "whole groups"
+        if self.single_share == 0:
+            return "blocks of neighbouring rows"
+        if self.single_share == 1:
+            return "single rows"
+        return "blocks of neighbouring rows and single rows"
 
 
 def _checked(given: Iterable, n_rows: int) -> list[Split]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -140,11 +141,17 @@ def categories_of(
     if not (by_frequency and order is None and novelty):
         return Categories(values, order is not None, novelty)
     found = Categories([value for value in values if counts[value] > 1], False, novelty)
-    if all(isinstance(value, str) and as_number(value) is None for value in rare):
-        found.omitted = "words"
-    else:
-        found.omitted = "mixed" if has_text else "numbers"
+    found.omitted = kind_of_omitted(rare, has_text)
     return found
+
+
+def kind_of_omitted(
+    values: Sequence[Plain], has_text: bool
+) -> Literal["words", "numbers", "mixed"]:
+    """Describe the categories that are left out of a column, which may have text."""
+    if all(isinstance(value, str) and as_number(value) is None for value in values):
+        return "words"
+    return "mixed" if has_text else "numbers"
 
 
 def _as_numbers(name: ColumnName, counts: Mapping[Plain, int]) -> Numbers | None:

@@ -12,9 +12,10 @@ from samme._data.target import log_class_weights
 from samme._fit.training import calibrated_model
 from samme._model.model import Model
 from samme._selection.budgets import budget_for
+from samme._selection.dates import without_idle_dates
+from samme._selection.neighbours import compare, report
 from samme._selection.problem import Problem
 from samme._selection.procedure import N_RETRIED, Mix
-from samme._selection.screening import without_idle_dates
 from samme._selection.trials import Trials
 from samme._types import Floats
 
@@ -29,6 +30,8 @@ def fit_mix(problem: Problem, deadline: float) -> tuple[Mix, Model]:
     with tqdm(None, config.rule.name, most_fits, unit="fit", disable=is_quiet) as bar:
         mix = Mix(trials, deadline, bar.update)
         bar.update(most_fits - bar.n)
+    comparison = compare(trials, mix.weights, budget.n_rounds)
+    report(comparison, verbose=config.verbose)
     totals = train.class_totals(len(classes))
     model = calibrated_model(
         mix.ensemble,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._data.sampling import at_most
+from samme._data.sampling import Sample, at_most
 from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.early_stopping import AsEstimator
 from samme._fit.fingerprint import fingerprint
@@ -35,8 +35,13 @@ def run(
     problem, train = choice.problem, choice.problem.data.train
     random = members_random(config.random_state)
     learner = problem.learner(choice.candidate, choice.plan, train, random)
-    rng, n_classes = np.random.default_rng([problem.seed, 1]), len(problem.read.classes)
-    sample = at_most(n_followed(n_classes), len(train.labels), rng)
+    n_classes = len(problem.read.classes)
+    if choice.is_calibrated:
+        sample = problem.followed_in_data()
+    else:  # which spares the user's own base the search for copies
+        rng = np.random.default_rng([problem.seed, 1])
+        drawn = at_most(n_followed(n_classes), len(train.labels), rng)
+        sample = Sample(drawn, train.weights[drawn])
     followed = FollowedRows(learner.ensemble, train, sample)
     totals = train.class_totals(n_classes)
     training = Training(choice, problem.data, learner, followed, totals, as_estimator)

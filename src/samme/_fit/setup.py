@@ -1,6 +1,7 @@
 """The one set-up of every fit: from the arguments of `fit` to a problem."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,25 @@ from samme._config.config import Config
 from samme._config.constraints import with_constraints
 from samme._data.arrays import indices
 from samme._data.dataset import Dataset, Part
+from samme._data.heavy_rows import relative
 from samme._data.hints import Hint
+from samme._data.rare_categories import recounted
 from samme._data.schema import Schema
-from samme._data.target import known_labels, read_target, read_weights
+from samme._data.target import (
+    known_labels,
+    log_class_weights,
+    read_target,
+    read_weights,
+)
 from samme._learners.base import MAX_SEED
 from samme._selection.folds import can_judge, validation_rows
 from samme._selection.problem import Problem
 from samme._threads import Threads
 from samme._types import Indices, Table
 from samme._warnings import warn
+
+# A class of so few rows gets a warning if each weighs as much as so many average rows.
+FEW_ROWS, BLOWN_UP = 5, 20
 
 
 class Arguments(NamedTuple):
@@ -77,7 +88,33 @@ def set_up(
     data = data._replace(schema=completed(data.schema))
     if hint.has_X_val:
         data = data.with_validation(checked(given.X_val, data.schema), labels, own)
-    return Problem(with_constraints(config, data), data, hint, seed, threads)
+    _warn_of_outweighed_rows(config, data)
+    problem = Problem(with_constraints(config, data), data, hint, seed, threads)
+    if config.base.is_prepared_for:
+        data = recounted(data, distinct_rows=problem.observed.rows)
+    return problem if data is problem.read else replace(problem, read=data)
+
+
+def _warn_of_outweighed_rows(config: Config, data: Dataset) -> None:
+    """Warn if weights make much of a class that may be no more than a typing error."""
+    n_classes, train = len(data.classes), data.train
+    if config.class_weight is None and not np.ptp(train.weights):
+        return
+    sizes = np.bincount(train.labels, minlength=n_classes)
+    totals = np.bincount(train.labels, relative(train.weights), n_classes)
+    log_factors = log_class_weights(config.class_weight, data.classes, totals)
+    totals = totals * np.exp(log_factors - log_factors[sizes > 0].max()).clip(max=1)
+    shares = totals / totals.sum()
+    is_blown_up = (sizes <= FEW_ROWS) & (shares > BLOWN_UP * sizes / sizes.sum())
+    if is_blown_up.any():
+        label = np.argmax(shares * is_blown_up)
+        n_rows = "one row" if sizes[label] == 1 else f"{sizes[label]} rows"
+        warn(
+            f"The class {data.classes.tolist()[label]!r} has only {n_rows} of "
+            f"{sizes.sum():,}, but the weights give it {shares[label]:.0%} of the "
+            "total, so it may be predicted far too often. If the label is mistyped, "
+            "correct it. Otherwise merge the class, drop it, or lower its weight."
+        )
 
 
 def _weaker(hint: Hint) -> Hint:

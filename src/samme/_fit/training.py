@@ -18,6 +18,7 @@ from samme._learners.base import RetryingLearner
 from samme._model.ensemble import Ensemble
 from samme._model.model import Calibration, Model
 from samme._model.totals import FollowedRows
+from samme._selection.neighbours import report
 from samme._selection.procedure import Choice
 from samme._types import Floats
 
@@ -118,6 +119,7 @@ class Training:
         else:
             self.checkpoint.take()
         self.divergence.warn(self.config.learning_rate)
+        report(self.choice.comparison(), verbose=self.config.verbose)
         return self.model_so_far(), reason, scores
 
     def _model(self, stages: slice) -> Model:

@@ -17,7 +17,10 @@ from samme._model.model import Model
 from samme._selection.problem import Problem
 from samme._trees.growing.settings import changed_parameters
 
-OTHER_DATA = "the data, labels, weights or fit parameters differ"
+OTHER_DATA = (
+    "the data, labels, weights or fit parameters differ, or an earlier version of "
+    "samme prepared the rows in another way"
+)
 
 
 class WarmStart(NamedTuple):

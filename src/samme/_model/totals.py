@@ -2,8 +2,9 @@
 
 from samme._algorithm.loop import Round
 from samme._data.dataset import Part
+from samme._data.sampling import Sample
 from samme._model.ensemble import Ensemble
-from samme._types import Floats, Indices, Table
+from samme._types import Floats, Table
 
 MOST_FOLLOWED = 2000  # training rows that scores and errors are read from
 MOST_FOLLOWED_SCORES = 4_000_000  # rows times classes
@@ -37,10 +38,10 @@ class RunningTotals:
 class FollowedRows(RunningTotals):
     """A few of a learner's rows, whose votes a round may already know."""
 
-    def __init__(self, ensemble: Ensemble, train: Part, sample: Indices) -> None:
-        self.rows = rows = train.take(sample)
+    def __init__(self, ensemble: Ensemble, train: Part, sample: Sample) -> None:
+        self.rows = rows = train.take_sample(sample)
         super().__init__(ensemble, rows.X)
-        self.sample, self.labels = sample, rows.labels
+        self.sample, self.labels = sample.rows, rows.labels
         self.weights = rows.weights / rows.weights.sum()
 
     def __call__(self, done: Round) -> None:

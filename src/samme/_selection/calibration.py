@@ -18,6 +18,7 @@ from samme._data.dataset import Part
 from samme._model.moments import moments
 from samme._model.totals import FollowedRows
 from samme._selection.loss import with_shares
+from samme._selection.neighbours import rows_that_calibrate
 from samme._selection.trials import Trials, Weights
 from samme._types import Floats
 from samme._warnings import warn
@@ -53,9 +54,14 @@ def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
     has_intercepts = trials.budget.has_intercepts
     scores = trials.scores(weights, n_rounds)
     scale, intercepts, *_ = trials.verdict(weights, n_rounds)
+    judges, judged = (
+        rows_that_calibrate(trials, weights, n_rounds),
+        trials.judged(scores),
+    )
+    if judges is not trials.held_out:
+        (scale,), intercepts = judges.best_fit(judged[None], has_intercepts)
     measured = measures(scores.followed, trials.followed.weights, has_intercepts)
-    judged = scores.held_out.compress(trials.is_judged, axis=1).T.copy()
-    unseen = measures(judged, trials.held_out.weights, has_intercepts)
+    unseen = measures(judged.T.copy(), judges.weights, has_intercepts)
     overfit = max(1 - unseen[0] / measured[0], 0) * (trials.budget.run_length > 0)
     surer = 1 + LEAST_GROWTH + GROWTH * overfit
     base_rate = centre(np.log(trials.problem.shares)) * has_intercepts
@@ -74,7 +80,8 @@ def carried(wanted: Floats, measured: Floats) -> Floats:
 class Calibrator:
     """A control that calibrates each stage of one candidate's refit.
 
-    It asks the trial after 1, 2, 4, 7, 13, 25, 50, ... rounds, and interpolates.
+    It asks the trial after 1, 2, 4, 7, 13, 25, 50, ... rounds. Between two of those, it
+    interpolates if it `looks_ahead`, and otherwise keeps the earlier answer.
     """
 
     has_failed = False
@@ -85,10 +92,11 @@ class Calibrator:
         trial_rounds: Callable[[int], float],
         followed: FollowedRows,
         gauge: Callable[[Floats], Floats],
+        looks_ahead: bool,
     ) -> None:
         """`trial_rounds` gives the rounds of the trial that stand for a stage."""
         self.ask, self.trial_rounds = ask, trial_rounds
-        self.followed, self.gauge = followed, gauge
+        self.followed, self.gauge, self.looks_ahead = followed, gauge, looks_ahead
         self.stages: list[Floats] = []
         self.answers: list[Floats] = []
 
@@ -100,6 +108,8 @@ class Calibrator:
 
     def __call__(self, done: Round) -> None:
         place = max(log2(self.trial_rounds(done.number) * 32 / 25), 0)
+        if not self.looks_ahead:
+            place = floor(place)
         try:
             while len(self.answers) <= ceil(place) and not self.has_failed:
                 self.answers.append(self.ask(ceil(25 / 32 * 2 ** len(self.answers))))

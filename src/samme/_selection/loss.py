@@ -7,21 +7,26 @@ import numpy as np
 from scipy.special import logsumexp
 
 from samme._algorithm.coding import centre
+from samme._data.heavy_rows import capped, effective_size
 from samme._selection.softmax import softmax_moments
-from samme._types import Floats, Labels
+from samme._types import Floats, Indices, Labels
 
 # Priors, which count where rows are few. Each scale has a gamma prior. The intercepts
 # are a multiple of the logarithms of the class shares, plus an amount for each class.
 USUAL_SCALE = 0.35  # of scores whose root mean square length is 1
 SCALE_SHAPE = 0.3  # how firmly its prior holds it there, and so above 0
 MULTIPLE_DEVIATION, CLASS_DEVIATION = 1.0, 0.2
-N_BLOCKS = 48
+N_STRETCHES = 48  # of held-out rows, for a standard error
 MANY_SCORES = 20_000  # past which every eighth row first finds where to start
 MOST_STEPS, PRECISION = 100, 0.2  # the last step is under so many standard errors
 
 
 def with_shares(labels: Labels, weights: Floats, shares: Floats) -> Floats:
-    """Weights that sum to 1, and give the classes that are present these shares."""
+    """Return weights that sum to 1, and give the classes that are present these shares.
+
+    Heavy rows are cut down, since each is evidence only once.
+    """
+    weights = capped(labels, weights)
     weights = weights / np.bincount(labels, weights)[labels] * shares[labels]
     return weights / weights.sum()
 
@@ -37,19 +42,26 @@ class HeldOut:
         )
         self.weights = with_shares(labels, weights, shares)
 
+    def take(self, rows: Indices | slice) -> "HeldOut":
+        return HeldOut(self.labels[rows], self.weights[rows], self.shares)
+
+    def reweighted(self, factors: Floats) -> "HeldOut":
+        """Return the same rows, with their weights multiplied within each class."""
+        return HeldOut(self.labels, factors * self.weights, self.shares)
+
     def losses(self, logits: Floats) -> Floats:
-        """Of each row."""
+        """Return the log loss of each row."""
         logits = logits - logits.max(axis=0)
         return np.log(np.exp(logits).sum(axis=0)) - logits[self.labels, self.rows]
 
-    def gain(self, before: Floats, after: Floats) -> tuple[float, float]:
-        """The fall in the mean of the rows' losses, and its standard error.
+    def mean(self, values: Floats) -> tuple[float, float]:
+        """Return the mean of a value for each row, and its standard error.
 
-        That comes from blocks of neighbouring rows, whose luck may be shared.
+        That comes from stretches of neighbouring rows, whose luck may be shared.
         """
-        mean = float(self.weights @ (before - after))
-        blocks = self.rows * N_BLOCKS // len(self.rows)
-        excess = np.bincount(blocks, self.weights * (before - after - mean))
+        mean = float(self.weights @ values)
+        stretches = self.rows * N_STRETCHES // len(self.rows)
+        excess = np.bincount(stretches, self.weights * (values - mean))
         return mean, float(np.linalg.norm(excess))
 
     def best_fit(self, scores: Floats, has_intercepts: bool) -> tuple[Floats, Floats]:
@@ -63,10 +75,11 @@ class HeldOut:
         present = scores.compress(is_present, axis=1)
         start = np.full(len(scores), 1 / len(scores))
         if scores[0].size > MANY_SCORES and len(self.rows) >= 64:
-            some = HeldOut(self.labels[::8], self.weights[::8], self.shares)
+            some = self.take(np.s_[::8])
             start = some.best_fit(scores[..., ::8], has_intercepts)[0]
+        n_rows = effective_size(self.labels, self.weights)
         scales, found = _minimised(
-            present, own, self.weights, shares, has_intercepts, start
+            present, own, self.weights, n_rows, shares, has_intercepts, start
         )
         intercepts[is_present] = found
         if has_intercepts and not is_present.all():
@@ -82,12 +95,16 @@ def _minimised(
     scores: Floats,
     own: Floats,
     weights: Floats,
+    n_rows: float,
     shares: Floats,
     has_intercepts: bool,
     start: Floats,
 ) -> tuple[Floats, Floats]:
-    """By Newton's method. `own` is each candidate's mean score for the right class."""
-    n, n_classes, n_rows = scores.shape
+    """By Newton's method. `own` is each candidate's mean score for the right class.
+
+    Against the priors, the rows count as `n_rows` observations.
+    """
+    n, n_classes, _ = scores.shape
     log_shares = centre(np.log(shares)) * has_intercepts
     # The unknowns are the scales, the multiple less 1, and the amounts.
     to_intercepts = np.column_stack([log_shares, np.eye(n_classes)])

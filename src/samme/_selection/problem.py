@@ -11,9 +11,12 @@ from samme._data.copies import Observations, observations
 from samme._data.dataset import Dataset, Part
 from samme._data.derived import with_derived
 from samme._data.encoder import Encoder
+from samme._data.heavy_rows import capped, relative
 from samme._data.hints import Hint
+from samme._data.sampling import Sample, keeping_rare_classes
 from samme._learners.base import LocalLearner
 from samme._learners.setup import make_learner
+from samme._model.totals import n_followed
 from samme._threads import Threads, cached_property
 from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats
@@ -46,7 +49,10 @@ class Problem:
         observed, groups = self.observed, self.hint.groups
         rows = self.read.train.take(observed.rows)
         keys = observed.keys if groups is None else groups[rows.positions]
-        return rows._replace(weights=observed.weights, keys=keys)
+        weights = observed.weights
+        if self.config.base.is_prepared_for:
+            weights = relative(capped(rows.labels, weights))
+        return rows._replace(weights=weights, keys=keys)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -64,17 +70,29 @@ class Problem:
     def shares(self) -> Floats:
         """Of the classes among new rows: as in y_val, or else as in training."""
         n_classes, validation = len(self.read.classes), self.read.validation
-        train = self.read.train
-        totals = np.bincount(
-            train.labels, train.weights / train.weights.max(), n_classes
-        )
+        totals = _class_totals(self.distinct, n_classes)
         # A class whose rows all have weight 0 is taken to be far rarer than any other.
         totals = np.where(totals > 0, totals, 1e-3 * totals[totals > 0].min())
         shares = (totals / totals.sum()).clip(1e-9)
         if validation and self.hint.has_X_val:
-            own = validation.class_totals(n_classes)
-            shares[own > 0] = own[own > 0] / own.sum() * shares[own > 0].sum()
+            totals = _class_totals(validation, n_classes)
+            is_present = totals > 0
+            together = shares[is_present].sum()
+            shares[is_present] = together * totals[is_present] / totals.sum()
         return shares
+
+    def followed_sample(self) -> Sample:
+        """Draw the rows of `distinct` whose scores calibrate a refit."""
+        rows, rng = self.distinct, np.random.default_rng([self.seed, 1])
+        size = n_followed(len(self.read.classes))
+        return keeping_rare_classes(size, rows.labels, rows.weights, rng)
+
+    def followed_in_data(self) -> Sample:
+        """Return those rows as rows of `data`, which may not have its copies merged."""
+        if self.config.base.is_prepared_for:
+            return self.followed_sample()
+        sample = self.followed_sample()
+        return sample._replace(rows=self.observed.rows[sample.rows])
 
     @property
     def _training_rows(self) -> Part:
@@ -132,3 +150,9 @@ class Problem:
         config, classes = self.config_for(candidate), self.read.classes
         threads = threads or self.threads
         return make_learner(config, plan, rows, classes, total, random, threads, binned)
+
+
+def _class_totals(rows: Part, n_classes: int) -> Floats:
+    """Return the weight of each class, of which no heavy row decides."""
+    weights = capped(rows.labels, relative(rows.weights))
+    return np.bincount(rows.labels, weights, n_classes)

@@ -9,13 +9,14 @@ import numpy as np
 
 from samme._algorithm.loop import NoBetterThanChance
 from samme._config.bases import Candidate
-from samme._data.sampling import at_most
-from samme._model.totals import FollowedRows, n_followed
+from samme._model.totals import FollowedRows
 from samme._selection.budgets import Budget
 from samme._selection.calibration import Calibrator, asked_for, carried, gauge_of
+from samme._selection.dates import without_idle_dates
+from samme._selection.neighbours import Comparison, compare, rows_that_choose
 from samme._selection.problem import Problem
 from samme._selection.refit import Runs, refit_mix
-from samme._selection.screening import derived_columns, without_idle_dates
+from samme._selection.screening import derived_columns
 from samme._selection.trials import Fold, Trials
 from samme._selection.weights import best, is_clear_gain, mix
 from samme._threads import cached_property
@@ -34,9 +35,11 @@ class Choice:
         """`number` is that of the candidate which an earlier fit chose."""
         self.problem = problem = without_idle_dates(problem, budget)
         self.budget = budget
-        if number is None:
-            number = best(self.trials) if len(budget.candidates) > 1 else 0
-        self.number, self.candidate = number, budget.candidates[number]
+        self.n_tried = 0  # the most rounds of the candidate's trial so far
+        if number is None and len(budget.candidates) > 1:
+            number, self.n_tried = best(self.trials), budget.n_rounds
+        self.number = number or 0
+        self.candidate = budget.candidates[self.number]
         self.plan = problem.plan(self.candidate, problem.data.train, problem.n_rows)
         self.is_calibrated = problem.config.temperature == "auto"
         self.runs = Runs(
@@ -49,10 +52,21 @@ class Choice:
 
     def calibrator(self, followed: FollowedRows) -> Calibrator:
         def ask(n_rounds: int) -> Floats:
-            return asked_for(self.trials, {self.candidate: 1}, n_rounds)
+            answer = asked_for(self.trials, {self.candidate: 1}, n_rounds)
+            self.n_tried = max(self.n_tried, n_rounds)
+            return answer
 
         gauge = gauge_of(followed.rows, self.problem.shares, self.budget.has_intercepts)
-        return Calibrator(ask, self._trial_rounds, followed, gauge)
+        # The default tree's trial is short. The user's base is fitted as often in a
+        # trial as in the refit, so its trial goes no further than that.
+        looks_ahead = self.budget.run_length > 0
+        return Calibrator(ask, self._trial_rounds, followed, gauge, looks_ahead)
+
+    def comparison(self) -> Comparison | None:
+        """Compare the two kinds of held-out row, if a trial was made anyway."""
+        if not self.n_tried:
+            return None
+        return compare(self.trials, {self.candidate: 1}, self.n_tried)
 
     def _trial_rounds(self, stage: int) -> float:
         """Those that stand for this stage. Later runs are like the first."""
@@ -66,8 +80,9 @@ class Choice:
 
     def _gains_by_doubling(self, length: int) -> bool:
         n = round(self._trial_rounds(length))
-        losses = (self.trials.losses({self.candidate: 1}, own) for own in (n, 2 * n))
-        return is_clear_gain(self.trials, *losses)
+        trials, weights = self.trials, {self.candidate: 1.0}
+        before, after = trials.losses(weights, n), trials.losses(weights, 2 * n)
+        return is_clear_gain(rows_that_choose(trials, weights, 2 * n), before, after)
 
 
 class Mix:
@@ -88,9 +103,7 @@ class Mix:
 
         if not self._has_time():
             budget = budget._replace(n_runs=min(budget.n_runs, 1))
-        train, rng = problem.data.train, np.random.default_rng([problem.seed, 1])
-        size = n_followed(len(problem.read.classes))
-        followed = train.take(at_most(size, len(train.labels), rng))
+        followed = problem.data.train.take_sample(problem.followed_in_data())
         self.runs = refit_mix(trials, self.weights, budget, followed, report)
         members = [member for run in self.runs for member in run.ensemble.members]
         if not members:
@@ -112,9 +125,12 @@ class Mix:
         return monotonic() < self.deadline
 
     def _try_first(self, candidates: Sequence[Candidate]) -> None:
-        """On one fold at least. Those that they do not finish are given up."""
+        """Try these on the fold that can judge most, and on others while there is time.
+
+        The folds that they do not finish are given up.
+        """
         trials, n_rounds = self.trials, self.trials.budget.n_rounds
-        needed = trials.folds[0]
+        needed = max(trials.folds, key=lambda fold: fold.n_judged_classes)
         trials.run(
             candidates, n_rounds, lambda f: f is needed or self._has_time(), self.report
         )
@@ -143,5 +159,9 @@ class Mix:
             heaviest = sorted(before, key=before.__getitem__, reverse=True)[:N_RETRIED]
             self._try([own._replace(derived=derived) for own in heaviest])
             after = mix(trials, self.tried)
-            losses = (trials.losses(own, n_rounds) for own in (before, after))
-            self.weights = after if is_clear_gain(trials, *losses) else before
+            if is_clear_gain(
+                rows_that_choose(trials, after, n_rounds),
+                before=trials.losses(before, n_rounds),
+                after=trials.losses(after, n_rounds),
+            ):
+                self.weights = after

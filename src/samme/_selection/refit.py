@@ -94,7 +94,7 @@ def refit_mix(
         learner = problem.learner(candidate, plan, rows, random, Threads(1))
         ensemble = boosted(learner, n_rounds, problem)
         totals = ensemble.totals_so_far(problem.extended(followed, candidate).X)
-        factor = weight / typical_length(totals, followed.weights)
+        factor = weight / typical_length(totals, followed)
         members = [m._replace(weight=factor * m.weight) for m in ensemble.members]
         report()
         scaled = replace(ensemble, members=members)

@@ -1,11 +1,7 @@
-"""Columns that must earn their place: the date of a table in time order, and derived
-ones that explain what the held-out probabilities get wrong.
-"""
+"""Find derived columns that explain what the held-out probabilities get wrong."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations, product
-from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +12,10 @@ from samme._data.containers import Container
 from samme._data.dataset import Part
 from samme._data.derived import CYCLES, Derived
 from samme._data.schema import Schema
-from samme._data.values import DATETIME, DURATION, NUMBER, TIMES, ZONED
+from samme._data.values import DURATION, NUMBER, TIMES, ZONED
 from samme._data.zones import Zone
-from samme._selection.budgets import Budget
 from samme._selection.loss import HeldOut
-from samme._selection.problem import Problem
 from samme._selection.trials import Trials, Weights
-from samme._selection.weights import is_clear_gain
 from samme._threads import Threads
 from samme._types import Floats
 
@@ -32,37 +25,9 @@ CLEAR = 4  # standard deviations, which chance seldom gives any of 200 columns
 MOST_BINS = 32
 
 
-def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
-    """Trees that learn the date give every later row the risk of the last days. That
-    is right only for changes that last, which held-out rows then clearly show.
-    """
-    schema, X = problem.read.schema, problem.read.train.X
-    columns = (schema.columns or {}).items()
-    dates = [j for j, own in columns if own.kind in (DATETIME, ZONED)]
-    if not (
-        problem.config.base.is_prepared_for and any(_is_sorted(X[:, j]) for j in dates)
-    ):
-        return problem
-    # A year or a serial number beside the date tells the time too.
-    numeric = set(range(X.shape[1])) - schema.categories.keys()
-    clocks = [j for j in sorted(numeric) if _is_sorted(X[:, j])]
-    blind, cheapest = replace(problem, unused=clocks), {budget.candidates[0]: 1.0}
-    both = [Trials(own, budget._replace(enough_rows=inf)) for own in (blind, problem)]
-    if len(clocks) == X.shape[1] or not both[0].holds_rows_out:
-        return problem
-    losses = (trials.losses(cheapest, budget.n_rounds) for trials in both)
-    return problem if is_clear_gain(both[0], *losses) else blind
-
-
-def _is_sorted(values: NDArray) -> bool:
-    steps = np.diff(values[~np.isnan(values)])
-    return bool((steps > 0).any() != (steps < 0).any())
-
-
 def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     problem, schema = trials.problem, trials.problem.read.schema
-    held_out = np.hstack([fold.split.held_out for fold in trials.folds])
-    rows = problem.distinct.take(held_out[trials.is_judged])
+    rows = problem.distinct.take(trials.judged_rows)
     if not isinstance(rows.X, np.ndarray):
         return ()
     scores = trials.scores(weights, trials.budget.n_rounds)

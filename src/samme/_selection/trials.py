@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import reduce
-from math import ceil
 from operator import add
 from threading import Lock
 from time import thread_time
@@ -17,8 +16,9 @@ from samme._algorithm.loop import NoBetterThanChance, boost
 from samme._config.bases import Candidate
 from samme._data.arrays import indices
 from samme._data.dataset import Part
+from samme._data.heavy_rows import capped
 from samme._data.hints import Split
-from samme._data.sampling import at_most
+from samme._data.sampling import Sample, keeping_rare_classes
 from samme._learners.base import LocalLearner
 from samme._model.ensemble import Ensemble
 from samme._model.moments import moments
@@ -34,35 +34,60 @@ from samme._types import Floats, Indices
 Weights = dict[Candidate, float]
 
 MOST_SCORES = 1_500_000  # rows times classes, that a trial trains on
+FEW_ROWS = 10  # of a class, which some estimators refuse
 
 
 class Fold:
-    """Its categories' numbers owe nothing to its held-out labels."""
+    """One fold. Its target encoding is fitted on its training rows only."""
 
     _rows: Part | None = None
     _binned: BinnedTable | None = None
 
     def __init__(
-        self, problem: Problem, split: Split, more: Part | None, n: int
+        self,
+        problem: Problem,
+        train: Sample,
+        held_out: Sample,
+        validation: Part | None,
+        n_followed: int,
     ) -> None:
-        """It holds out `more` rows too, and follows n of its training rows."""
-        rows, self.split, self._lock = problem.distinct, split, Lock()
-        self.problem, train = problem, rows.take(split.train)
-        self.encoder = encoder = problem.encoder_of(train)
-        held_out = [own for own in (rows.take(split.held_out), more) if own]
-        self.held_out = [encoder.new_rows(own) for own in held_out if len(own.labels)]
-        sample = at_most(n, len(train.labels), np.random.default_rng(problem.seed))
-        self.followed = encoder.training_rows(train.take(sample))
+        """The samples are of `problem.distinct`. The validation rows are held out too.
+
+        Scores are also recorded for `n_followed` of the training rows.
+        """
+        self.problem, self.train, self._lock = problem, train, Lock()
+        self.held_out_rows = held_out.rows
+        rows = problem.distinct
+        train_rows = rows.take_sample(train)
+        self.encoder = encoder = problem.encoder_of(train_rows)
+        parts = filter(None, (rows.take_sample(held_out), validation))
+        self.held_out = [encoder.new_rows(part) for part in parts if len(part.labels)]
+        followed = train_rows.sample(n_followed, np.random.default_rng(problem.seed))
+        self.followed = encoder.training_rows(followed)
         self.share = float(train.weights.sum() / rows.weights.sum())
         sizes = np.bincount(rows.labels, minlength=len(problem.read.classes))
-        self.knows = known_classes(split.train, rows.labels, sizes)
+        self.knows = known_classes(train.rows, rows.labels, sizes)
+
+    @property
+    def n_judged_classes(self) -> int:
+        """The number of classes that it both knows and holds out."""
+        labels = np.hstack([part.labels for part in self.held_out])
+        return int(self.knows[np.unique(labels)].sum())
+
+    def note_for_errors(self) -> str:
+        """Describe the training rows, on which the base estimator has failed."""
+        labels = self.problem.distinct.labels[self.train.rows]
+        note = f"This was on a fold that trains on {len(labels)} rows."
+        if np.unique(labels, return_counts=True)[1].min() < FEW_ROWS:
+            note += " If a class is too rare for that, raise cv or merge the class."
+        return note
 
     def learner(self, candidate: Candidate, budget: Budget) -> LocalLearner:
         """Those of a mix share nothing, so that only the folds in use take memory."""
-        problem, split = self.problem, self.split
+        problem = self.problem
         with nullcontext() if budget.mixes else self._lock:
             rows = self._rows or problem.extended(
-                self.encoder.training_rows(problem.distinct.take(split.train)),
+                self.encoder.training_rows(problem.distinct.take_sample(self.train)),
                 candidate,
             )
             plan = problem.plan(candidate, rows)
@@ -86,7 +111,7 @@ class Outcome(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """On some scores, at the scale and intercepts that suit the judges best."""
+    """On some scores, at the scale and intercepts that suit the held-out rows best."""
 
     scale: float
     intercepts: Floats
@@ -114,7 +139,7 @@ class Trial:
             return None
         n = len(ensemble.members)
         followed, *held_out = (own.after(min(n_rounds, n)) for own in self.totals)
-        unit = typical_length(followed, self.fold.followed.weights)
+        unit = typical_length(followed, self.fold.followed)
         unseen = centre(np.vstack(held_out).T.copy(), axis=0) / unit
         importances = ensemble.importances() if self.ranks_columns and n else 0.0
         costs = thread_time() - start, self.learner.work / max(n, 1)
@@ -129,36 +154,39 @@ class Trials:
         # The rows that early stopping took from a split are still that split's.
         validation = validation if hint.has_X_val or hint.splits else None
         counts = np.bincount(validation.labels if validation else [], None, n_classes)
-        splits = cut(hint, rows, counts, budget.enough_rows, problem.seed)
+        folds = cut(hint, rows, counts, budget.enough_rows, problem.seed)
+        self._is_single = folds.is_single
         self.most_rows = min(budget.most_rows, MOST_SCORES // n_classes)
-        self.folds = [*self._folds(splits, validation)]
-        self.holds_rows_out = any(
-            fold.knows[own.labels].any() for fold in self.folds for own in fold.held_out
-        )
+        self.folds = self._folds(folds.splits, validation)
+        self.holds_rows_out = any(fold.n_judged_classes for fold in self.folds)
         if not self.holds_rows_out:
             every = indices(len(rows.labels))
-            self.folds = [*self._folds([Split(every, every)], None)]
+            self.folds = self._folds([Split(every, every)], None)
         self.outcomes: dict[tuple[Candidate, int, Fold], Outcome] = {}
         self._open: dict[tuple[Candidate, Fold], Trial] = {}
         self._verdicts: dict[tuple, Verdict] = {}
 
     def _folds(self, splits: list[Split], validation: Part | None) -> list[Fold]:
-        rng = np.random.default_rng([self.problem.seed, 2])
+        """Make a fold of each split, on no more rows than the budget allows."""
+        problem, rows = self.problem, self.problem.distinct
+        rng = np.random.default_rng([problem.seed, 2])
         most_held_out = self.most_rows // max(len(splits), 3)
-        n, folds = (
-            1 + n_followed(len(self.problem.read.classes)) // len(splits or [0]),
-            [],
-        )
+        followed = 1 + n_followed(len(problem.read.classes)) // max(len(splits), 1)
 
-        def sample(size: int, rows: Indices) -> Indices:
-            return rows[at_most(size, len(rows), rng)]
+        def sample(size: int, side: Indices) -> Sample:
+            labels, weights = rows.labels[side], rows.weights[side]
+            drawn = keeping_rare_classes(size, labels, weights, rng)
+            return drawn._replace(rows=side[drawn.rows])
 
+        folds = []
         for split in splits:
-            more = validation if split is splits[-1] else None
-            more = more and more.take(sample(most_held_out, indices(len(more.labels))))
-            if len(split.train) and (more or len(split.held_out)):
-                sides = map(sample, (self.most_rows, most_held_out), split)
-                folds.append(Fold(self.problem, Split(*sides), more, n))
+            further = None
+            if validation and split is splits[-1]:
+                further = validation.sample(most_held_out, rng)
+            if len(split.train) and (further or len(split.held_out)):
+                train = sample(self.most_rows, split.train)
+                held_out = sample(most_held_out, split.held_out)
+                folds.append(Fold(problem, train, held_out, further, followed))
         return folds
 
     @cached_property
@@ -181,23 +209,20 @@ class Trials:
         return HeldOut(labels, weights, self.problem.shares)
 
     @cached_property
-    def judges(self) -> HeldOut:
-        """What stands for new rows. Some may copy training rows, as no held-out row
-        does, and the followed rows stand for those.
-        """
-        if not (share := self.problem.observed.recurring):
-            return self.held_out
-        new, old, some = self.held_out, self.followed, self._recurring
-        weights = share * old.weights[some] / old.weights[some].sum()
-        weights = np.append((1 - share) * new.weights, weights)
-        return HeldOut(np.append(new.labels, old.labels[some]), weights, new.shares)
+    def judged_rows(self) -> Indices:
+        """Where the rows of `held_out` lie in `problem.distinct`; not for X_val."""
+        return np.hstack([fold.held_out_rows for fold in self.folds])[self.is_judged]
 
     @cached_property
-    def _recurring(self) -> Indices:
-        """Enough of the followed rows to weigh no more than a held-out one each."""
-        n = ceil(2 * self.problem.observed.recurring * len(self.held_out.labels))
-        rng = np.random.default_rng(self.problem.seed)
-        return at_most(n, len(self.followed.labels), rng)
+    def is_single(self) -> NDArray[np.bool_] | None:
+        """For each row of `held_out`, whether it was held out without its neighbours.
+
+        It is None unless there are both such rows and whole blocks.
+        """
+        if not (self.holds_rows_out and self._is_single.any()):
+            return None
+        is_single = self._is_single[self.judged_rows]
+        return is_single if 0 < is_single.sum() < len(is_single) else None
 
     def run(
         self,
@@ -212,17 +237,14 @@ class Trials:
             candidate, _, fold = key
             if not is_wanted(fold):
                 return
+            trial = self._open.get((candidate, fold))
+            trial = trial or Trial(candidate, fold, self.budget)
+            # A lone trial shares out each tree. Otherwise each gets a thread.
+            trial.learner.threads = threads if len(keys) == 1 else Threads(1)
             try:
-                trial = self._open.get((candidate, fold))
-                trial = trial or Trial(candidate, fold, self.budget)
-                # A lone trial shares out each tree. Otherwise each gets a thread.
-                trial.learner.threads = threads if len(keys) == 1 else Threads(1)
                 outcome = trial.outcome(n_rounds, lambda: is_wanted(fold))
             except ValueError as error:
-                error.add_note(
-                    f"This was on a fold that trains on {len(fold.split.train)} rows. "
-                    "If a class is too rare for that, raise cv or merge the class."
-                )
+                error.add_note(fold.note_for_errors())
                 raise
             if not self.budget.mixes:
                 self._open[candidate, fold] = trial
@@ -254,21 +276,17 @@ class Trials:
         return Outcome._make(reduce(add, own) for own in zip(*pooled, strict=True))
 
     def judged(self, scores: Outcome) -> Floats:
-        """The scores of the judges, by class and row."""
-        judged = scores.held_out.compress(self.is_judged, axis=1)
-        if self.judges is self.held_out:
-            return judged
-        return np.hstack([judged, centre(scores.followed[self._recurring]).T])
+        """Return the scores of the rows of `held_out`, by class and row."""
+        return scores.held_out.compress(self.is_judged, axis=1)
 
     def verdict(self, weights: Weights, n_rounds: int) -> Verdict:
         if (key := (*weights.items(), n_rounds)) not in self._verdicts:
-            scores, judges = self.scores(weights, n_rounds), self.judges
-            judged = self.judged(scores)
-            (scale,), found = judges.best_fit(judged[None], self.budget.has_intercepts)
-            losses = judges.losses(scale * judged + found[:, None])
-            own = losses[: len(self.held_out.labels)]
-            loss = float(judges.weights @ losses)
-            self._verdicts[key] = Verdict(scale, found, loss, own, scores.work)
+            scores, held_out = self.scores(weights, n_rounds), self.held_out
+            judged, has_intercepts = self.judged(scores), self.budget.has_intercepts
+            (scale,), intercepts = held_out.best_fit(judged[None], has_intercepts)
+            losses = held_out.losses(scale * judged + intercepts[:, None])
+            loss = float(held_out.weights @ losses)
+            self._verdicts[key] = Verdict(scale, intercepts, loss, losses, scores.work)
         return self._verdicts[key]
 
     def logits(self, weights: Weights, n_rounds: int) -> Floats:
@@ -297,6 +315,7 @@ def boosted(
     return ensemble
 
 
-def typical_length(totals: Floats, weights: Floats) -> float:
-    """The root mean square length of the scores, from totals by row and class."""
+def typical_length(totals: Floats, rows: Part) -> float:
+    """Return the root mean square length of these rows' scores, from their totals."""
+    weights = capped(rows.labels, rows.weights)
     return moments(totals, weights / weights.sum())[0] ** 0.5 or 1.0

@@ -6,6 +6,8 @@ from math import ceil, log2
 import numpy as np
 
 from samme._config.bases import Candidate
+from samme._selection.loss import HeldOut
+from samme._selection.neighbours import rows_that_choose
 from samme._selection.trials import Trials, Weights
 from samme._types import Floats
 
@@ -21,7 +23,7 @@ PRICE = 0.002  # the share of the loss that twice the work must save
 
 def best(trials: Trials) -> int:
     """The number of the one rung to keep."""
-    rungs, held_out = trials.budget.candidates, trials.held_out
+    rungs = trials.budget.candidates
 
     def near_the_lead(numbers: Sequence[int], n_rounds: int, by: float) -> list[int]:
         trials.run([rungs[i] for i in numbers], n_rounds)
@@ -30,13 +32,15 @@ def best(trials: Trials) -> int:
         )
         credit = CREDIT * max(halfway.loss - last.loss, 0)
         verdicts = {i: trials.verdict({rungs[i]: 1}, n_rounds) for i in numbers}
-        expected = {
-            i: round((own.loss - i * credit) * (1 + PRICE) ** log2(1 + own.work), 9)
-            for i, own in verdicts.items()
-        }
+        favourite = min(numbers, key=lambda i: round(verdicts[i].loss, 9))
+        judges = rows_that_choose(trials, {rungs[favourite]: 1}, n_rounds)
+        expected = {}
+        for i, verdict in verdicts.items():
+            loss = judges.weights @ verdict.losses - i * credit
+            expected[i] = round(loss * (1 + PRICE) ** log2(1 + verdict.work), 9)
         lead = min(numbers, key=expected.__getitem__)
         least = verdicts[lead].losses
-        errors = {i: held_out.gain(verdicts[i].losses, least)[1] for i in numbers}
+        errors = {i: judges.mean(verdicts[i].losses - least)[1] for i in numbers}
         return [i for i in numbers if expected[i] - expected[lead] <= by * errors[i]]
 
     hopeful = [0]
@@ -50,16 +54,24 @@ def best(trials: Trials) -> int:
 
 
 def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:
-    budget = trials.budget
-    scores = [
-        trials.judged(trials.scores({own: 1}, budget.n_rounds)) for own in candidates
-    ]
-    scales = trials.judges.best_fit(np.array(scores), budget.has_intercepts)[0]
-    scales[scales < LEAST_WEIGHT * scales.sum()] = 0
-    pairs = zip(candidates, (scales / scales.sum()).tolist(), strict=True)
-    return {candidate: weight for candidate, weight in pairs if weight}
+    """Return the weights, which sum to 1, of the candidates that are worth mixing."""
+    n_rounds, has_intercepts = trials.budget.n_rounds, trials.budget.has_intercepts
+    scores = np.array(
+        [trials.judged(trials.scores({each: 1}, n_rounds)) for each in candidates]
+    )
+
+    def best_for(judges: HeldOut) -> Weights:
+        scales = judges.best_fit(scores, has_intercepts)[0]
+        scales[scales < LEAST_WEIGHT * scales.sum()] = 0
+        pairs = zip(candidates, (scales / scales.sum()).tolist(), strict=True)
+        return {candidate: weight for candidate, weight in pairs if weight}
+
+    weights = best_for(trials.held_out)
+    judges = rows_that_choose(trials, weights, n_rounds)
+    return weights if judges is trials.held_out else best_for(judges)
 
 
-def is_clear_gain(trials: Trials, before: Floats, after: Floats) -> bool:
-    gain, error = trials.held_out.gain(before, after)
+def is_clear_gain(judges: HeldOut, before: Floats, after: Floats) -> bool:
+    """Tell whether the rows' losses fell by more than chance would explain."""
+    gain, error = judges.mean(before - after)
     return gain > CLEAR * error

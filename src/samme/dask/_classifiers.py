@@ -58,18 +58,19 @@ class ClusterBooster(local.Booster):
         seed = draw_seed(config.random_state)
         with Cluster(self.client) as cluster:
             table = Table(cluster, X, y, sample_weight, groups)
-            sample = table.sample(
-                MOST_GATHERED / table.n_rows, seed, of_every_class=True
-            )
+            if config.base.is_prepared_for:
+                table.cap_heavy_rows()
+            sample = table.sample(MOST_GATHERED, seed, of_every_class=True)
             if sample.groups is not None:
                 config = replace(config, splitter_parameters={"groups": sample.groups})
             validation: tuple = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
                 rows = Table(cluster, X_val, y_val, sample_weight_val, suffix="_val")
-                validation = rows.sample(MOST_GATHERED / rows.n_rows, seed)[:3]
+                validation = rows.sample(MOST_GATHERED, seed)[:3]
             if config.reads_numbers(sample.X) and sample.X.ndim == 1:
                 raise ValueError("X is a Series, and not a table. Pass X.to_frame().")
-            weights = None if sample_weight is None else sample.weights
+            is_weighted = sample_weight is not None or np.ptp(sample.weights) > 0
+            weights = sample.weights if is_weighted else None
             callbacks = Callbacks.begin(
                 self, config.n_estimators, sample.X, sample.y, sample_weight=weights
             )

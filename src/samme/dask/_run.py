@@ -8,14 +8,14 @@ from dask import delayed
 from numpy.typing import NDArray
 
 from samme._data.arrays import indices
-from samme._data.sampling import at_most
+from samme._data.sampling import Sample
 from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.early_stopping import AsEstimator
 from samme._fit.training import Training
 from samme._learners.setup import members_random
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
-from samme._model.totals import FollowedRows, n_followed
+from samme._model.totals import FollowedRows
 from samme._selection.budgets import budget_for
 from samme._selection.problem import Problem
 from samme._selection.procedure import Choice
@@ -46,8 +46,8 @@ def run(
     if config.base.is_prepared_for and plan.is_native:
         bins = dense_bins(rows.X, config.n_bins or 0, problem.threads)
         reader.bins = bins.without_gaps()
-    rng = np.random.default_rng([seed, 1])
-    rows = rows.take(at_most(n_followed(len(classes)), len(rows.y), rng))
+    drawn = problem.followed_sample()
+    rows = rows.take(problem.observed.rows[drawn.rows])._replace(weights=drawn.weights)
 
     total = float(table.class_weights.sum())
     for_workers = replace(
@@ -64,7 +64,9 @@ def run(
     random = members_random(config.random_state)
     learner = ClusterLearner(cluster, kept, grower, local, table.n_rows, random)
 
-    followed = FollowedRows(local.ensemble, local.task.train, indices(len(rows.y)))
+    followed = FollowedRows(
+        local.ensemble, local.task.train, Sample(indices(len(rows.y)), rows.weights)
+    )
     encoder, validation = reader.encoder, problem.read.validation
     validation = validation and encoder.new_rows(validation)
     data = problem.data._replace(schema=encoder.schema, validation=validation)

@@ -2,7 +2,7 @@
 
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,15 @@ from dask import delayed
 from numpy.typing import NDArray
 
 from samme._data.arrays import take_rows
+from samme._data.heavy_rows import Weighed, caps_by_class
+from samme._data.sampling import chances_by_class
 from samme._data.target import read_groups, read_target, read_weights
-from samme._types import ColumnName, Keys
+from samme._types import ColumnName, Floats, Keys
 from samme._warnings import warn
 from samme.dask._cluster import Cluster
 from samme.dask._pairing import ByRow, Collection, paired
+
+MOST_HEAVY = 1000  # rows of a block, whose weights the client learns one by one
 
 
 class Block(NamedTuple):
@@ -55,22 +59,46 @@ def _block(parts: list, names: list | None) -> Block:
     return Block(X, read_target(y).y, weights, keys)
 
 
-def _census(block: Block) -> tuple[NDArray, NDArray, int]:
+class Census(NamedTuple):
+    """The weights of one block. The labels are positions among its own classes."""
+
+    classes: NDArray
+    entries: Weighed
+
+
+def _census(block: Block) -> Census:
     classes, labels = np.unique(block.y, return_inverse=True)
-    return (
-        classes,
-        np.bincount(labels, block.weights),
-        int(np.count_nonzero(block.weights)),
+    weights, n_classes = block.weights, len(classes)
+    is_heavy = np.zeros(len(labels), bool)
+    if len(labels):
+        n_light = max(len(labels) - MOST_HEAVY - 1, 0)
+        is_heavy = weights > np.partition(weights, n_light)[n_light]
+    is_light = ~is_heavy & (weights > 0)
+    # An entry for each class's light rows, and then one for each heavy row.
+    entries = Weighed(
+        labels=np.append(np.arange(n_classes), labels[is_heavy]),
+        totals=np.append(np.bincount(labels, weights * is_light), weights[is_heavy]),
+        n_rows=np.append(np.bincount(labels, is_light), np.ones(is_heavy.sum())),
     )
+    return Census(classes, entries)
 
 
-def _sample(block: Block, seed: list[int], share: float, needed: NDArray) -> Block:
-    chances = np.random.default_rng(seed).random(len(block.y))
-    is_drawn = (chances < share) & (block.weights > 0)
-    for label in needed:
-        own = block.y == label
-        is_drawn[np.argmax(own * (1 + (block.weights > 0) + is_drawn))] = True
-    return block.take(np.flatnonzero(is_drawn))
+def _capped(block: Block, classes: NDArray, caps: Floats) -> Block:
+    limits = caps[classes.searchsorted(block.y)]
+    return block._replace(weights=np.minimum(block.weights, limits))
+
+
+def _sample(
+    block: Block, seed: list[int], classes: NDArray, chances: Floats, absent: NDArray
+) -> Block:
+    """Draw each class's rows with its chance, and one row of each `absent` class."""
+    chance_of_row = chances[classes.searchsorted(block.y)]
+    is_drawn = np.random.default_rng(seed).random(len(block.y)) < chance_of_row
+    is_drawn &= block.weights > 0
+    for label in absent:
+        is_drawn[np.argmax(block.y == label)] = True
+    weights = block.weights * (chances.min() / chance_of_row)
+    return block._replace(weights=weights).take(np.flatnonzero(is_drawn))
 
 
 def joined(tables: list[Any]) -> Any:
@@ -123,28 +151,52 @@ class Table:
         names = list(X.columns) if hasattr(X, "columns") and X.ndim == 2 else None
         read = delayed(partial(_block, names=names))
         blocks = [*map(read, paired(X, cluster, **by_row))]
-        counts = cluster.run([*map(delayed(_census), blocks)])
-        self.blocks = [b for b, own in zip(blocks, counts, strict=True) if len(own[0])]
-        if not any(n for *_, n in counts):
+        found = cluster.run([*map(delayed(_census), blocks)])
+        has_rows = [len(census.classes) > 0 for census in found]
+        self.blocks = list(compress(blocks, has_rows))
+        found = list(compress(found, has_rows))
+        if not any(census.entries.n_rows.any() for census in found):
             raise ValueError("X has no rows of positive weight. Give it some.")
-        own_classes, totals, sizes = zip(*(c for c in counts if len(c[0])), strict=True)
-        self.classes, labels = read_target(np.concatenate(own_classes))
-        self.class_weights = np.bincount(labels, np.concatenate(totals))
-        self.n_rows = sum(sizes)
-        # For each class, the block that has most of its weight.
-        homes = np.repeat(np.arange(len(sizes)), list(map(len, totals)))
-        order = np.lexsort((-np.concatenate(totals), labels))
-        self.homes = homes[order[np.unique(labels[order], return_index=True)[1]]]
+        self._classes_by_block = [census.classes for census in found]
+        self.classes, labels = read_target(
+            np.concatenate([census.classes[census.entries.labels] for census in found])
+        )
+        totals = np.concatenate([census.entries.totals for census in found])
+        n_rows = np.concatenate([census.entries.n_rows for census in found])
+        self.class_weights = np.bincount(labels, totals)
+        self.class_sizes = np.bincount(labels, n_rows)
+        self.n_rows = int(n_rows.sum())
+        self._entries = Weighed(*(a[n_rows > 0] for a in (labels, totals, n_rows)))
 
-    def sample(self, share: float, seed: int, of_every_class: bool = False) -> Block:
-        """Each row with one chance, and if asked a row of each class."""
-        tasks = [
-            delayed(_sample)(
-                block,
-                [seed, i],
-                share,
-                self.classes[(self.homes == i) & of_every_class],
+    def cap_heavy_rows(self) -> None:
+        """Cut down the weights of heavy rows, as the default tree does locally."""
+        labels, totals, n_rows = self._entries
+        caps = caps_by_class(self._entries)
+        limits = caps[labels] * n_rows
+        if (totals > limits).any():
+            caps = np.append(caps, np.zeros(len(self.classes) - len(caps)))
+            cap = delayed(partial(_capped, classes=self.classes, caps=caps))
+            self.blocks = [cap(block) for block in self.blocks]
+            totals = np.minimum(totals, limits)
+            self.class_weights = np.bincount(labels, totals, len(self.classes))
+
+    def sample(self, size: int, seed: int, of_every_class: bool = False) -> Block:
+        """Draw about this many rows. A rare class keeps more, at a lower weight.
+
+        If asked, a class whose rows all have weight 0 gives one of them too.
+        """
+        chances = chances_by_class(size, self.class_sizes)
+        absent = self.classes[(self.class_sizes == 0) & of_every_class]
+        tasks = []
+        for number, block in enumerate(self.blocks):
+            is_here = np.isin(absent, self._classes_by_block[number])
+            draw = partial(
+                _sample,
+                seed=[seed, number],
+                classes=self.classes,
+                chances=chances,
+                absent=absent[is_here],
             )
-            for i, block in enumerate(self.blocks)
-        ]
+            tasks.append(delayed(draw)(block))
+            absent = absent[~is_here]
         return Block.join(self.cluster.run(tasks))

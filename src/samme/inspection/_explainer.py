@@ -32,7 +32,7 @@ MOST_FOR_SHAP, MOST_ON_A_PATH = 32, MOST_DEPTH
 
 
 def is_deep(tree: Tree) -> bool:
-    """Tell whether a tree needs `_deep_trees`, and refuse one that is too slow there."""
+    """Tell whether a tree needs `_deep_trees`, and refuse one too slow for that."""
     depth = len(tree.levels())
     most_on_a_path = min(depth, len(np.unique(tree.feature[tree.left >= 0])))
     if most_on_a_path > MOST_ON_A_PATH:

@@ -10,6 +10,7 @@ from samme._algorithm.loop import Round
 from samme._algorithm.rules import EPSILON
 from samme._config.config import Config
 from samme._data.dataset import Dataset, Part
+from samme._data.heavy_rows import capped
 from samme._data.sampling import at_most
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
@@ -68,7 +69,9 @@ class EarlyStopping:
         self.at_best: NDArray | None = None  # log likelihoods, found when needed
         train = data.train.take(at_most(SCORED_ROWS, len(data.train.labels), rng))
         model = model_at(0)
-        parts = filter(None, (train, data.validation))
+        parts = [part for part in (train, data.validation) if part]
+        if not config.scoring:  # or else one heavy row could decide when to stop
+            parts = [p._replace(weights=capped(p.labels, p.weights)) for p in parts]
         self.sets = [EvaluationSet(part, model.ensemble) for part in parts]
         for rows in self.sets:
             rows.history.append(self._score(model, rows))

@@ -1,0 +1,113 @@
+"""Tell real repeats, which were observed one by one, from copies of a row.
+
+Rows with equal X form a cell. Copies agree in their class, and are more common than
+chance would make equal rows. Repeats that do neither are real.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.stats import entropy
+
+from samme._data.arrays import indices, take_rows
+from samme._data.inference import MANY
+from samme._data.sampling import at_most
+from samme._types import Floats, Indices, Labels, Matrix
+
+CROWDED = 10  # rows in a cell: more than a join or a bootstrap usually makes
+FEW_DISAGREE = 0.03  # a share that mistakes in copied labels may reach
+EVENING = 0.05  # of log K, the rise in the classes' entropy that shows oversampling
+# In any table, a cell is real if its size times the odds of that reaches this.
+ENOUGH_EVIDENCE = 64
+
+
+class Repeats(NamedTuple):
+    """Says for each row which others are equal to it."""
+
+    cells: Indices  # one number for rows of equal X
+    sets: Indices  # one number for rows of equal X and class
+    labels: Labels
+    counts: Floats  # the times that the row was seen
+
+
+def are_real(X: Matrix, repeats: Repeats) -> NDArray[np.bool_]:
+    """Tell for each row whether the rows of its cell are separate observations."""
+    by_chance, by_labels = _share_by_chance(X, repeats), _share_by_labels(repeats)
+    if (by_chance > 0 or by_labels > FEW_DISAGREE) and _is_crowded_by_itself(repeats):
+        return np.ones(len(repeats.cells), bool)
+    real_share = max(by_chance, by_labels)
+    sizes = np.bincount(repeats.cells, repeats.counts)[repeats.cells]
+    return sizes * real_share >= ENOUGH_EVIDENCE * (1 - real_share)
+
+
+def are_whole(values: Floats) -> bool:
+    return np.allclose(values, np.rint(values), rtol=1e-12, atol=0)
+
+
+def _is_crowded_by_itself(repeats: Repeats) -> bool:
+    """Tell whether most rows lie in crowded cells, and copying did not make them so.
+
+    Repeating a whole table multiplies every count, and oversampling evens the classes.
+    """
+    cells, sets, labels, _ = repeats
+    cell_sizes, set_sizes = np.bincount(cells), np.bincount(sets)
+    factor = np.gcd.reduce(set_sizes)
+    if (cell_sizes == factor).all():  # as in a planned experiment
+        factor = 1
+    without_repeats = np.bincount(labels, 1 / set_sizes[sets])
+    rise = entropy(np.bincount(labels)) - entropy(without_repeats)
+    is_evened = rise > EVENING * np.log(np.count_nonzero(without_repeats))
+    return bool(np.median(cell_sizes[cells]) >= CROWDED * factor and not is_evened)
+
+
+def _n_pairs(kinds: NDArray, counts: Floats) -> float:
+    """Return the number of ordered pairs of rows that are of one kind."""
+    sizes = np.bincount(kinds, counts)
+    return float(sizes @ (sizes - 1))
+
+
+def _share_by_labels(repeats: Repeats) -> float:
+    """Return the share of the pairs of equal rows that are real, by their classes.
+
+    Real ones are taken to differ in class as often as any two rows do.
+    """
+    cells, sets, labels, counts = repeats
+    n_rows, n_equal = counts.sum(), _n_pairs(cells, counts)
+    among_equals = (n_equal - _n_pairs(sets, counts)) / max(n_equal, 1)
+    among_all = 1 - _n_pairs(labels, counts) / (n_rows * (n_rows - 1))
+    return min(among_equals / among_all, 1) if among_all > 0 else 0
+
+
+def _share_by_chance(X: Matrix, repeats: Repeats) -> float:
+    """Return the share of the pairs of equal rows that independent columns would give.
+
+    It is 0 if a column holds measurements, of which no two agree by chance.
+    """
+    if not are_whole(repeats.counts):
+        return 0
+    # A sample of this size has some hundreds of such pairs if most rows repeat.
+    n_rows = len(repeats.cells)
+    chosen = at_most(int(20 * n_rows**0.5), n_rows, np.random.default_rng(0))
+    sample = sparse.csc_array(take_rows(X, chosen), dtype=np.float32)
+    sample.eliminate_zeros()
+    n_columns, counts = sample.shape[1], repeats.counts[chosen]
+
+    # A level is one of a column's values other than 0.
+    column_of_entry = indices(n_columns).repeat(np.diff(sample.indptr))
+    levels, level_of_entry = np.unique(
+        (column_of_entry << 32) + sample.data.view(np.uint32), return_inverse=True
+    )
+    column_of_level = levels >> 32
+    fractions = np.bincount(column_of_entry, np.nan_to_num(sample.data) % 1, n_columns)
+    if (np.bincount(column_of_level, minlength=n_columns)[fractions > 0] > MANY).any():
+        return 0
+
+    sizes, total = np.bincount(level_of_entry, counts[sample.indices]), counts.sum()
+    n_zeros = total - np.bincount(column_of_level, sizes, n_columns)
+    n_agreeing = n_zeros * (n_zeros - 1)
+    n_agreeing += np.bincount(column_of_level, sizes * (sizes - 1), n_columns)
+    n_pairs = total * (total - 1)
+    expected = n_pairs * np.prod(n_agreeing / n_pairs)
+    return min(expected / max(_n_pairs(repeats.cells[chosen], counts), 1), 1)
