@@ -8,6 +8,9 @@ from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats, Indices
 
 MOST_TAKEN = 0.1  # how much of the other rows' weight they may take over
+# Past this share of the weight they are what there is to learn. Holding them down would
+# keep the trees from finding each cell's commonest class.
+MOST_BOUNDED = 0.2
 
 
 def conflicts_among(
@@ -17,8 +20,7 @@ def conflicts_among(
     if table.conflicts is None:
         table.conflicts = _conflicting_rows(table, threads)
     share = weights[table.conflicts].sum() / weights.sum()
-    # Where most rows are such, they are what there is to learn.
-    if not 0 < share < 0.5:
+    if not 0 < share < MOST_BOUNDED:
         return None
     return table.conflicts, share + (1 - share) * MOST_TAKEN
 

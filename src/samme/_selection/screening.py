@@ -15,6 +15,7 @@ from samme._data.schema import Schema
 from samme._data.values import DURATION, NUMBER, TIMES, ZONED
 from samme._data.zones import Zone
 from samme._selection.loss import HeldOut
+from samme._selection.neighbours import rows_that_choose
 from samme._selection.trials import Trials, Weights
 from samme._threads import Threads
 from samme._types import Floats
@@ -43,7 +44,8 @@ def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     # The sources compete too, so that no column is taken for its likeness to one.
     columns += [binned(rows.X[:, j]) for j in sources]
     logits = trials.logits(weights, trials.budget.n_rounds)[:, trials.is_judged]
-    taken = most_telling(columns, logits, trials.held_out, threads, len(sources))
+    judges = rows_that_choose(trials, weights, trials.budget.n_rounds)
+    taken = most_telling(columns, logits, judges, threads, len(sources))
     return tuple(offered[i] for i in sorted(taken))
 
 
