@@ -403,18 +403,16 @@ def test_scattered_groups_are_held_out_whole(client, base):
         model.set_params(cv=[(rows[:9], rows[9:])]).fit(*arguments)
 
 
-@pytest.mark.parametrize("has_groups", [False, True])
-def test_a_customers_name_is_not_learnt(client, has_groups):
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_customers_name_is_not_learnt(client, is_shuffled):
     X, y, groups = customers(1400)
     frame = pd.DataFrame(X).add_prefix("x").assign(name=np.char.mod("c%d", groups))
     train = frame[:3200].assign(y=y[:3200])
-    train = train.sample(frac=1, random_state=0) if has_groups else train
+    train = train.sample(frac=1, random_state=0) if is_shuffled else train
     rows = dd.from_pandas(train.reset_index(drop=True), 2)
     model = spread.SAMMERClassifier(n_estimators=25, random_state=0)
-    model.fit(
-        rows.drop(columns="y"), rows.y, groups=rows["name"] if has_groups else None
-    )
-    assert loss(model, frame[3200:], y[3200:]) < (np.log(2) if has_groups else 0.66)
+    model.fit(rows.drop(columns="y"), rows.y, groups=rows["name"])
+    assert loss(model, frame[3200:], y[3200:]) < (np.log(2) if is_shuffled else 0.66)
 
 
 def test_a_category_that_matters_only_with_another_column(client):
@@ -477,7 +475,7 @@ def test_sorted_rows_give_a_useful_model_and_a_warning(Spread):
 def test_a_heavy_row_is_one_row(client, kind):
     (X, y), new = logistic(4000, 0), logistic(6000, 1)
     rng, model = np.random.default_rng(0), spread.SAMMERClassifier(random_state=0)
-    plain = loss(samme.SAMMERClassifier(n_estimators=40).fit(X, y), *new)
+    plain = loss(samme.SAMMERClassifier(n_estimators=20).fit(X, y), *new)
     if kind == "copies":
         rows = rng.permutation(8000)
         arguments = np.vstack([X, 0 * X])[rows], np.append(y, 0 * y)[rows]
@@ -485,7 +483,7 @@ def test_a_heavy_row_is_one_row(client, kind):
         arguments = X, y, 1 + rng.pareto(1.16, 4000)
     else:
         arguments = X, y, np.append(np.ones(3999), 1e9)
-    model.set_params(n_estimators=40).fit(*chunked(*arguments, chunks=3000))
+    model.set_params(n_estimators=20).fit(*chunked(*arguments, chunks=3000))
     assert loss(model, *new) < plain + (0.03 if kind == "copies" else 0.06)
 
 

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, ShuffleSplit
 
-from samme import SAMMERClassifier, SAMMERClassifierCV
+from samme import RowOrderWarning, SAMMERClassifier, SAMMERClassifierCV
 
 pd = pytest.importorskip("pandas")
 
@@ -112,7 +112,10 @@ def test_names_of_customers_do_not_mislead_about_new_ones(model, is_shuffled, co
     X = table(groups, *X[:, columns].T)
     rows = np.arange(3200)
     rows = np.random.default_rng(0).permutation(rows) if is_shuffled else rows
-    model.fit(X.iloc[rows], y[rows], groups=groups[rows] if is_shuffled else None)
+    if not is_shuffled:
+        with pytest.warns(RowOrderWarning):
+            model.fit(X.iloc[rows], y[rows])
+    model.fit(X.iloc[rows], y[rows], groups=groups[rows])
     base_rate = log_loss(y[3200:], np.full(len(y) - 3200, y[rows].mean()))
     with pytest.warns(UserWarning, match="does not know"):
         assert loss(model, X[3200:], y[3200:]) < base_rate + 0.005

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import assert_same_model, customers, tree
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
@@ -40,12 +40,21 @@ def parts(labels, *arguments, **options):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_fold_is_a_dozen_blocks_from_all_over_the_table(seed):
-    held_out = parts(np.random.default_rng(0).integers(3, size=9600), seed) == 0
-    runs = held_out.reshape(48, 200)
+def test_a_fold_of_blocks_has_a_dozen_from_all_over_the_table(seed):
+    labels = np.random.default_rng(0).integers(3, size=9600)
+    runs = (parts(labels, seed, cv="blocks") == 0).reshape(48, 200)
     assert (runs.all(axis=1) == runs.any(axis=1)).all()
     assert 11 <= runs[:, 0].sum() <= 13
     assert runs.reshape(4, -1).any(axis=1).all()
+
+
+@pytest.mark.parametrize(("cv", "single_share"), [("auto", 0.5), ("rows", 1)])
+def test_single_rows_are_held_out_without_their_neighbours(cv, single_share):
+    numbers = parts(np.random.default_rng(0).integers(3, size=9600), cv=cv)
+    assert_allclose(np.bincount(numbers), 2400, rtol=0.01)
+    # A single row's neighbour is in another of the four folds three times in four.
+    changes = np.mean(numbers[1:] != numbers[:-1])
+    assert changes == pytest.approx(0.75 * single_share, abs=0.02)
 
 
 @pytest.mark.parametrize("layout", [np.repeat, np.tile], ids=["sorted", "in turn"])
@@ -139,9 +148,10 @@ def test_a_class_may_be_missing_from_either_side(Booster, base):
 @pytest.mark.parametrize("base", [None, tree(2)])
 def test_early_stopping_takes_its_rows_from_the_same_source(Booster, base):
     model = Booster(base, n_estimators=3, early_stopping=True, random_state=0)
-    runs = model.fit(X, y).sample_weight_ == 0
-    assert runs.sum() == 40
-    assert np.count_nonzero(np.diff(runs)) < 25  # random rows would have about 72
+    for cv, fewest, most in ("blocks", 1, 25), ("rows", 60, 80), ("auto", 25, 60):
+        runs = model.set_params(cv=cv).fit(X, y).sample_weight_ == 0
+        assert runs.sum() == 40
+        assert fewest < np.count_nonzero(np.diff(runs)) < most
     groups = np.random.default_rng(0).permutation(GROUPS)
     held_out = model.fit(X, y, groups=groups).sample_weight_ == 0
     assert held_out.sum() == 40
@@ -172,7 +182,9 @@ def test_groups_reach_only_a_base_that_wants_them(Booster, is_routed):
 @pytest.mark.parametrize(
     ("options", "arguments", "source"),
     [
-        ({}, {}, "blocks of neighbouring rows"),
+        ({}, {}, "blocks of neighbouring rows and single rows"),
+        ({"cv": "blocks"}, {}, "blocks of neighbouring rows"),
+        ({"cv": "rows"}, {}, "single rows"),
         ({}, {"groups": GROUPS}, "whole groups"),
         ({"cv": KFold()}, {"groups": GROUPS}, "the splits of cv"),
         ({"cv": KFold()}, {"X_val": X[:30], "y_val": y[:30]}, "X_val"),

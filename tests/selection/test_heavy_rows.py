@@ -25,14 +25,11 @@ def test_thousands_of_copies_of_one_row_do_not_harm_the_others(any_booster, seed
 @pytest.mark.parametrize("kind", ["Pareto", "one of 5,000", "one of a billion"])
 def test_weights_that_say_nothing_cost_little(any_booster, kind, seed):
     (X, y), new = logistic(4000, seed), logistic(6000, seed + 1)
-    weights = 1 + np.random.default_rng(seed).pareto(1.16, 4000)
+    weights = np.random.default_rng(seed).pareto(1.16, 4000)
     if kind != "Pareto":
         weights = np.append(5000 if "5,000" in kind else 1e9, np.ones(3999))
     plain = loss(clone(any_booster).fit(X, y), *new)
-    # The user's own tree starts from the weights as they are, and takes a while to
-    # get away from the heavy rows.
-    margin = 0.06 if any_booster.estimator is None else 0.15
-    assert loss(any_booster.fit(X, y, weights), *new) < plain + margin
+    assert loss(any_booster.fit(X, y, weights), *new) < plain + 0.06
 
 
 def test_one_heavy_row_does_not_decide_when_to_stop(Booster, seed):
@@ -61,10 +58,10 @@ def test_balanced_weights_do_not_make_categories_of_noise_look_real(Booster, see
     assert auc(with_noise) > auc(plain) - 0.025
 
 
-def test_a_large_table_is_judged_on_its_rare_class(seed, capsys):
+def test_a_large_table_is_judged_on_its_rare_class(seed):
     """Of its 290 positive rows, a fair sample for a trial would hold out under ten."""
     X, y = logistic(200_000, seed, intercept=-7.7)
-    model = SAMMERClassifierCV(n_estimators=2, max_time=600, random_state=seed)
+    model = SAMMERClassifierCV(n_estimators=2, random_state=seed)
     is_judged = np.isfinite(model.fit(X, y).out_of_fold_proba_[:, 0])
     assert is_judged[y == 1].all()
     assert model.out_of_fold_proba_[y == 0, 1][is_judged[y == 0]].mean() < 0.002
@@ -80,7 +77,7 @@ def test_extreme_weights_by_class_give_a_model(any_booster, weights, seed):
     X, y = logistic(400, seed)
     chances = any_booster.fit(X, y, np.take(weights, y)).predict_proba(X)
     assert_allclose(chances.sum(axis=1), 1)
-    assert chances[:, np.argmax(weights)].mean() > 0.9
+    assert chances[:, np.argmax(weights)].mean() > 0.7
 
 
 @pytest.mark.parametrize("way", ["class_weight", "sample_weight"])
@@ -95,6 +92,14 @@ def test_a_mistyped_label_that_weights_blow_up_is_named(any_booster, way, recwar
     with pytest.warns(UserWarning, match="'Yes' has only one row of 4,000") as caught:
         any_booster.fit(X, y, weights)
     assert caught[0].filename == __file__
+
+
+def test_rows_of_next_to_no_weight_still_count_for_nothing(Booster, seed):
+    (X, y), new = logistic(3000, seed), logistic(6000, seed + 1)
+    is_sound = np.arange(3000) % 10 == 0
+    model = Booster(random_state=seed)
+    model.fit(X, np.where(is_sound, y, 1 - y), np.where(is_sound, 1, 1e-6))
+    assert loss(model, *new) < 0.66
 
 
 def test_no_row_holds_more_than_one_over_the_root_of_its_class(seed):

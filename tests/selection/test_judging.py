@@ -9,7 +9,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 
-from samme import SAMMERClassifier, SAMMERClassifierCV
+from samme import RowOrderWarning, SAMMERClassifier, SAMMERClassifierCV
 
 NOTHING = "can judge nothing"
 
@@ -113,9 +113,12 @@ def test_noise_gets_the_base_rate(Booster, seed):
     assert loss(model, X[5000:], y[5000:]) < 0.698
 
 
-def test_your_own_tree_on_sorted_customers_needs_no_hint(Booster):
-    model = Booster(tree(3), random_state=0).fit(*customers(300, n_rows=12)[:2])
-    assert loss(model, *customers(2000, seed=1)[:2]) < 0.70
+def test_your_own_tree_on_sorted_customers_asks_for_a_hint(Booster):
+    X, y, groups = customers(300, n_rows=12)
+    model = Booster(tree(3), random_state=0)
+    with pytest.warns(RowOrderWarning):
+        model.fit(X, y)
+    assert loss(model.fit(X, y, groups=groups), *customers(2000, seed=1)[:2]) < 0.70
 
 
 def test_a_base_that_a_fold_is_too_small_for_still_fits(Booster):
@@ -127,10 +130,11 @@ def test_a_base_that_a_fold_is_too_small_for_still_fits(Booster):
         Booster(QuadraticDiscriminantAnalysis()).fit(blobs(y, 0), np.append(y[1:], 2))
 
 
-def plain_and_mix(X, y):
+def plain_and_mix(X, y, groups=None):
     """The losses on the last quarter of the rows."""
     n, models = len(y) * 3 // 4, (SAMMERClassifier, SAMMERClassifierCV)
-    fitted = (Model(random_state=0).fit(X[:n], y[:n]) for Model in models)
+    hint = {} if groups is None else {"groups": groups[:n]}
+    fitted = (Model(random_state=0).fit(X[:n], y[:n], **hint) for Model in models)
     return [loss(model, X[n:], y[n:]) for model in fitted]
 
 
@@ -145,7 +149,7 @@ def test_later_rows_do_not_get_the_weather_of_the_last_days():
 
 
 def test_the_mix_keeps_up_with_the_plain_model_on_sorted_customers():
-    plain, mix = plain_and_mix(*customers(800)[:2])
+    plain, mix = plain_and_mix(*customers(800))
     assert mix < 1.03 * plain
 
 

@@ -18,7 +18,7 @@ from sklearn.model_selection import KFold, train_test_split
 from samme import RowOrderWarning, SAMMERClassifier, SAMMERClassifierCV
 
 pd = pytest.importorskip("pandas")
-pytestmark = pytest.mark.filterwarnings("error::samme.RowOrderWarning")
+AS_ERROR = pytest.mark.filterwarnings("error::samme.RowOrderWarning")
 
 
 def with_shop_as_words(X, y):
@@ -36,9 +36,10 @@ def test_rows_sorted_by_an_idle_shop_and_then_by_label(any_booster, cv, seed):
 
 
 @pytest.mark.parametrize("cv", ["auto", 5])
-def test_those_rows_get_a_warning(any_booster, cv, seed):
+@pytest.mark.parametrize("Model", [SAMMERClassifier, SAMMERClassifierCV])
+def test_those_rows_get_a_warning(Model, cv, seed):
     with pytest.warns(RowOrderWarning):
-        any_booster.set_params(cv=cv).fit(
+        Model(cv=cv, n_estimators=25, random_state=seed).fit(
             *with_shop_as_words(*by_shop_and_label(seed)[0])
         )
 
@@ -77,6 +78,7 @@ def test_real_tables_in_their_own_order(Booster, package, name, label, seed):
 
 
 @pytest.mark.parametrize("order", ["as drawn", "by label", "by a predictor"])
+@AS_ERROR
 def test_unrelated_rows_get_no_warning_and_one_result(any_booster, order, seed):
     (X, y), new = logistic(2000, seed), logistic(4000, seed + 1)
     key = {"as drawn": 0 * y, "by label": y, "by a predictor": X[:, 1]}[order]
@@ -90,6 +92,7 @@ def losses_in(text):
 
 
 @pytest.mark.parametrize("Model", [SAMMERClassifier, SAMMERClassifierCV])
+@AS_ERROR
 def test_the_one_warning_gives_both_losses_and_both_remedies(Model, seed):
     X, y, groups = customers(400, seed)
     known, new = np.arange(len(y)) % 8 == 0, customers(1500, seed + 1)[:2]
@@ -110,12 +113,14 @@ def test_the_one_warning_gives_both_losses_and_both_remedies(Model, seed):
     assert loss(model.fit(*train, groups=groups[~known]), *new) < 0.69
 
 
+@AS_ERROR
 def test_a_warning_that_is_an_error_leaves_no_model(any_booster, seed):
     with pytest.raises(RowOrderWarning):
         any_booster.fit(*customers(200, seed)[:2])
     assert not hasattr(any_booster, "classes_")
 
 
+@AS_ERROR
 def test_a_hint_gets_no_warning(Booster):
     X, y, groups = customers(200)
     Booster(cv=KFold(3, shuffle=True)).fit(X, y)

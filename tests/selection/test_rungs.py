@@ -6,13 +6,18 @@ from helpers import customers, loss, tree
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, ShuffleSplit, TimeSeriesSplit
 
+from samme import RowOrderWarning
+
 X, y, GROUPS = customers(400)
 NEW = customers(2000, seed=1)[:2]
 SHUFFLED = np.random.default_rng(0).permutation(len(y))
 
 
-def test_neighbouring_rows_of_a_customer_need_no_hint(Booster):
-    assert loss(Booster(random_state=0).fit(X, y), *NEW) < 0.66
+def test_neighbouring_rows_of_a_customer_ask_for_a_hint(Booster):
+    with pytest.warns(RowOrderWarning):
+        Booster(random_state=0).fit(X, y)
+    assert loss(Booster(random_state=0).fit(X, y, groups=GROUPS), *NEW) < 0.66
+    assert loss(Booster(cv="blocks", random_state=0).fit(X, y), *NEW) < 0.66
 
 
 @pytest.mark.parametrize("cv", ["auto", 3, GroupKFold(3)])
@@ -35,7 +40,7 @@ def test_new_customers_as_validation_rows(Booster, base, stops):
     assert np.mean(losses) < (0.64 if base is None else 0.69)
 
 
-@pytest.mark.parametrize("cv", ["auto", TimeSeriesSplit()])
+@pytest.mark.parametrize("cv", ["blocks", TimeSeriesSplit()])
 def test_the_luck_of_a_day_is_not_carried_into_the_future(Booster, cv):
     days, ratios = np.arange(300).repeat(20), []
     for seed in range(5):

@@ -89,12 +89,12 @@ def test_a_base_is_fitted_in_step_with_the_rounds(Booster):
             model.fit(X[:400], y[:400])
         return fit.call_count
 
-    # Three folds hold out enough of 400 rows, or at most all four do.
     model = Booster(Spy(), learning_rate=0.1, random_state=0)
     cold = {n: n_fits(model.set_params(n_estimators=n)) for n in (12, 26, 100, 101)}
     assert cold[101] == cold[100] + 1
     assert all(n_fitted <= 5 * n + 4 for n, n_fitted in cold.items())
     n_folds = cold[100] // 100 - 1
-    n_fits(model.set_params(n_estimators=12, warm_start=True))
+    model = clone(model).set_params(n_estimators=12, warm_start=True)
+    n_fits(model)
     assert n_fits(model.set_params(n_estimators=30)) == 18 + 25 * n_folds
     assert n_fits(model.set_params(n_estimators=45)) == 15

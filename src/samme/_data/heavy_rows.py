@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from samme._types import Floats, Labels
 
 LIGHTEST = 1e-100  # of the heaviest weight, so that a square does not underflow
+# As evidence, none of a class's n rows outweighs sqrt(n) / FURTHER_CUT average ones. In
+# a small class, it may still outweigh LEAST_LIMIT of them.
+FURTHER_CUT, LEAST_LIMIT = 5, 2
 
 
 class Weighed(NamedTuple):
@@ -60,6 +63,17 @@ def within_classes(labels: Labels, weights: Floats) -> Floats:
     Weights by class say what matters, and make no row more or less trustworthy.
     """
     return weights / np.bincount(labels, weights)[labels] * np.bincount(labels)[labels]
+
+
+def as_evidence(labels: Labels, weights: Floats) -> Floats:
+    """Return weights within classes to judge by, which are cut further than to learn.
+
+    A choice rests on small differences, which a few heavy rows would drown. This cut is
+    made once, so rows of next to no weight still have next to none.
+    """
+    weights = within_classes(labels, capped(labels, weights))
+    limits = np.maximum(np.sqrt(np.bincount(labels)) / FURTHER_CUT, LEAST_LIMIT)
+    return np.minimum(weights, limits[labels])
 
 
 def effective_size(labels: Labels, weights: Floats) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from samme._algorithm.coding import centre
-from samme._data.heavy_rows import capped, effective_size
+from samme._data.heavy_rows import as_evidence, effective_size
 from samme._selection.softmax import softmax_moments
 from samme._types import Floats, Indices, Labels
 
@@ -26,7 +26,7 @@ def with_shares(labels: Labels, weights: Floats, shares: Floats) -> Floats:
 
     Heavy rows are cut down, since each is evidence only once.
     """
-    weights = capped(labels, weights)
+    weights = as_evidence(labels, weights)
     weights = weights / np.bincount(labels, weights)[labels] * shares[labels]
     return weights / weights.sum()
 
