@@ -14,6 +14,7 @@ from samme._types import Floats, Indices, Keys, Labels, Table
 
 LIGHTEST_COUNT = 1e-6  # of the heaviest weight: one below it is no count
 MOST_REPEATS = 20_000  # rows that counts are written out as
+MOST_NATURAL = 0.25  # the share of copies past which none are expected among new rows
 
 
 class Observations(NamedTuple):
@@ -23,6 +24,7 @@ class Observations(NamedTuple):
     weights: Floats
     keys: Keys  # as if random; those with one key go into one fold
     sets: Indices | None  # of each row; None if rows are the observations
+    recurring: float = 0.0  # the share of new rows expected to copy one of these
 
     def spread(self, values: Floats, weights: Floats) -> Floats:
         """Share out amounts by observation among the rows, which have these weights."""
@@ -85,7 +87,17 @@ def observations(
     elif is_real.any() and counts.max() > 1:
         rows, weights = _written_out(counts, weights, is_real)
     keys = np.where(is_real[rows], scramble(indices(len(rows))), keys[rows])
-    return Observations(rows, relative(weights), keys, sets)
+    recurring = _recurring_share(copied=max(1 - len(rows) / len(labels), 0))
+    return Observations(rows, relative(weights), keys, sets, recurring)
+
+
+def _recurring_share(copied: float) -> float:
+    """Return the share of new rows that will copy old ones, from that of the copies.
+
+    Each copy shows two rows that would have met their like among the others. A few
+    copies are likely to go on arriving, while many come from resampling or a join.
+    """
+    return 2 * copied * max(1 - copied / MOST_NATURAL, 0)
 
 
 def _written_out(

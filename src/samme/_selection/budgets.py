@@ -16,7 +16,7 @@ RUNGS = {
     "SAMME": [
         Candidate(0.15, "best", 0.2, 10, 0.5, 0.5),
         Candidate(0.2, "best", 4.5, 4, 1.0, 0.8),
-        Candidate(0.5, "random", None, 1, 0.7, 3.0),
+        Candidate(0.5, "random", None, 1, 1.0, 3.0),
     ],
     "SAMME.R": [
         Candidate(0.12, "best", 0.4, 4, 0.4, 0.3, smoothing=0.7),

@@ -54,14 +54,13 @@ def asked_for(trials: Trials, weights: Weights, n_rounds: int) -> Floats:
     has_intercepts = trials.budget.has_intercepts
     scores = trials.scores(weights, n_rounds)
     scale, intercepts, *_ = trials.verdict(weights, n_rounds)
-    judges, judged = (
-        rows_that_calibrate(trials, weights, n_rounds),
-        trials.judged(scores),
-    )
+    judges = rows_that_calibrate(trials, weights, n_rounds)
     if judges is not trials.held_out:
-        (scale,), intercepts = judges.best_fit(judged[None], has_intercepts)
+        (scale,), intercepts = trials.with_recurring(judges).best_fit(
+            trials.judged_with_recurring(scores)[None], has_intercepts
+        )
     measured = measures(scores.followed, trials.followed.weights, has_intercepts)
-    unseen = measures(judged.T.copy(), judges.weights, has_intercepts)
+    unseen = measures(trials.judged(scores).T.copy(), judges.weights, has_intercepts)
     overfit = max(1 - unseen[0] / measured[0], 0) * (trials.budget.run_length > 0)
     surer = 1 + LEAST_GROWTH + GROWTH * overfit
     base_rate = centre(np.log(trials.problem.shares)) * has_intercepts

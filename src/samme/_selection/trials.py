@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import reduce
+from math import ceil
 from operator import add
 from threading import Lock
 from time import thread_time
@@ -18,7 +19,7 @@ from samme._data.arrays import indices
 from samme._data.dataset import Part
 from samme._data.heavy_rows import capped
 from samme._data.hints import Split
-from samme._data.sampling import Sample, keeping_rare_classes
+from samme._data.sampling import Sample, at_most, keeping_rare_classes
 from samme._learners.base import LocalLearner
 from samme._model.ensemble import Ensemble
 from samme._model.moments import moments
@@ -116,7 +117,7 @@ class Verdict(NamedTuple):
     scale: float
     intercepts: Floats
     loss: float  # what new rows can expect
-    losses: Floats  # of each held-out row that can be judged
+    losses: Floats  # of each row of `with_recurring(held_out)`
     work: float
 
 
@@ -208,6 +209,30 @@ class Trials:
         weights = np.hstack([fold.followed.weights for fold in self.folds])
         return HeldOut(labels, weights, self.problem.shares)
 
+    def with_recurring(self, held_out: HeldOut) -> HeldOut:
+        """Append rows that stand for new rows which copy a training row.
+
+        No held-out row does that, so some of the trials' own training rows serve.
+        """
+        if not (share := self.problem.observed.recurring):
+            return held_out
+        followed = self.followed
+        labels, weights = followed.labels, followed.weights[self._recurring]
+        return HeldOut(
+            labels=np.append(held_out.labels, labels[self._recurring]),
+            weights=np.append(
+                (1 - share) * held_out.weights, share * weights / weights.sum()
+            ),
+            shares=held_out.shares,
+        )
+
+    @cached_property
+    def _recurring(self) -> Indices:
+        """Enough of the followed rows to weigh no more than a held-out one each."""
+        n_rows = ceil(2 * self.problem.observed.recurring * len(self.held_out.labels))
+        rng = np.random.default_rng(self.problem.seed)
+        return at_most(n_rows, len(self.followed.labels), rng)
+
     @cached_property
     def judged_rows(self) -> Indices:
         """Where the rows of `held_out` lie in `problem.distinct`; not for X_val."""
@@ -279,10 +304,19 @@ class Trials:
         """Return the scores of the rows of `held_out`, by class and row."""
         return scores.held_out.compress(self.is_judged, axis=1)
 
+    def judged_with_recurring(self, scores: Outcome) -> Floats:
+        """Return the scores of the rows of `with_recurring`, by class and row."""
+        if not self.problem.observed.recurring:
+            return self.judged(scores)
+        recurring = centre(scores.followed[self._recurring]).T
+        return np.hstack([self.judged(scores), recurring])
+
     def verdict(self, weights: Weights, n_rounds: int) -> Verdict:
         if (key := (*weights.items(), n_rounds)) not in self._verdicts:
-            scores, held_out = self.scores(weights, n_rounds), self.held_out
-            judged, has_intercepts = self.judged(scores), self.budget.has_intercepts
+            scores = self.scores(weights, n_rounds)
+            held_out = self.with_recurring(self.held_out)
+            judged = self.judged_with_recurring(scores)
+            has_intercepts = self.budget.has_intercepts
             (scale,), intercepts = held_out.best_fit(judged[None], has_intercepts)
             losses = held_out.losses(scale * judged + intercepts[:, None])
             loss = float(held_out.weights @ losses)
@@ -294,7 +328,8 @@ class Trials:
         return scale * self.scores(weights, n_rounds).held_out + intercepts[:, None]
 
     def losses(self, weights: Weights, n_rounds: int) -> Floats:
-        return self.verdict(weights, n_rounds).losses
+        """Return the log loss of each row of `held_out`."""
+        return self.verdict(weights, n_rounds).losses[: len(self.held_out.labels)]
 
 
 def boosted(

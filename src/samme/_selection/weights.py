@@ -34,13 +34,13 @@ def best(trials: Trials) -> int:
         verdicts = {i: trials.verdict({rungs[i]: 1}, n_rounds) for i in numbers}
         favourite = min(numbers, key=lambda i: round(verdicts[i].loss, 9))
         judges = rows_that_choose(trials, {rungs[favourite]: 1}, n_rounds)
-        expected = {}
+        row_weights, expected = trials.with_recurring(judges).weights, {}
         for i, verdict in verdicts.items():
-            loss = judges.weights @ verdict.losses - i * credit
+            loss = row_weights @ verdict.losses - i * credit
             expected[i] = round(loss * (1 + PRICE) ** log2(1 + verdict.work), 9)
         lead = min(numbers, key=expected.__getitem__)
-        least = verdicts[lead].losses
-        errors = {i: judges.mean(verdicts[i].losses - least)[1] for i in numbers}
+        losses = {i: trials.losses({rungs[i]: 1}, n_rounds) for i in numbers}
+        errors = {i: judges.mean(losses[i] - losses[lead])[1] for i in numbers}
         return [i for i in numbers if expected[i] - expected[lead] <= by * errors[i]]
 
     hopeful = [0]
@@ -56,12 +56,11 @@ def best(trials: Trials) -> int:
 def mix(trials: Trials, candidates: Sequence[Candidate]) -> Weights:
     """Return the weights, which sum to 1, of the candidates that are worth mixing."""
     n_rounds, has_intercepts = trials.budget.n_rounds, trials.budget.has_intercepts
-    scores = np.array(
-        [trials.judged(trials.scores({each: 1}, n_rounds)) for each in candidates]
-    )
+    outcomes = [trials.scores({candidate: 1}, n_rounds) for candidate in candidates]
+    scores = np.array([trials.judged_with_recurring(outcome) for outcome in outcomes])
 
     def best_for(judges: HeldOut) -> Weights:
-        scales = judges.best_fit(scores, has_intercepts)[0]
+        scales = trials.with_recurring(judges).best_fit(scores, has_intercepts)[0]
         scales[scales < LEAST_WEIGHT * scales.sum()] = 0
         pairs = zip(candidates, (scales / scales.sum()).tolist(), strict=True)
         return {candidate: weight for candidate, weight in pairs if weight}
