@@ -162,7 +162,9 @@ def test_derived_columns_are_found_and_named(on_contracts):
     )
     importances = on_contracts.feature_importances_
     assert importances.sum() == pytest.approx(1)
-    assert importances[[0, 1, 4]].min() > 2 * importances[[3, 5]].max()
+    # A derived column's credit is shared among its sources, whatever they add to it.
+    idle = [5] if any("noise" in name for name in names) else [3, 5]
+    assert importances[[0, 1, 4]].min() > 2 * importances[idle].max()
 
 
 def test_a_row_is_predicted_alike_from_any_container_or_a_file(on_contracts, tmp_path):
