@@ -154,7 +154,7 @@ def _smoothing(
     if not 1 < np.count_nonzero(sizes) < len(codes) or variance <= 0:
         return np.inf
 
-    def per_weight(by_category: Floats, power: int = 1) -> float:
+    def per_weight(by_category: NDArray, power: int = 1) -> float:
         return float((by_category[sizes > 0] / sizes[sizes > 0] ** power).sum())
 
     def over_pairs(values: Floats) -> Floats:

@@ -106,8 +106,9 @@ def _as_hinted(hint: Hint, rows: Part, seed: int) -> Folds:
         turns = rows.labels[firsts].argsort(kind="stable").argsort()
         fold_of_row = turns[ranks] % n_folds
     else:
-        turns, is_single = deal(rows, hint.single_share, n_folds, seed)
-        fold_of_row = (turns * n_folds).astype(np.intp)
+        dealt = deal(rows, hint.single_share, n_folds, seed)
+        is_single = dealt.is_single
+        fold_of_row = (dealt.turns * n_folds).astype(np.intp)
     splits = [
         Split(
             train=np.flatnonzero(fold_of_row != fold),

@@ -105,6 +105,7 @@ def rows_that_calibrate(trials: Trials, weights: Weights, n_rounds: int) -> Held
     found = compare(trials, weights, n_rounds)
     if found is None or found.gap <= CERTAIN * found.standard_error:
         return trials.held_out
+    assert trials.is_single is not None
     weight_of_blocks = 1 + CAUTION * found.gap / found.base_rate
     return trials.held_out.reweighted(np.where(trials.is_single, 1, weight_of_blocks))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from samme._config.bases import Candidate, Plan, Shape
 from samme._config.config import Config
@@ -152,7 +153,7 @@ class Problem:
         return make_learner(config, plan, rows, classes, total, random, threads, binned)
 
 
-def _class_totals(rows: Part, n_classes: int) -> Floats:
+def _class_totals(rows: Part, n_classes: int) -> NDArray:
     """Return the weight of each class, of which no heavy row decides."""
     weights = capped(rows.labels, relative(rows.weights))
     return np.bincount(rows.labels, weights, n_classes)

@@ -166,7 +166,8 @@ class Table:
         self.class_weights = np.bincount(labels, totals)
         self.class_sizes = np.bincount(labels, n_rows)
         self.n_rows = int(n_rows.sum())
-        self._entries = Weighed(*(a[n_rows > 0] for a in (labels, totals, n_rows)))
+        is_filled = n_rows > 0
+        self._entries = Weighed(labels[is_filled], totals[is_filled], n_rows[is_filled])
 
     def cap_heavy_rows(self) -> None:
         """Cut down the weights of heavy rows, as the default tree does locally."""
