@@ -119,7 +119,8 @@ class Booster(Boosts, CallbackSupport, BoostedClassifier):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            The starting weights. A row of weight 0 is left out.
+            The starting weights. A row of weight 0 is left out. For the default tree,
+            a few rows that would outweigh the rest of their class are cut down.
         groups : array-like of shape (n_samples,), default=None
             Whom or what each row belongs to, such as a customer, if the model is for
             new ones. Groups are held out whole.
@@ -270,12 +271,14 @@ class SAMMEClassifier(Booster):
     max_bins : "auto", int or None, default="auto"
         The number of bins, from 2 to 255, that native trees cut each column into. None
         gives exact splits. "auto" is 255 for the default tree and exact for yours.
-    cv : "auto", None, int, splitter or iterable of splits, default="auto"
+    cv : {"auto", "rows", "blocks"}, None, int, splitter or splits, default="auto"
         The rows that automatic choices are judged on. "auto" holds out whole ``groups``
-        if ``fit`` gets them, and otherwise blocks of neighbouring rows. An integer
-        deals those into that many folds. A splitter, such as ``TimeSeriesSplit()``, may
-        give up to 100 folds. The members are then fitted on all rows, except those that
-        early stopping keeps out.
+        if ``fit`` gets them, and otherwise both blocks of neighbouring rows and single
+        rows, with a :class:`RowOrderWarning` if those disagree. An integer deals the
+        same into that many folds. "rows" holds out only single rows, for a model of
+        known groups, and "blocks" only blocks, for new ones. A splitter, such as
+        ``TimeSeriesSplit()``, may give up to 100 folds. The members are then fitted on
+        all rows, except those that early stopping keeps out.
     early_stopping : bool, default=False
         Whether to score each round, stop when the score no longer rises, and keep the
         latest round within ``tol`` of the best.

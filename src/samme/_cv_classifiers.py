@@ -98,9 +98,10 @@ class SAMMEClassifierCV(BoosterCV):
         With None, the candidates are trees from deep to small, on X's columns and on
         columns derived from them. Otherwise they are three learning rates on this
         estimator.
-    cv : int, "auto", splitter or iterable of splits, default=5
+    cv : int, {"auto", "rows", "blocks"}, splitter or splits, default=5
         The folds, as for :class:`SAMMEClassifier`. An integer deals whole ``groups``,
-        or else blocks of neighbouring rows, into that many.
+        or else blocks of neighbouring rows and single rows, into that many. A word
+        gives four.
     n_estimators : int, default=100
         The rounds of one run of boosting. With no `estimator`, the model has about four
         times as many members, and a longer run takes smaller steps. With one, it has a
@@ -114,7 +115,7 @@ class SAMMEClassifierCV(BoosterCV):
         The number of threads, each of which works on one fit at a time: None is 1, and
         -1 all processors. Without `max_time`, the model is the same for any number.
     verbose : int, default=0
-        Whether to show a progress bar.
+        Whether to show a progress bar, and the loss of each kind of held-out row.
     random_state : int or RandomState, default=None
         Seeds the folds, all sampling, and every ``random_state`` inside `estimator`.
 

@@ -11,7 +11,9 @@ RUN = 100  # rounds, which the rates of the default tree are meant for
 FASTEST = 0.7  # rate, past which fewer rounds cannot stand for more
 
 # The three rungs, from the cheapest, which suits noisy labels, to the deepest. They
-# were chosen by validation within training rows, as benchmarks/ladder.py does it.
+# were chosen by validation within training rows, as benchmarks/ladder.py does it, and
+# on hundreds of real tables. Many of those hinge on one column, so the larger trees see
+# every column.
 RUNGS = {
     "SAMME": [
         Candidate(0.15, "best", 0.2, 10, 0.5, 0.5),
