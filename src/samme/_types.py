@@ -19,7 +19,7 @@ ColumnName: TypeAlias = Hashable
 
 # A scikit-learn classifier.
 Estimator: TypeAlias = BaseEstimator
-# `cv`: "auto", a number of folds, a splitter, or pairs of training and held-out rows.
+# `cv`: a word, a number of folds, a splitter, or pairs of training and held-out rows.
 CrossValidation: TypeAlias = str | int | BaseCrossValidator | Iterable
 # `monotonic_cst`: 1, -1 or 0, for each column or for some.
 Directions: TypeAlias = Collection[int] | Mapping[ColumnName, int] | None

@@ -507,3 +507,11 @@ def test_a_mistyped_label_that_weights_blow_up_is_named(client):
     model = spread.SAMMERClassifier(n_estimators=1, class_weight="balanced")
     with pytest.warns(UserWarning, match="class 7 has only one row"):
         model.fit(*chunked(X, np.append(y[1:], 7)))
+
+
+def test_a_scorer_gets_no_weights_for_a_rare_class(client, monkeypatch):
+    monkeypatch.setattr("samme.dask._classifiers.MOST_GATHERED", 300)
+    X, y = chunked(*logistic(4000, 0, intercept=-4))
+    model = spread.SAMMERClassifier(n_estimators=2, early_stopping=True)
+    model.set_params(scoring=lambda stage, X, y: stage.score(X, y))
+    assert model.fit(X, y, X_val=X, y_val=y).validation_score_[-1] > 0.9

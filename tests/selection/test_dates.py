@@ -59,3 +59,14 @@ def test_a_predictor_that_is_sorted_like_the_date_is_kept(seed):
     model = SAMMERClassifier(random_state=seed).fit(X, y[rows])
     low, high = (model.decision_function(X.assign(tenure=t)) for t in (-1.5, 1.5))
     assert np.mean(high - low) > 0.1
+
+
+def test_an_amount_that_starts_late_is_no_clock(seed):
+    rng, days = np.random.default_rng(seed), np.arange(100).repeat(40)
+    amounts = rng.uniform(size=4000) * (days >= 92)
+    luck = rng.normal(size=100)[days]
+    X, y = logistic(4000, seed, intercept=luck + 6 * (amounts - 0.5) * (days >= 92))
+    X = dated(X, days).assign(amount=amounts)
+    model = SAMMERClassifier(random_state=seed).fit(X, y)
+    low, high = (model.decision_function(X.assign(amount=a)) for a in (0.1, 0.9))
+    assert np.mean(high - low) > 0.5

@@ -111,3 +111,10 @@ def test_a_warm_start_refuses_values_in_a_column_that_was_empty(model, planned):
     with pytest.raises(ValueError, match=r"the data, .* differ"):
         model.set_params(n_estimators=4, warm_start=True).fit(X, y)
     assert model.fit(X.assign(a=np.nan), y).n_estimators_ == 4
+
+
+def test_a_column_that_only_one_class_has_filled(model):
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
+    reasons = np.where(y, np.char.mod("r%d", rng.integers(20, size=len(y))), None)
+    frame = pd.DataFrame({"reason": reasons, "x": X[:, 0]})
+    assert model.fit(frame, y, rng.uniform(1, 3, len(y))).score(frame, y) > 0.95

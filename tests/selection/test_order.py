@@ -125,8 +125,10 @@ def test_a_hint_gets_no_warning(Booster):
     X, y, groups = customers(200)
     Booster(cv=KFold(3, shuffle=True)).fit(X, y)
     Booster().fit(X, y, X_val=X[::9] + 0.01, y_val=y[::9])
-    with_groups = Booster(cv="rows", random_state=0).fit(X, y, groups=groups)
-    assert_same_model(with_groups, clone(with_groups).fit(X, y), X)
+    by_groups = Booster(random_state=0).fit(X, y, groups=groups)
+    for word in "blocks", "rows":
+        model = Booster(cv=word, random_state=0).fit(X, y, groups=groups)
+        assert_same_model(by_groups, model, X)
 
 
 def test_verbose_gives_both_losses_where_they_agree(any_booster, capsys, seed):

@@ -151,7 +151,7 @@ def _smoothing(
     variance = 1 - prior @ prior
     # A row's residual is its weight times the difference of its class from the prior.
     squared_residuals = weights**2 * (1 - 2 * prior[labels] + prior @ prior)
-    if not 1 < np.count_nonzero(sizes) < len(codes) or variance <= 0:
+    if not 1 < np.count_nonzero(sizes) < len(codes) or np.count_nonzero(prior) < 2:
         return np.inf
 
     def per_weight(by_category: NDArray, power: int = 1) -> float:

@@ -68,8 +68,8 @@ def within_classes(labels: Labels, weights: Floats) -> Floats:
 def as_evidence(labels: Labels, weights: Floats) -> Floats:
     """Return weights within classes to judge by, which are cut further than to learn.
 
-    A choice rests on small differences, which a few heavy rows would drown. This cut is
-    made once, so rows of next to no weight still have next to none.
+    A choice rests on small differences, which a few heavy rows would drown. The limit
+    is set by the mean before the cut, so rows of next to no weight keep next to none.
     """
     weights = within_classes(labels, capped(labels, weights))
     limits = np.maximum(np.sqrt(np.bincount(labels)) / FURTHER_CUT, LEAST_LIMIT)

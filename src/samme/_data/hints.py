@@ -29,9 +29,8 @@ class Hint(NamedTuple):
     splits: list[Split] | None = None
     n_folds: int | None = None
     has_X_val: bool = False
-    single_share: float = SINGLE_SHARES[
-        "auto"
-    ]  # if none of those says what to hold out
+    # Of the rows that are held out singly, if nothing above says which to hold out.
+    single_share: float = SINGLE_SHARES["auto"]
 
     @classmethod
     def read(
@@ -46,9 +45,9 @@ class Hint(NamedTuple):
         n_folds = int(cv) if isinstance(cv, Integral) else None
         if keys is not None and n_folds:
             n_folds = min(n_folds, max(len(np.unique(keys)), 2))
-        if isinstance(cv, str) and cv != "auto":
-            return cls(single_share=SINGLE_SHARES[cv])
-        if isinstance(cv, str | Integral | None):
+        if isinstance(cv, str):
+            return cls(keys, single_share=SINGLE_SHARES[cv])
+        if isinstance(cv, Integral | None):
             return cls(keys, n_folds=n_folds)
         split: Callable = getattr(cv, "split", lambda *_, **__: cv)
         return cls(keys, _checked(split(X, y, **for_splitter), len(y)))

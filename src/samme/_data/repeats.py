@@ -1,7 +1,7 @@
 """Tell real repeats, which were observed one by one, from copies of a row.
 
-Rows with equal X form a cell. Copies agree in their class, and are more common than
-chance would make equal rows. Repeats that do neither are real.
+Rows with equal X form a cell. There are two signs of real repeats: rows of one cell
+differ in class, or the columns have so few values that rows agree by chance.
 """
 
 from typing import NamedTuple

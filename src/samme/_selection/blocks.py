@@ -20,8 +20,7 @@ from samme._types import Floats, Indices, Labels, Table
 # Long blocks show how new customers differ, but a tiny table needs several all the
 # same, or no trial could learn what changes along it.
 FEWEST_BLOCKS, MOST_BLOCKS = 8, 48
-# Where only some are held out whole, there are so many times as many.
-
+# With both kinds, there are FINER times as many, so that each fold has enough whole.
 FINER = 1.5
 MOST_MOVED = 100  # rows, by which a block's start seeks a break
 # Its multiples fall evenly between 0 and 1, with no period that the rows could share.
@@ -49,7 +48,9 @@ def deal(rows: Part, single_share: float, n_folds: int, seed: int) -> Deal:
     is_single, turns = ranks >= n_whole, (ranks + 0.5) / max(n_whole, 1)
     turns[is_single] = _even_turns(rows.labels[is_single], rng)
     if rows.keys is not None and has_repeats(rows.keys):
-        _, firsts, numbers = np.unique(rows.keys, True, True)
+        _, firsts, numbers = np.unique(
+            rows.keys, return_index=True, return_inverse=True
+        )
         return Deal(turns[firsts][numbers], is_single[firsts][numbers])
     return Deal(turns, is_single)
 

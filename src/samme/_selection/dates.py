@@ -19,11 +19,14 @@ from samme._selection.trials import Trials
 from samme._selection.weights import is_clear_gain
 from samme._types import Floats
 
-# A column is sorted if, among rows a tenth of the table apart, this share is in order.
-NEARLY_ALL, LAG = 0.95, 0.1
+# A column is sorted if this share of the pairs of rows that differ in it are in order.
+NEARLY_ALL = 0.95
+# The distance between those rows, as a share of the table. Any column but a date must
+# pass at both, or an amount that is 0 until near the end would count as sorted.
+FAR, NEAR = 0.1, 0.01
 N_STRETCHES = 48  # of time, in which the errors of held-out rows are summed
 N_RECENT = 12  # stretches. A change that began before them shows in the held-out loss
-FAR_MORE = 2  # times a surprise that chance or earlier stretches give
+CLEARLY_MORE = 2  # the factor by which errors must exceed earlier ones, or chance
 
 
 def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
@@ -34,13 +37,17 @@ def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
     dates = [
         j
         for j, column in (schema.columns or {}).items()
-        if column.kind in (DATETIME, ZONED) and _is_sorted(X[:, j])
+        if column.kind in (DATETIME, ZONED) and _is_sorted(X[:, j], FAR)
     ]
     if not dates:
         return problem
     # A year or a serial number beside the date tells the time too.
     numeric = sorted(set(range(X.shape[1])) - schema.categories.keys())
-    clocks = [j for j in numeric if _is_sorted(X[:, j])]
+    clocks = [
+        j
+        for j in numeric
+        if j in dates or (_is_sorted(X[:, j], FAR) and _is_sorted(X[:, j], NEAR))
+    ]
     if len(clocks) == X.shape[1]:
         return problem
 
@@ -60,18 +67,18 @@ def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
 
     # A change in the last block or two gains too seldom to be clear.
     surprises = _surprises(blind, date=dates[0])
-    if surprises[-1] > FAR_MORE * surprises[:-N_RECENT].max():
+    if surprises[-1] > CLEARLY_MORE * surprises[:-N_RECENT].max():
         return problem
     # If days have no luck of their own, a sorted column such as tenure does no harm.
-    if _surprises(seeing, date=dates[0]).mean() < FAR_MORE:
+    if _surprises(seeing, date=dates[0]).mean() < CLEARLY_MORE:
         return replace(problem, unused=dates)
     return replace(problem, unused=clocks)
 
 
-def _is_sorted(values: NDArray) -> bool:
+def _is_sorted(values: NDArray, distance: float) -> bool:
     """Tell whether the values rise or fall, but for a few strays or local disorder."""
     values = values[~np.isnan(values)]
-    lag = 1 + int(LAG * len(values))
+    lag = 1 + int(distance * len(values))
     steps = values[lag:] - values[:-lag]
     n_rising, n_falling = np.sum(steps > 0), np.sum(steps < 0)
     return bool(max(n_rising, n_falling) > NEARLY_ALL * (n_rising + n_falling))

@@ -60,13 +60,17 @@ class ClusterBooster(local.Booster):
             table = Table(cluster, X, y, sample_weight, groups)
             if config.base.is_prepared_for:
                 table.cap_heavy_rows()
-            sample = table.sample(MOST_GATHERED, seed, of_every_class=True)
+            # Favouring rare classes takes weights, which a user's function may refuse.
+            favours_rare = sample_weight is not None or not callable(config.scoring)
+            sample = table.sample(
+                MOST_GATHERED, seed, favours_rare, of_every_class=True
+            )
             if sample.groups is not None:
                 config = replace(config, splitter_parameters={"groups": sample.groups})
             validation: tuple = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
                 rows = Table(cluster, X_val, y_val, sample_weight_val, suffix="_val")
-                validation = rows.sample(MOST_GATHERED, seed)[:3]
+                validation = rows.sample(MOST_GATHERED, seed, favours_rare=False)[:3]
             if config.reads_numbers(sample.X) and sample.X.ndim == 1:
                 raise ValueError("X is a Series, and not a table. Pass X.to_frame().")
             is_weighted = sample_weight is not None or np.ptp(sample.weights) > 0

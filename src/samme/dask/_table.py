@@ -89,14 +89,15 @@ def _capped(block: Block, classes: NDArray, caps: Floats) -> Block:
 
 
 def _sample(
-    block: Block, seed: list[int], classes: NDArray, chances: Floats, absent: NDArray
+    block: Block, seed: list[int], classes: NDArray, chances: Floats, needed: NDArray
 ) -> Block:
-    """Draw each class's rows with its chance, and one row of each `absent` class."""
+    """Draw each class's rows with its chance, and one row of each `needed` class."""
     chance_of_row = chances[classes.searchsorted(block.y)]
     is_drawn = np.random.default_rng(seed).random(len(block.y)) < chance_of_row
     is_drawn &= block.weights > 0
-    for label in absent:
-        is_drawn[np.argmax(block.y == label)] = True
+    for label in needed:  # a row that is drawn anyway, or else one that has weight
+        merits = (block.y == label) * (1 + (block.weights > 0) + is_drawn)
+        is_drawn[np.argmax(merits)] = True
     weights = block.weights * (chances.min() / chance_of_row)
     return block._replace(weights=weights).take(np.flatnonzero(is_drawn))
 
@@ -157,7 +158,6 @@ class Table:
         found = list(compress(found, has_rows))
         if not any(census.entries.n_rows.any() for census in found):
             raise ValueError("X has no rows of positive weight. Give it some.")
-        self._classes_by_block = [census.classes for census in found]
         self.classes, labels = read_target(
             np.concatenate([census.classes[census.entries.labels] for census in found])
         )
@@ -166,6 +166,11 @@ class Table:
         self.class_weights = np.bincount(labels, totals)
         self.class_sizes = np.bincount(labels, n_rows)
         self.n_rows = int(n_rows.sum())
+        # For each class, the block of its heaviest entry.
+        sizes = [len(census.entries.labels) for census in found]
+        order = np.lexsort((-totals, labels))
+        firsts = order[np.unique(labels[order], return_index=True)[1]]
+        self.homes = np.repeat(np.arange(len(found)), sizes)[firsts]
         is_filled = n_rows > 0
         self._entries = Weighed(labels[is_filled], totals[is_filled], n_rows[is_filled])
 
@@ -181,23 +186,24 @@ class Table:
             totals = np.minimum(totals, limits)
             self.class_weights = np.bincount(labels, totals, len(self.classes))
 
-    def sample(self, size: int, seed: int, of_every_class: bool = False) -> Block:
-        """Draw about this many rows. A rare class keeps more, at a lower weight.
+    def sample(
+        self, size: int, seed: int, favours_rare: bool, of_every_class: bool = False
+    ) -> Block:
+        """Draw about this many rows, and if asked, one of each class at least.
 
-        If asked, a class whose rows all have weight 0 gives one of them too.
+        If it `favours_rare` classes, they keep more rows, at a lower weight.
         """
-        chances = chances_by_class(size, self.class_sizes)
-        absent = self.classes[(self.class_sizes == 0) & of_every_class]
+        chances = np.full(len(self.classes), size / self.n_rows)
+        if favours_rare:
+            chances = chances_by_class(size, self.class_sizes)
         tasks = []
         for number, block in enumerate(self.blocks):
-            is_here = np.isin(absent, self._classes_by_block[number])
             draw = partial(
                 _sample,
                 seed=[seed, number],
                 classes=self.classes,
                 chances=chances,
-                absent=absent[is_here],
+                needed=self.classes[(self.homes == number) & of_every_class],
             )
             tasks.append(delayed(draw)(block))
-            absent = absent[~is_here]
         return Block.join(self.cluster.run(tasks))
