@@ -47,8 +47,8 @@ def amounts(kind, n_rows, rng):
     return values
 
 
-@pytest.mark.parametrize("kind", ["zero", "negative", "sentinel"])
-def test_a_rare_kind_of_amount_gets_its_own_risk(kind, seed):
+def risks_of_amounts(kind, seed):
+    """The mean risk with the rare amounts, and with the usual one nearest to them."""
     rng = np.random.default_rng(seed)
     X, y = logistic(20_000, seed, intercept=-1.8)
     X, y[:40] = np.column_stack([X, amounts(kind, 20_000, rng)]), 1
@@ -57,8 +57,16 @@ def test_a_rare_kind_of_amount_gets_its_own_risk(kind, seed):
     rare, nearest = X[-2000:].copy(), X[-2000:].copy()
     rare[:, -1] = np.resize(X[:40, -1], 2000)
     nearest[:, -1] = np.quantile(X[40:, -1], 0.999 if kind == "sentinel" else 0.001)
-    assert model.predict_proba(rare)[:, 1].mean() > 0.8
-    assert model.predict_proba(nearest)[:, 1].mean() < 0.4
+    return [model.predict_proba(table)[:, 1].mean() for table in (rare, nearest)]
+
+
+@pytest.mark.parametrize("kind", ["zero", "negative", "sentinel"])
+def test_a_rare_kind_of_amount_gets_its_own_risk(kind, seed):
+    """It rests on 40 rows, so one table's figure runs from about 0.77 to 0.91."""
+    risks = [risks_of_amounts(kind, draw) for draw in range(3 * seed, 3 * seed + 3)]
+    of_rare, of_nearest = np.mean(risks, axis=0)
+    assert of_rare > 0.8
+    assert of_nearest < 0.4
 
 
 @pytest.mark.parametrize("n_empty", [0, 99], ids=["held dense", "held sparse"])

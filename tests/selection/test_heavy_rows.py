@@ -113,10 +113,10 @@ def test_no_row_holds_more_than_one_over_the_root_of_its_class(seed):
     assert_allclose(capped(labels, by_class), by_class)
 
 
-def test_counts_in_a_table_of_few_cells_give_each_cell_its_rate(any_booster):
+def test_counts_in_a_table_of_few_cells_give_each_cell_its_rate(Booster, seed):
     cells = np.array([[i, j] for i in range(3) for j in range(2)]).repeat(2, axis=0)
     counts = np.array([9000, 1000, 30, 70, 200, 200, 45, 5, 150, 450, 320, 80])
-    any_booster.fit(cells, np.arange(12) % 2, counts)
+    model = Booster(random_state=seed).fit(cells, np.arange(12) % 2, counts)
     rates = counts[1::2] / (counts[::2] + counts[1::2])
-    errors = abs(any_booster.predict_proba(cells[::2])[:, 1] - rates)
+    errors = abs(model.predict_proba(cells[::2])[:, 1] - rates)
     assert np.average(errors, weights=counts[::2] + counts[1::2]) < 0.03

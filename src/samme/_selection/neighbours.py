@@ -20,7 +20,7 @@ from samme._warnings import RowOrderWarning, warn
 # Standard errors by which single rows must be easier: for blocks to choose alone, which
 # costs little if it is needless, and for anything to be said or recalibrated.
 LIKELY, CERTAIN = 1, 3
-WIDE = 0.15  # of the base rate's loss: a gap that is worth a warning
+WIDE = 0.1  # of the base rate's loss: a gap that is worth a warning
 # Blocks that gain under this share of what single rows gain cannot tell candidates
 # apart, since every candidate is then about as good as the base rate.
 TOO_LITTLE = 1 / 3
