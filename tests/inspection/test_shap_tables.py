@@ -134,6 +134,8 @@ def test_log_odds_add_up_to_the_probabilities(Booster, n_classes):
 
 @pytest.mark.parametrize("n_classes", [2, 30])
 def test_indicator_columns_add_up_unless_trees_are_endless(Booster, n_classes):
+    if n_classes > 2:  # as the shap extra asks, for values by row, column and class
+        pytest.importorskip("scipy", "1.15")
     rng = np.random.default_rng(0)
     X = sparse.csr_array(rng.random((2000, 500)) < 0.005)
     y = rng.integers(n_classes, size=2000)

@@ -89,7 +89,9 @@ def _at_breaks(X: Table, starts: Indices, reach: int) -> Indices:
 def _even_turns(labels: Labels, rng: np.random.Generator) -> Floats:
     """Return random turns that spread each class evenly between 0 and 1."""
     shuffled = rng.permutation(len(labels))
-    by_class = shuffled[labels[shuffled].argsort(kind="stable")]
+    # Classes go by their first rows, so that what they are called changes nothing.
+    _, firsts, classes = np.unique(labels, return_index=True, return_inverse=True)
+    by_class = shuffled[firsts[classes[shuffled]].argsort(kind="stable")]
     turns = np.empty(len(labels))
     turns[by_class] = (rng.random() + GOLDEN * indices(len(labels))) % 1
     return turns
