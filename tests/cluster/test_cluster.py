@@ -411,7 +411,9 @@ def test_a_customers_name_is_not_learnt(client, is_shuffled):
     train = train.sample(frac=1, random_state=0) if is_shuffled else train
     rows = dd.from_pandas(train.reset_index(drop=True), 2)
     model = spread.SAMMERClassifier(n_estimators=25, random_state=0)
-    model.fit(rows.drop(columns="y"), rows.y, groups=rows["name"])
+    model.set_params(cv="auto" if is_shuffled else "blocks")
+    groups = rows["name"] if is_shuffled else None
+    model.fit(rows.drop(columns="y"), rows.y, groups=groups)
     assert loss(model, frame[3200:], y[3200:]) < (np.log(2) if is_shuffled else 0.66)
 
 
