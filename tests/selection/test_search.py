@@ -24,7 +24,6 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
@@ -416,6 +415,11 @@ def test_a_wrong_parameter_is_not_blamed_on_a_rare_class(options):
 
 
 def test_a_class_too_rare_for_a_fold_is():
-    labels = np.append([2, 2], y[2:])
+    class NeedsTwoRows(GaussianNB):
+        def fit(self, X, y, sample_weight=None):
+            if np.sum(y == 2) < 2:
+                raise ValueError("Class 2 has too few rows.")
+            return super().fit(X, y, sample_weight)
+
     with pytest.raises(ValueError, match="a class is too rare"):
-        quick(estimator=QuadraticDiscriminantAnalysis(reg_param=0.1)).fit(X, labels)
+        quick(estimator=NeedsTwoRows()).fit(X, np.append([2, 2], y[2:]))
