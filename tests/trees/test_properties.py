@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
+from samme._data.heavy_rows import capped
 from samme._model.saving import CHECKED, FORMAT, checksum
 from samme._selection.budgets import RUNGS
 from samme._trees.growing import prepare
@@ -180,8 +181,9 @@ def test_a_tree_grown_on_a_sample_holds_all_rows(problem, seed, max_bins, size):
         first_tree(None, data, y, weights, seed, max_bins=max_bins, sample_size=size)
         for data in (X, sparse.csr_array(X))
     )
+    learnt = floored(capped(y, weights))  # the default tree cuts heavy rows down
     for member in dense, stored:
-        Oracle(member, X, y, floored(weights)).check_totals(member)
+        Oracle(member, X, y, learnt).check_totals(member)
 
 
 @given(problems((2, 200)), TREES, SEEDS, st.sampled_from([1.0, 0.5]))
