@@ -1,7 +1,8 @@
-"""Whether a table is read faster as a dense one or as a sparse one."""
+"""Choose between the dense and the sparse layout of a table, and convert it."""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from samme._types import Matrix
 
@@ -19,3 +20,18 @@ def is_mostly_zero(X: Matrix) -> bool:
 
 def as_dense(X: Matrix) -> NDArray:
     return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def without_empty_columns(
+    X: sparse.csr_array,
+) -> tuple[sparse.csr_array, NDArray[np.int32]]:
+    """Return the columns that are not all 0, and their positions in X.
+
+    Column 0 is always among them, so that there is one.
+    """
+    X = X.copy()
+    X.eliminate_zeros()
+    filled = np.union1d([0], X.indices).astype(np.int32)
+    indices = filled.searchsorted(X.indices).astype(X.indices.dtype)
+    shape = X.shape[0], len(filled)
+    return sparse.csr_array((X.data, indices, X.indptr), shape), filled

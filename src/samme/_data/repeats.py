@@ -12,10 +12,11 @@ from scipy import sparse
 from scipy.stats import entropy
 
 from samme._data.arrays import indices, take_rows
-from samme._data.inference import MANY
 from samme._data.sampling import at_most
+from samme._layout import without_empty_columns
 from samme._types import Floats, Indices, Labels, Matrix
 
+MOST_LEVELS = 20  # of a column with fractions, past which it holds measurements
 CROWDED = 10  # rows in a cell: more than a join or a bootstrap usually makes
 FEW_DISAGREE = 0.03  # a share that mistakes in copied labels may reach
 EVENING = 0.05  # of log K, the rise in the classes' entropy that shows oversampling
@@ -90,8 +91,8 @@ def _share_by_chance(X: Matrix, repeats: Repeats) -> float:
     # A sample of this size has some hundreds of such pairs if most rows repeat.
     n_rows = len(repeats.cells)
     chosen = at_most(int(20 * n_rows**0.5), n_rows, np.random.default_rng(0))
-    sample = sparse.csc_array(take_rows(X, chosen), dtype=np.float32)
-    sample.eliminate_zeros()
+    rows = sparse.csr_array(take_rows(X, chosen), dtype=np.float32)
+    sample = without_empty_columns(rows)[0].tocsc()
     n_columns, counts = sample.shape[1], repeats.counts[chosen]
 
     # A level is one of a column's values other than 0.
@@ -101,7 +102,9 @@ def _share_by_chance(X: Matrix, repeats: Repeats) -> float:
     )
     column_of_level = levels >> 32
     fractions = np.bincount(column_of_entry, np.nan_to_num(sample.data) % 1, n_columns)
-    if (np.bincount(column_of_level, minlength=n_columns)[fractions > 0] > MANY).any():
+    if (
+        np.bincount(column_of_level, minlength=n_columns)[fractions > 0] > MOST_LEVELS
+    ).any():
         return 0
 
     sizes, total = np.bincount(level_of_entry, counts[sample.indices]), counts.sum()

@@ -34,6 +34,8 @@ class NativeLearner(LocalLearner):
         settings = read_settings(
             base, self.n_seen, n_features, binned.is_exact, constraints
         )
+        if binned.filled_columns is not None:
+            settings = settings.on_columns(binned.filled_columns, n_features)
         conflicts = None
         if task.bounds_conflicts:
             conflicts = conflicts_among(binned, self._sorted, threads)
@@ -59,12 +61,29 @@ class NativeLearner(LocalLearner):
         if before and len(members) < len(seeds):  # put back those that were not used
             self.random.set_state(before)
             self.random.randint(MAX_SEED, size=len(members))
-        return self._rounds(members)
+        return self._rounds([*map(self._on_all_columns, members)])
 
     def replay(self, member: Member) -> Round:
         self._resume()
         with self.binned.grower(self.threads) as grower:
-            return self._rounds([self.run.replay(grower, member)])[0]
+            replayed = self.run.replay(grower, self._on_filled_columns(member))
+        return self._rounds([replayed._replace(fitted=member.fitted)])[0]
+
+    def _on_all_columns(self, member: Member) -> Member:
+        """Return a new member, whose tree numbers the columns as X does."""
+        if (filled := self.binned.filled_columns) is None:
+            return member
+        tree = member.fitted
+        return member._replace(fitted=tree._replace(feature=filled[tree.feature]))
+
+    def _on_filled_columns(self, member: Member) -> Member:
+        """Return an earlier member, whose tree numbers the columns as `binned` does."""
+        if (filled := self.binned.filled_columns) is None:
+            return member
+        # If it splits a column that is now empty, its error shows that the data differ.
+        tree = member.fitted
+        features = filled.searchsorted(tree.feature).clip(max=len(filled) - 1)
+        return member._replace(fitted=tree._replace(feature=features.astype(np.int32)))
 
     def _resume(self) -> None:
         """The members may be an earlier fit's."""

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from samme._data.arrays import indices, take_rows
 from samme._data.dataset import Part
 from samme._data.hashing import as_matrix, has_repeats
+from samme._layout import without_empty_columns
 from samme._types import Floats, Indices, Labels, Table
 
 # Long blocks show how new customers differ, but a tiny table needs several all the
@@ -80,6 +82,8 @@ def _at_breaks(X: Table, starts: Indices, reach: int) -> Indices:
     """
     near = as_matrix(take_rows(X, (starts[:, None] + indices(reach + 1) - 1).ravel()))
     near = near.astype(np.float32)
+    if sparse.issparse(near):
+        near = without_empty_columns(sparse.csr_array(near))[0]
     changes, by_chance = near[1:] != near[:-1], near[reach + 1 :] != near[: -reach - 1]
     weights = np.log((by_chance.sum(axis=0) + 1) / (changes.sum(axis=0) + 1)).clip(0)
     strengths = np.append(changes @ np.ravel(weights), 0).reshape(-1, reach + 1)

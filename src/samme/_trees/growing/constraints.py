@@ -55,6 +55,16 @@ class Constraints(NamedTuple):
             )
         return self._replace(directions=directions, sets=sets)
 
+    def on_columns(self, columns: NDArray) -> Self:
+        """Return the constraints for a table of only these columns."""
+        directions, sets = self.directions, self.sets
+        if directions is not None:
+            directions = directions[columns]
+        if sets:
+            members = np.split(sets.members, sets.starts[1:-1])
+            sets = Sets.of([np.flatnonzero(np.isin(columns, m)) for m in members])
+        return self._replace(directions=directions, sets=sets)
+
     def enforced(self, tree: Tree) -> Tree:
         """The grower chooses the splits. The leaves follow once they are filled."""
         if self.directions is None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from samme._layout import as_dense, is_mostly_zero
+from samme._layout import as_dense, is_mostly_zero, without_empty_columns
 from samme._threads import Threads, cached_property
 from samme._trees.data.dense import bin_dense
 from samme._trees.data.sparse import bin_sparse
@@ -35,8 +35,13 @@ def spare_bytes(codes: NDArray) -> int:
 
 
 class BinnedTable:
-    """Without `max_bins`, splits are exact."""
+    """Training rows in order of class, with each value as the code of its bin.
 
+    Without `max_bins`, splits are exact. Of a table that is mostly zero, it holds only
+    the `filled_columns`, and the trees that are grown on it number only those.
+    """
+
+    filled_columns: NDArray[np.int32] | None = None
     conflicts: Indices | None = None  # kept here for the next learner on these rows
 
     def __init__(
@@ -66,7 +71,7 @@ class BinnedTable:
             self._flags = list_flags(*self._dense)
             self.coded_rows = None if self.is_exact else Rows.of_codes(codes, offsets)
         else:
-            self.X = sparse.csr_array(X)
+            self.X, self.filled_columns = without_empty_columns(sparse.csr_array(X))
             self._sparse = bin_sparse(self.X[order], max_bins)
             self.bins = self._sparse[0]
         self._idle: dict[int, list[Grower]] = defaultdict(list)

@@ -5,6 +5,7 @@ from math import ceil, log2, sqrt
 from numbers import Integral
 from typing import NamedTuple
 
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from samme._trees.growing.constraints import Constraints
@@ -39,6 +40,16 @@ class Settings(NamedTuple):
     min_leaf_share: float
     min_gain: float
     constraints: Constraints
+
+    def on_columns(self, columns: NDArray, n_features: int) -> "Settings":
+        """Return the settings for a table of only these of the `n_features` columns.
+
+        The others are empty, and a node draws the same share of those that are left.
+        """
+        return self._replace(
+            max_features=ceil(self.max_features * len(columns) / n_features),
+            constraints=self.constraints.on_columns(columns),
+        )
 
 
 def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, object]:
