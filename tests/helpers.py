@@ -8,6 +8,8 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
+from samme._model.plain import checksum, from_plain, to_plain
+
 # Older trees miscount the rows around NaN. The oracle covers NaN under every version.
 PEER_SPLITS_NAN_WELL = Version(sklearn.__version__) >= Version("1.9")
 # Training rows, and then twice as many test rows, with a fifth of the labels redrawn.
@@ -164,3 +166,15 @@ def feed(session, frame):
         kind = object if source.type == "tensor(string)" else float
         inputs[source.name] = values.to_numpy(kind)[:, None]
     return inputs
+
+
+def saved_state(model):
+    """The state with its arrays, and with no checksum, so that a test can damage it."""
+    return {
+        k: v for k, v in from_plain(model.__getstate__()).items() if k != "_checksum"
+    }
+
+
+def signed(state):
+    """Such a state as it is saved, with a checksum that matches."""
+    return (plain := to_plain(state)) | {"_checksum": checksum(plain)}

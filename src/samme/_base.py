@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 
 from samme._config.config import Config
 from samme._data.arrays import is_table
+from samme._data.columns import Mismatch
 from samme._data.containers import as_table, column_names
 from samme._data.records import are_dicts, are_records, as_structured
 from samme._data.schema import Schema
@@ -23,14 +24,20 @@ from samme._data.target import accuracy, as_labels
 from samme._fit.setup import Arguments, draw_seed, set_up
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
-from samme._model.saving import FITTED, load_state, save_state
+from samme._model.saving import FITTED, UNSAVED, copied, load_state, save_state
 from samme._selection.problem import Problem
 from samme._threads import Threads
 from samme._types import Estimator, Table
+from samme._warnings import warn
 
 
 def _are_strings(names: list | None) -> bool:
     return {type(name) for name in names or ()} == {str}
+
+
+def _is_row_of_zeros(X: Table) -> bool:
+    is_floats = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+    return is_floats and len(X) == 1 and not X.any()
 
 
 class AdditiveClassifier(ClassifierMixin, BaseEstimator):
@@ -99,6 +106,13 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
             )
         return self._model
 
+    def _column_names(self) -> list[str]:
+        """Return the names of the columns seen in fit, or else x0, x1 and so on."""
+        names = getattr(self, "feature_names_in_", self._fitted().schema.names)
+        if names is None:
+            return [f"x{j}" for j in range(self.n_features_in_)]
+        return [str(name) for name in names]
+
     def _scores(self, totals: NDArray, stage: int) -> NDArray:
         return self._model.scores(totals, stage)
 
@@ -116,7 +130,19 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
     def _read(self, X: Table) -> Table:
         """X as the members take it."""
         schema = self._fitted().schema
-        return schema.read(self._checked(X, schema))
+        table = self._checked(X, schema)
+        try:
+            return schema.read(table)
+        except Mismatch:
+            if not _is_row_of_zeros(X):
+                raise
+        # MAPIE tells whether a model is fitted by predicting such a row.
+        warn(
+            "X is one row of zeros, but the model was fitted on words or dates, so it "
+            "is taken as a row of missing values. Pass values as you did for fit, and "
+            "not their codes."
+        )
+        return schema.read(np.full(X.shape, np.nan))
 
     def _checked(self, X: Table, schema: Schema) -> Table:
         """X as a table for the schema to read, if it has the columns seen in fit."""
@@ -127,7 +153,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
                     "X is a list of named rows, but this model's base reads X by "
                     "itself, and was fitted on a frame. Pass a frame."
                 )
-            return as_structured(X, known, schema.kinds_of_time)
+            return as_structured(X, known)
         if schema.columns is not None and are_dicts(X):
             raise ValueError(
                 "X is a list of dicts, but the columns had no names in fit. Pass a "
@@ -178,15 +204,18 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         """Set up a fit. The last one is forgotten, and comes back if this one fails."""
         X = config.reading(given.X).indexable(given.X)
         seed = draw_seed(config.random_state) if seed is None else seed
-        if is_warm:
-            self._checked(X, self._model.schema)
-        before, stale = self.__dict__, [*FITTED, "_known_totals"]
+        earlier = self._model.schema if is_warm else None
+        if earlier:
+            self._checked(X, earlier)
+        before, stale = self.__dict__, [*FITTED, *UNSAVED, "_known_totals"]
         self.__dict__ = {name: before[name] for name in before if name not in stale}
         try:
             self._learn_columns(X)
             with Threads(config.n_jobs) as threads:
                 given = given._replace(X=X)
-                yield set_up(config, given, seed, threads, self._checked, completed)
+                yield set_up(
+                    config, given, seed, threads, self._checked, completed, earlier
+                )
         except BaseException:
             self.__dict__ = before
             raise
@@ -212,8 +241,8 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         """Unlike a file, it keeps every attribute."""
         copy, others = object.__new__(type(self)), vars(self).copy()
         memo[id(self)] = copy
-        if others.pop("_model", None):  # only its saved form can be copied
-            copy._model = load_state(deepcopy(self.__getstate__(), memo))["_model"]
+        if others.pop("_model", None):
+            copy._model = copied(self._model, memo)
         copy.__dict__.update(deepcopy(others, memo))
         return copy
 
@@ -221,7 +250,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         return save_state(vars(self), list(self.get_params(deep=False)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(load_state(state))
+        self.__dict__.update(load_state(state, owner=type(self).__name__))
 
 
 class BoostedClassifier(AdditiveClassifier):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,6 +33,8 @@ class BoosterCV(Boosts):
     n_jobs: int | None = None
     verbose: int = 0
     random_state: int | np.random.RandomState | None = None
+
+    _out_of_fold = cast(NDArray | None, None)  # with no annotation, it is no parameter
 
     def fit(
         self,
@@ -63,7 +65,7 @@ class BoosterCV(Boosts):
             mix, model = fit_mix(problem, deadline)
             self.cv_results_ = results(mix)
             self.skipped_candidates_ = [candidate.name for candidate in mix.skipped]
-            self._out_of_fold: NDArray | None = out_of_fold(mix, model)
+            self._out_of_fold = out_of_fold(mix, model)
             self._adopt(model)
         return self
 
@@ -77,11 +79,15 @@ class BoosterCV(Boosts):
     def out_of_fold_proba_(self) -> NDArray:
         """Each training row's probabilities from the folds that held it out, or NaN.
 
-        To leave them out of a saved model, ``del model.out_of_fold_proba_``.
+        They give the labels away, so a saved model leaves them out.
         """
         self._fitted()
         if self._out_of_fold is None:
-            raise AttributeError("This model's out_of_fold_proba_ was deleted.")
+            raise AttributeError(
+                "This model has no out_of_fold_proba_. They give the rows' labels "
+                "away, so a saved model leaves them out; save them beside it with "
+                "numpy.save if you need them. They are also gone after del."
+            )
         return self._out_of_fold
 
     @out_of_fold_proba_.deleter

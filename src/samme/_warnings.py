@@ -3,8 +3,8 @@
 import inspect
 import warnings
 
-# `fit` is set up by a context manager, and scikit-learn wraps it to serve callbacks.
-INSIDE = "samme.", "contextlib", "sklearn.callback."
+# The packages that stand between a user's line and ours, as in a Pipeline or a search.
+BETWEEN = {"samme", "contextlib", "functools", "joblib", "sklearn"}
 
 
 class RowOrderWarning(UserWarning):
@@ -15,7 +15,10 @@ class RowOrderWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn from the nearest line of the user's own."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith(INSIDE):
+    while frame and frame.f_back:
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in BETWEEN:
+            break
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

@@ -517,3 +517,17 @@ def test_a_scorer_gets_no_weights_for_a_rare_class(client, monkeypatch):
     model = spread.SAMMERClassifier(n_estimators=2, early_stopping=True)
     model.set_params(scoring=lambda stage, X, y: stage.score(X, y))
     assert model.fit(X, y, X_val=X, y_val=y).validation_score_[-1] > 0.9
+
+
+def test_dates_and_numbers_that_are_text_in_a_csv(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("samme.dask._classifiers.MOST_GATHERED", 200)
+    hours = np.random.default_rng(0).integers(9000, size=6000)
+    frame = pd.DataFrame({"day": pd.Timestamp(0) + pd.to_timedelta(hours, "h")})
+    frame["age"] = np.where(np.arange(6000) == 4321, "?", X[:, 0].astype(str))
+    frame.assign(y=hours > 5000).to_csv(tmp_path / "table.csv", index=False)
+    table = dd.read_csv(tmp_path / "table.csv", blocksize=100_000, dtype={"age": str})
+    model = spread.SAMMERClassifier(n_estimators=9, random_state=0)
+    with pytest.warns(UserWarning, match=r"'age' holds numbers, and in 1 .* '\?'"):
+        model.fit(table[["day", "age"]], table["y"])
+    assert model.score(table[["day", "age"]], table["y"]) > 0.97
+    assert model.score(frame, hours > 5000) > 0.97

@@ -35,6 +35,7 @@ KINDS = {
     "zoned": lambda k: (
         START.replace(tzinfo=dt.UTC) + dt.timedelta(hours=k)
     ).astimezone(ZoneInfo("Europe/Oslo")),
+    "ISO text": lambda k: str(START + dt.timedelta(hours=9 * k)),
     "duration": lambda k: dt.timedelta(days=400, seconds=k),
     "time of day": lambda k: dt.time(k, 30),
     "empty": lambda k: None,
@@ -60,6 +61,10 @@ def dictionaries(columns):
     )
 
 
+def views(columns):
+    return pa.table(pl.DataFrame(columns))
+
+
 CONTAINERS = [
     pd.DataFrame,
     categorical,
@@ -70,6 +75,7 @@ CONTAINERS = [
     pl.DataFrame,
     pa.table,
     dictionaries,
+    views,
     rows,
     lambda columns: np.array(rows(columns), object),
 ]

@@ -48,6 +48,14 @@ def test_rows_are_read_by_name_in_any_order(fitted):
         ({"when": 1709251200000}, "'when' held dates"),
         ({"when": "2024-03-01T00:00Z"}, "'when' held dates .* time-zoned"),
         ({"there": "2024-03-01"}, "'there' held time-zoned dates"),
+        ({"when": "1701011200000"}, "'when' held dates"),
+        ({"when": "20240301"}, "'when' held dates"),
+        ({"wait": "10"}, "'wait' held durations"),
+        ({"wait": "1030"}, "'wait' held durations"),
+        ({"wait": 10**400}, "'wait' held durations"),
+        ({"price ($)": 10**400}, r"'price \(\$\)' of X holds inf"),
+        ({"price ($)": "-" + "9" * 5000}, r"'price \(\$\)' of X holds -inf"),
+        ({"label": 10**5000}, "'label' held categories"),
         ({"wait": "P1Y"}, "'wait' held durations"),
         ({"wait": "P" + "9" * 30 + "D"}, "'wait' held durations"),
         ({"price ($)": "dear"}, r"'price \(\$\)' held numbers"),
@@ -94,7 +102,7 @@ def test_frames_stay_strict(fitted):
     with pytest.raises(ValueError, match="same order"):
         fitted.predict(FRAME.iloc[:, ::-1])
     with pytest.raises(ValueError, match="'when' held dates"):
-        fitted.predict(FRAME.assign(when="2024-03-01"))
+        fitted.predict(FRAME.assign(when="03/01/2024"))
 
 
 def test_dicts_can_be_fitted_and_are_left_to_a_base_that_reads_them(model):

@@ -4,13 +4,12 @@ import io
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, tree
+from helpers import assert_same_model, saved_state, signed, tree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB
 
 from samme import SAMMERClassifier
-from samme._model.saving import CHECKED, FORMAT, checksum
 from samme.inspection import encode
 
 pd = pytest.importorskip("pandas")
@@ -45,7 +44,7 @@ def fitted(X, base=None, y=None, **options):
         (pd.Categorical([10.0, 20.0]), column([20, 10]), [1, 0]),
         (pd.Categorical([False, True]), column(["true", "False"]), [1, 0]),
         ([b"a", b"b"], column(["b", "a"]), [1, 0]),
-        (["a", 1, "1", 2.0], column(["2", 1]), [1, 0]),
+        (["a", "b", "c", 1, "1", 2.0], column(["2", 1]), [1, 0]),
         ([1.5, 2.5], column(["2.5", " "]), [2.5, np.nan]),
         ([True, False], column(["True", "false"]), [1, 0]),
         ([np.nan, np.nan], column(["late", "text"]), [np.nan, np.nan]),
@@ -72,7 +71,7 @@ def test_a_type_that_drifts_is_matched_by_value(trained, later, codes):
         ([1.5, 2.5], ["1.5", "?"], r"'\?'"),
         ([1.5, 2.5], ["1.5", "1_0"], "'1_0'"),
         ([1.5, 2.5], pd.to_datetime(["2024-01-02"]), "the date 2024-01-02"),
-        (["2024-01-02", "2024-01-03"], pd.to_datetime(["2024-01-02"]), "the date 2024"),
+        (["early", "late"], pd.to_datetime(["2024-01-02"]), "the date 2024"),
         (pd.to_datetime(["2024-01-02", "2024-01-03"]), ["01/02/2024"], "'01/02/2024'"),
         (pd.to_datetime(["2024-01-02", "2024-01-03"]), [20240102], "20240102"),
         (pd.Categorical([2**60, 2**60 + 1]), [2.0**60], "1.15"),
@@ -110,28 +109,6 @@ def test_unseen_categories_that_are_to_be_expected_get_none():
     with pytest.warns(UserWarning, match="a value that no other row has"):
         model = fitted(column(names[:100]))
     assert len(model.predict(column(names[100:]))) == 100
-
-
-@pytest.mark.parametrize("mark", ["?", "-", "unknown", "1,5"])
-@pytest.mark.parametrize("as_text", [str, float])
-def test_a_stray_mark_among_numbers_is_named_and_missing(mark, as_text):
-    numbers = RNG.normal(size=2000).round(4)
-    values, y = [mark, *map(as_text, numbers[1:])], numbers > 0
-    with pytest.warns(UserWarning, match="'odd' holds numbers") as caught:
-        model = fitted(column(values), y=y)
-    assert [repr(mark) in str(warning.message) for warning in caught] == [True]
-    clean = column([np.nan, *numbers[1:]])
-    assert_same_model(model, fitted(clean, y=y), column(values), clean)
-
-
-@pytest.mark.parametrize(
-    "form", ["2024-01-{:02}", "{}/01/2024", "${}.50", "{},5", "{}%", "{},000", "{} kg"]
-)
-def test_dates_and_amounts_left_as_text_are_named(form):
-    X = column([form.format(k) for k in range(1, 29)] * 3)
-    with pytest.warns(UserWarning, match="'odd' holds (dates|numbers) written as text"):
-        fitted(X)
-    assert fitted(X.astype("category")).n_features_in_ == 1
 
 
 @pytest.mark.parametrize(
@@ -226,9 +203,9 @@ def test_skops_loads_any_kind_of_category():
     ],
 )
 def test_an_unsound_schema_is_refused_on_load(index, field, value):
-    state = fitted(odd_categories()).__getstate__()
+    state = saved_state(fitted(odd_categories()))
     state["_model"]["schema"]["columns"][index][field] = value
-    state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
+    state = signed(state)
     with pytest.raises(ValueError, match="saved model is damaged"):
         SAMMERClassifier().__setstate__(state)
 

@@ -199,3 +199,29 @@ def test_the_export_keeps_the_directions(model):
         return session.run(None, {"X": rows.astype(np.float32)})[1][:, 1]
 
     assert_monotone(risk, X, directions)
+
+
+@pytest.mark.parametrize(("trained", "fed"), [("f4", "f8"), ("f8", "f4")])
+@pytest.mark.parametrize("base", [None, tree(3)])
+def test_a_fraction_is_one_category_in_either_precision(trained, fed, base):
+    doses = np.array([0.1, 0.2, 0.3, 1.0])[y, None]
+    model = SAMMERClassifier(base, n_estimators=3, categorical_features=[0])
+    session = onnxruntime.InferenceSession(
+        to_onnx(model.fit(doses.astype(trained), y), "columns").SerializeToString()
+    )
+    rows = np.array([[0.1], [0.2], [0.3], [1], [0.25], [-1], [9], [np.nan]], fed)
+    labels, p = session.run(None, {"x0": rows.astype(float)})
+    assert_array_equal(labels[:4], range(4))
+    assert_allclose(p, model.predict_proba(rows), atol=1e-5)
+
+
+def test_many_fractional_categories_need_no_table_of_rows_by_categories():
+    doses = (np.arange(10_000) % 5000 / 7)[:, None]
+    model = SAMMERClassifier(n_estimators=3, categorical_features=[0])
+    exported = to_onnx(model.fit(doses, np.arange(10_000) % 2), "columns")
+    for value in onnx.shape_inference.infer_shapes(exported).graph.value_info:
+        sizes = [axis.dim_value for axis in value.type.tensor_type.shape.dim]
+        assert max(sizes[1:], default=0) <= 2
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+    _, p = session.run(None, {"x0": doses})
+    assert_allclose(p, model.predict_proba(doses), atol=1e-5)

@@ -166,3 +166,18 @@ def test_the_values_for_deep_trees_are_shaps_own_on_shallow_ones(
         lambda explainer: explainer.shap_values(X[:5], None, 2, check_additivity=False),
     ):
         assert_allclose(explain(ours), explain(theirs), atol=1e-9)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("classes", [["maybe", "no", "yes"], [5, 7, 9]])
+def test_the_outputs_are_named_by_class(container, classes):
+    X, y, _ = untied(3, 200)
+    model = SAMMEClassifier(n_estimators=3).fit(X, np.array(classes)[y])
+    explanation = shap_explainer(model)(container(X[:9]))
+    names = [*map(str, classes)]
+    assert list(explanation.output_names) == names
+    of_last = explanation[..., names[2]]
+    assert_allclose(totals(of_last), model.decision_function(X[:9])[:, 2], atol=1e-8)
+    assert_array_equal(explanation[4, :, names[2]].values, of_last.values[4])
+    pairs = shap_explainer(model)(X[:9], interactions=True)
+    assert_allclose(pairs[..., names[2]].values.sum(axis=2), of_last.values, atol=1e-8)

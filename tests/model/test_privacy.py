@@ -3,16 +3,20 @@
 import copy
 import io
 import pickle
+import re
 import zipfile
 
 import joblib
 import numpy as np
 import pytest
-from helpers import assert_same_model, tree, untied
+import sklearn
+from helpers import assert_same_model, logistic, tree, untied
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
-from samme import SAMMERClassifierCV
+from samme import SAMMERClassifier, SAMMERClassifierCV
 from samme.export import to_onnx
+from samme.inspection import encode
 
 AMOUNT, NAME = 1234.56787109375, "Planted Q. Name"  # float32 holds the first exactly
 
@@ -67,17 +71,63 @@ def test_a_file_of_a_search_holds_no_row(save):
     assert found_in(save(model), np.full(99, np.nan)) == []
 
 
-def test_stray_text_among_numbers_is_known_again_but_not_kept(Booster):
-    table, y = planted()
-    table["amount"] = table["amount"].astype(object).mask(table.index == 17, NAME)
-    with pytest.warns(UserWarning, match="taken as missing"):
-        saved = pickle.dumps(Booster(n_estimators=2).fit(table, y))
-    assert NAME.encode() not in saved
-    model, row = pickle.loads(saved), table[17:18]
-    gap = model.predict_proba(row.assign(amount=np.nan))
-    assert_array_equal(model.predict_proba(row), gap)
-    with pytest.raises(ValueError, match="now holds 'other'"):
-        model.predict(row.assign(amount="other"))
+def test_nothing_of_stray_text_is_saved(Booster):
+    (table, y), files = planted(), []
+    table = table[["amount"]].astype(object)
+    for name in "Jane Smith", "John Smith":
+        table.loc[17, "amount"] = name
+        with pytest.warns(UserWarning, match="taken as missing"):
+            model = Booster(n_estimators=2, random_state=0).fit(table, y)
+        files.append(pickle.dumps(model))
+    assert files[0] == files[1]
+
+
+@pytest.mark.parametrize("save", [pickle.dumps, as_joblib, as_skops, as_onnx])
+@pytest.mark.parametrize("n_digits", [9, 16])
+@pytest.mark.parametrize("n_people", [30, 20_000])
+def test_a_file_holds_no_id(save, n_digits, n_people):
+    rng = np.random.default_rng(0)
+    lowest = 4 * 10 ** (n_digits - 1)
+    people = rng.integers(lowest, 1.4 * lowest, n_people, np.int64)
+    people[1] = people[0] + 7  # which float32 cannot tell apart
+    X = np.column_stack([np.resize(people, 20_000), rng.normal(size=20_000)])
+    model = SAMMERClassifier(n_estimators=5).fit(X, X[:, 0] > np.median(people))
+    saved = save(model)
+    for dtype in "<f8", ">f8", "<i8":
+        for start in range(8):
+            stored = np.frombuffer(saved, dtype, len(saved) // 8 - 1, start)
+            assert not np.isin(stored, people.astype(dtype)).any()
+    assert {*map(int, re.findall(rb"\d{9,}", saved))}.isdisjoint(people.tolist())
+    assert len(np.unique(encode(model, X)[:, 0])) == len(np.unique(people))
+
+
+@pytest.mark.parametrize("save", [pickle.dumps, as_joblib, as_skops])
+def test_the_file_of_a_search_holds_nothing_for_each_row(save):
+    X, y = logistic(40_000, seed=0)
+    model = SAMMERClassifierCV(tree(1), n_estimators=2, cv=2).fit(X, y)
+    assert len(save(model)) < 2 * len(y)
+    assert_array_equal(
+        copy.deepcopy(model).out_of_fold_proba_, model.out_of_fold_proba_
+    )
+    with pytest.raises(AttributeError, match=r"labels away.* numpy.save"):
+        _ = pickle.loads(pickle.dumps(model)).out_of_fold_proba_
+
+
+@pytest.mark.parametrize("save", [pickle.dumps, as_joblib, as_skops])
+@pytest.mark.parametrize("has_base", [False, True])
+def test_a_clone_with_requests_holds_no_earlier_model(Booster, save, has_base):
+    X, y = logistic(300, seed=0)
+    earlier_labels = np.where(y, NAME, "other")
+    with sklearn.config_context(enable_metadata_routing=True):
+        base = None
+        if has_base:
+            base = tree(2).set_fit_request(sample_weight=True).fit(X, earlier_labels)
+        earlier = Booster(base, n_estimators=2).set_fit_request(sample_weight="cost")
+        model = clone(earlier.fit(X, earlier_labels)).fit(X, y)
+        assert NAME.encode() not in save(model)
+        opened = pickle.loads(pickle.dumps(model))
+        assert str(opened.get_metadata_routing()) == str(model.get_metadata_routing())
+        assert opened.get_metadata_routing().consumes("fit", ["cost"])
 
 
 @pytest.mark.parametrize("options", [{}, {"early_stopping": True}])

@@ -7,12 +7,13 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from helpers import assert_same_model, tree, untied
+from helpers import assert_same_model, messy, tree, untied
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.naive_bayes import GaussianNB
 from stored import make_resumed_models_2 as format_2
 from stored.make_resumed_models import RESUMED, resumed_cases
 
+from samme import SAMMERClassifier, SAMMERClassifierCV
 from samme._model.saving import FORMAT
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -51,11 +52,11 @@ def through_joblib(model, path):
 
 
 def through_skops(model, path):
-    io = pytest.importorskip("skops.io")
-    io.dump(model, path)
-    untrusted = io.get_untrusted_types(file=path)
+    skops = pytest.importorskip("skops.io")
+    skops.dump(model, path)
+    untrusted = skops.get_untrusted_types(file=path)
     assert untrusted == [f"samme._classifiers.{type(model).__name__}"]
-    return io.load(path, trusted=untrusted)
+    return skops.load(path, trusted=untrusted)
 
 
 @pytest.mark.parametrize("copy", [through_joblib, through_skops])
@@ -85,15 +86,6 @@ def test_a_newer_format_asks_for_an_upgrade(Booster, wine):
     state = Booster(n_estimators=2).fit(*wine).__getstate__()
     with pytest.raises(ValueError, match=rf"format {FORMAT + 1}, .* Upgrade samme"):
         Booster().__setstate__(state | {"_format": FORMAT + 1})
-
-
-def test_a_change_to_any_array_of_the_trees_is_noticed(Booster, wine):
-    model = Booster(n_estimators=2).fit(*wine)
-    for name in model.__getstate__()["_model"]["trees"]:
-        state = model.__getstate__()
-        state["_model"]["trees"][name].view(np.uint8)[0] ^= 1
-        with pytest.raises(ValueError, match="saved model is damaged"):
-            Booster().__setstate__(state)
 
 
 @pytest.mark.parametrize("n_classes", [127, 128, 129, 257])
@@ -186,3 +178,82 @@ def test_your_own_base_of_format_3_goes_on_with_its_data_alone():
         goes_on(model, 9, (X + 1, y))
     whole = unfitted.set_params(n_estimators=9).fit(X, y)
     assert_allclose(goes_on(model, 9, (X, y)).predict_proba(X), whole.predict_proba(X))
+
+
+def fields_of(value):
+    """Yield each dict in a state with each of its keys."""
+    if isinstance(value, dict):
+        yield from ((value, key) for key in list(value))
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from fields_of(item)
+
+
+def test_every_field_and_its_name_is_covered_by_the_checksum():
+    X, y = messy(60)
+    state = SAMMERClassifierCV(n_estimators=1, cv=2).fit(X, y).__getstate__()
+    for fields, name in fields_of(state):
+        before = dict(fields)
+        renamed = {key + "_" * (key == name): value for key, value in before.items()}
+        for damaged in renamed, before | {name: "other"}:
+            fields.clear()
+            fields.update(damaged)
+            with pytest.raises(ValueError, match="saved model is damaged"):
+                SAMMERClassifierCV().__setstate__(state)
+        fields.clear()
+        fields.update(before)
+
+
+def test_a_flipped_bit_in_any_byte_is_refused_or_changes_nothing():
+    X = np.array([[0, "a"], [1, "b"], [2, "a"], [3, "b"]] * 5, object)
+    model = SAMMERClassifier(n_estimators=1, random_state=0).fit(X, X[:, 0] > 1)
+    saved, expected = pickle.dumps(model), model.predict_proba(X)
+    n_opened = 0
+    for place, bit in enumerate(np.random.default_rng(0).integers(8, size=len(saved))):
+        damaged = bytearray(saved)
+        damaged[place] ^= 1 << int(bit)
+        try:
+            # The compiled unpickler may fill gigabytes for a damaged index.
+            opened = pickle._loads(bytes(damaged))
+            p = opened.predict_proba(X)
+        except Exception:  # of pickle's or ours
+            continue
+        n_opened += 1
+        assert_array_equal(p, expected)
+        assert repr(opened) == repr(model)
+    assert n_opened < len(saved) / 10
+
+
+@pytest.mark.parametrize("copy", [through_joblib, through_skops])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"class_weight": {False: 1, True: np.float32(3)}},
+        {"class_weight": {np.int64(0): 1.5}, "random_state": np.random.RandomState(0)},
+        {"interaction_cst": [{0, 1}, (2, 3), [4]], "monotonic_cst": {0: 1}},
+        {"categorical_features": np.zeros(6, bool), "learning_rate": np.float64(0.5)},
+    ],
+)
+def test_the_checksum_holds_for_any_form_of_parameter(tmp_path, copy, options):
+    X, y, _ = untied(2, 100)
+    model = SAMMERClassifier(n_estimators=2, **options).fit(X, y)
+    assert_same_model(model, copy(model, tmp_path / "model"), X)
+
+
+def test_an_old_file_keeps_its_out_of_fold_probabilities():
+    model = joblib.load(STORED / "format_4/mix.joblib")
+    assert model.out_of_fold_proba_.shape == (600, 2)
+    assert not hasattr(pickle.loads(pickle.dumps(model)), "out_of_fold_proba_")
+
+
+@pytest.mark.parametrize("name", ["own_dates", "own_dates_warm"])
+def test_your_own_tree_of_format_4_goes_on_with_dates_as_it_read_them(name):
+    pytest.importorskip("pandas")
+    from stored.make_saved_models import cases
+
+    _, X, y = cases()[name]
+    model = joblib.load(STORED / f"format_4/{name}.joblib")
+    before = model.decision_function(X)
+    stages = list(goes_on(model, 9, (X, y)).staged_decision_function(X))
+    assert len(stages) == 9
+    assert_array_equal(stages[4], before)

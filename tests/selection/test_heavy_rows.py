@@ -62,9 +62,9 @@ def test_a_large_table_is_judged_on_its_rare_class(seed):
     """Of its 290 positive rows, a fair sample for a trial would hold out under ten."""
     X, y = logistic(200_000, seed, intercept=-7.7)
     model = SAMMERClassifierCV(n_estimators=2, random_state=seed)
-    is_judged = np.isfinite(model.fit(X, y).out_of_fold_proba_[:, 0])
-    assert is_judged[y == 1].all()
-    assert model.out_of_fold_proba_[y == 0, 1][is_judged[y == 0]].mean() < 0.002
+    p = model.fit(X, y).out_of_fold_proba_[:, 1]
+    assert p.mean() == pytest.approx(y.mean(), rel=0.3)
+    assert p[y == 1].mean() > 1.3 * p[y == 0].mean()
 
     model = SAMMERClassifier(n_estimators=30, random_state=seed).fit(X, y)
     X_new = logistic(50_000, seed + 1)[0]

@@ -23,6 +23,7 @@ from helpers import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
@@ -180,9 +181,6 @@ def test_a_row_is_predicted_alike_from_any_container_or_a_file(on_contracts, tmp
         io.loads(io.dumps(on_contracts), [name]),
     ):
         assert_array_equal(loaded.predict_proba(table), expected)
-        assert_array_equal(loaded.out_of_fold_proba_, on_contracts.out_of_fold_proba_)
-        del loaded.out_of_fold_proba_
-        assert not hasattr(pickle.loads(pickle.dumps(loaded)), "out_of_fold_proba_")
 
 
 def test_shap_values_are_of_the_users_columns_and_the_derived_ones(on_contracts):
@@ -369,11 +367,17 @@ def test_the_search_ends_when_the_clock_says_so():
     )
 
 
-def test_a_large_table_is_searched_on_a_sample():
-    X = np.random.default_rng(0).permutation(60_000)[:, None] - 30_000
-    model = quick(cv=5, n_estimators=2).fit(X, X[:, 0] > 0)
-    assert np.isfinite(model.out_of_fold_proba_[:, 0]).sum() == 40_000
-    assert model.score(X, X[:, 0] > 0) > 0.99
+@pytest.mark.parametrize("base", [None, tree(3)])
+def test_every_row_of_a_large_table_gets_its_out_of_fold_probability(base):
+    X, y = logistic(60_000, seed=0)
+    X = np.column_stack([X, np.random.default_rng(0).integers(9000, size=len(y))])
+    model = quick(estimator=base, cv=3, n_estimators=10, categorical_features=[5])
+    p = model.fit(X, y).out_of_fold_proba_
+    assert_allclose(p.sum(axis=1), 1)
+    best = log_loss(y, expit(X[:, :3] @ [1.2, 0.8, 0.5]))
+    assert best < log_loss(y, p) < best + 0.03
+    del model.out_of_fold_proba_
+    assert not hasattr(model, "out_of_fold_proba_")
 
 
 def test_verbose_shows_a_bar_that_fills(capsys):

@@ -32,6 +32,7 @@ def cases():
     shops = [f"shop {i % 7 + 7 * k}" for i, k in enumerate(y)]
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(X[:, 0] * 10, "D")
     table = pd.DataFrame({"shop": shops, "day": days, "id": 20240100 + X[:, 1] * 10})
+    dates = pd.DataFrame({"day": days, "text": days[::-1].strftime("%Y-%m-%d")})
     stray = pd.DataFrame(X.astype(str)).mask(np.isnan(holes) & (X > 6), "?")
     few = {"n_estimators": 5, "random_state": 0}
     steps = np.arange(600)
@@ -55,6 +56,10 @@ def cases():
         "monotone": (SAMMEClassifier(**constraints, **few), loans, is_late),  # since 3
         "stray": (SAMMEClassifier(**few), stray, y),
         "zoned_mix": (SAMMERClassifierCV(cv=3, **few), zoned, is_late),
+        # Up to format 4, these dates were categories.
+        "date_text": (SAMMERClassifier(**few), table[["day"]].astype(str), names),
+        "own_dates": (SAMMEClassifier(tree, **few), dates, y),
+        "own_dates_warm": (SAMMEClassifier(tree, warm_start=True, **few), dates, y),
         "mix": (SAMMERClassifierCV(cv=3, **few), loans, is_late),
     }
 

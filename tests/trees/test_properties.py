@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from helpers import PEER_SPLITS_NAN_WELL
+from helpers import PEER_SPLITS_NAN_WELL, saved_state, signed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._data.heavy_rows import capped
-from samme._model.saving import CHECKED, FORMAT, checksum
 from samme._selection.budgets import RUNGS
 from samme._trees.growing import prepare
 
@@ -257,7 +256,7 @@ def test_a_damaged_state_is_refused_or_harmless(problem, seed):
     X, y, weights = problem
     rng = np.random.default_rng(seed)
     model = SAMMERClassifier(n_estimators=3, random_state=seed).fit(X, y, weights)
-    state = model.__getstate__()
+    state = saved_state(model)
     places = [
         (holder, name)
         for holder in (state["_model"], state["_model"]["trees"])
@@ -268,7 +267,7 @@ def test_a_damaged_state_is_refused_or_harmless(problem, seed):
         for choice in rng.choice(len(places), rng.integers(1, 3)):
             holder, name = places[choice]
             holder[name] = damaged(holder[name], rng)
-        state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
+        state = signed(state)
         loaded, refusal = SAMMERClassifier(), None
         try:
             loaded.__setstate__(state)

@@ -34,6 +34,21 @@ def with_constraints(config: Config, data: Dataset) -> Config:
     return replace(config, constraints=constraints)
 
 
+def with_monotone_levels(data: Dataset, constraints: Constraints) -> Dataset:
+    """Return the data, with the ordered categories marked that have a direction."""
+    schema, directions = data.schema, constraints.directions
+    marked = {
+        j: replace(column, is_monotone=True)
+        for j, column in schema.categories.items()
+        if column.is_ordered and directions is not None and directions[j]
+    }
+    if not marked:
+        return data
+    return data._replace(
+        schema=replace(schema, columns=(schema.columns or {}) | marked)
+    )
+
+
 class Columns:
     def __init__(self, schema: Schema, n_columns: int) -> None:
         self.schema, self.count = schema, n_columns

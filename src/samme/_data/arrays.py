@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from narwhals.dependencies import is_pyarrow_table
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
@@ -11,6 +12,7 @@ from samme._types import ColumnName, Indices, Matrix, Table
 
 # A machine with 24 GB of memory can reach either. The engine counts in 32 bits.
 MAX_ROWS, MAX_COLUMNS = 100_000_000, 20_000_000
+PLAIN_OF_VIEW = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -72,7 +74,16 @@ def without_duplicates(X: Table) -> Table:
 
 def as_rows(X: Table) -> Table:
     """X itself if rows can be taken from it, and otherwise as an array."""
-    return np.asarray(X) if row_count(X) is None else X
+    return np.asarray(X) if row_count(X) is None else without_views(X)
+
+
+def without_views(X: Table) -> Table:
+    """Return X, with no Arrow columns of views, from which Arrow cannot take rows."""
+    if is_pyarrow_table(X):
+        for j, field in enumerate(X.schema):
+            if plain_type := PLAIN_OF_VIEW.get(str(field.type)):
+                X = X.set_column(j, field.name, X.column(j).cast(plain_type))
+    return X
 
 
 def is_table(X: Table) -> bool:

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import nan
 from typing import Literal, TypeVar
 from unicodedata import normalize
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._data.containers import Cells
+from samme._data.iso_times import EXAMPLES, parse_time
 from samme._data.values import (
     CATEGORY,
     NUMBER,
@@ -21,6 +21,7 @@ from samme._data.values import (
     as_number,
     as_text,
     is_rounded,
+    plain,
 )
 from samme._threads import cached_property
 from samme._types import ColumnName
@@ -28,6 +29,9 @@ from samme._warnings import warn
 
 UNSEEN = -1  # the code of a category that training did not see
 AMBIGUOUS = -2  # of a value that cannot be matched safely
+# Nothing of stray text is saved, so only its share of the rows tells "n/a" from a new
+# spelling such as "$1,200". This many times the share of training gets a warning.
+MORE_STRAY = 2
 FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
 # Around a word, these change its spelling and not its meaning, unlike the + of "A+".
 STRAY_MARKS = " .,;:!'\"\u2018\u2019\u201c\u201d"
@@ -50,7 +54,8 @@ class Numbers:
     """
 
     kind: str = NUMBER
-    missing: list[int] = field(default_factory=list)  # checksums of text for a gap
+    # Of the training rows, which held other text. If any did, all such text is missing.
+    stray_share: float = 0.0
     knots: NDArray | None = None
     ranks: NDArray | None = None
 
@@ -58,22 +63,38 @@ class Numbers:
     def value_kind(self) -> str:
         return self.kind
 
+    def read(self, cells: Cells) -> NDArray:
+        """Return new rows as the trees see them, with a warning of what is lost."""
+        values = self.unranked(cells)
+        words = self.stray_text(cells) if self.stray_share else []
+        if len(words) > MORE_STRAY * self.stray_share * len(values):
+            how_many = f"{len(words)} of {len(values)}"
+            warn_of_stray_text(cells.name, self.kind, min(words), how_many)
+        if self.knots is not None and values.dtype.kind == "f" and values.itemsize < 8:
+            warn(
+                f"Column {cells.name!r} is now {values.dtype}, which cannot tell its "
+                "training values apart. Read it as float64 or int64."
+            )
+        return self.ranked(values)
+
     def unranked(self, cells: Cells) -> NDArray:
+        """Return the numbers, or the times in seconds."""
         if cells.kind == self.kind:
             return cells.values
         distinct, positions = cells.factorised()
         return np.array([self._number(cells.name, v) for v in distinct])[positions]
 
-    def read(self, cells: Cells) -> NDArray:
-        values = self.unranked(cells)
+    def stray_text(self, cells: Cells) -> list[str]:
+        """Return the text that is read as missing, once for each row that has it."""
+        if cells.kind is not None:
+            return []
+        gaps = [cells.distinct[i] for i in cells.values[np.isnan(self.unranked(cells))]]
+        return [v for v in gaps if isinstance(v, str) and not _is_blank(v)]
+
+    def ranked(self, values: NDArray) -> NDArray:
+        """Return the ranks of these values, or themselves if the column has none."""
         if self.knots is None or self.ranks is None:
             return values
-        if values.dtype.kind == "f" and values.itemsize < 8:
-            warn(
-                f"Column {cells.name!r} is now {values.dtype}, which cannot tell apart "
-                f"its training values, such as {as_text(float(self.knots[0]))}. Read "
-                "it as float64 or int64."
-            )
         values = values.astype(float)
         beyond = values - np.minimum(np.maximum(values, self.knots[0]), self.knots[-1])
         return np.interp(values, self.knots, self.ranks) + self.mean_slope * beyond
@@ -82,18 +103,21 @@ class Numbers:
     def mean_slope(self) -> float:
         """Which the ranks follow beyond the training values."""
         knots, ranks = np.asarray(self.knots), np.asarray(self.ranks)
-        return max(ranks[-1], 1) / (np.ptp(knots) or 1)
+        return max(np.ptp(ranks), 1) / (np.ptp(knots) or 1)
 
     def _number(self, name: ColumnName, value: Plain) -> float:
-        if value is None or (
-            isinstance(value, str) and checksum(value) in self.missing
-        ):
+        if value is None or _is_blank(value):
             return nan
-        if isinstance(value, Time) and value.kind == self.kind:
-            return value.seconds
-        if self.kind == NUMBER and (number := as_number(value)) is not None:
-            return float(number)
-        raise _mismatch(name, f"{self.kind}s", value)
+        if self.kind == NUMBER:
+            if (number := as_number(value)) is not None:
+                return float(number)
+        else:
+            value = _as_time_if_iso(value, self.kind)
+            if isinstance(value, Time) and value.kind == self.kind:
+                return value.seconds
+        if self.stray_share and isinstance(value, str):
+            return nan
+        raise _mismatch(name, f"{self.kind}s", value, self.kind)
 
 
 @dataclass
@@ -112,6 +136,7 @@ class Categories:
     # The kind of the other categories, of a single row each, if training had any.
     omitted: Literal["", "words", "numbers", "mixed"] = ""
     was_complete: bool = False  # whether it is known to have had no missing value
+    is_monotone: bool = False  # so that a new level needs a place in the order
 
     @property
     def is_empty(self) -> bool:
@@ -124,7 +149,7 @@ class Categories:
     def read(self, cells: Cells) -> NDArray:
         """The codes of new rows, with a warning if they look unlike training's."""
         distinct, positions = cells.factorised()
-        codes = self.codes(cells.name, distinct)
+        codes = self.codes(cells, distinct)
         if UNSEEN in codes and self.values:
             self._warn_if_drifted(cells.name, distinct, np.array(codes), positions)
         if self.was_complete and self._gap_words and None in distinct:
@@ -136,10 +161,33 @@ class Categories:
             )
         return np.array(codes)[positions]
 
-    def codes(self, name: ColumnName, distinct: Sequence[Plain]) -> list[float]:
+    def codes(self, cells: Cells, distinct: Sequence[Plain]) -> list[float]:
+        """Return the code of each distinct value of these cells."""
         if not self.values:
             return [nan if v is None or self.is_empty else UNSEEN for v in distinct]
-        return [nan if v is None else self._code(name, v) for v in distinct]
+        codes = [nan if v is None else self._code(cells.name, v) for v in distinct]
+        if not self.is_monotone:
+            return codes
+        return [
+            self._code_below(cells, level) if code == UNSEEN else code
+            for level, code in zip(distinct, codes, strict=True)
+        ]
+
+    def _code_below(self, cells: Cells, level: Plain) -> int:
+        """Return the code of the last known level before a new one, or else the first.
+
+        That takes an ordered dtype that agrees with the order of training.
+        """
+        order = [plain(value) for value in cells.order or ()]
+        codes = [self._code(cells.name, value) for value in order]
+        known = [code for code in codes if code != UNSEEN]
+        if not known or known != sorted(known):
+            raise Mismatch(
+                f"Column {cells.name!r} has a monotone constraint, but the model does "
+                f"not know where {level!r} lies among {self.values!s:.200}. Give the "
+                "column as an ordered category with all its levels, or fit again."
+            )
+        return max([known[0], *codes[: order.index(level)]])
 
     def features(self, codes: NDArray) -> NDArray:
         """What the trees see: the numbers from the labels, and then the code."""
@@ -170,7 +218,7 @@ class Categories:
         return _codes_of((n, code) for code, n in numbers if n is not None and n == n)
 
     @cached_property
-    def _by_float32(self) -> dict[np.float32, int]:
+    def by_float32(self) -> dict[np.float32, int]:
         """0.1 is another number in each precision."""
         numbers = self._by_number.items()
         return _codes_of((np.float32(n), code) for n, code in numbers if n % 1 > 0)
@@ -196,6 +244,8 @@ class Categories:
 
     def _code(self, name: ColumnName, value: Plain) -> int:
         first = self.values[0]
+        if self.are_times:
+            value = _as_time_if_iso(value, self.value_kind)
         if is_rounded(value) and not isinstance(first, float):
             code = AMBIGUOUS
         elif isinstance(value, Time) or self.are_times:
@@ -211,11 +261,13 @@ class Categories:
         else:
             code = AMBIGUOUS
         if code == UNSEEN and isinstance(value, float) and value % 1 > 0:
-            code = self._by_float32.get(np.float32(value), UNSEEN)
+            code = self.by_float32.get(np.float32(value), UNSEEN)
         if code == AMBIGUOUS and self.omitted == "mixed":
             code = AMBIGUOUS if as_number(value) in self._by_number else UNSEEN
         if code == AMBIGUOUS:
-            raise _mismatch(name, f"categories such as {first!r}", value)
+            raise _mismatch(
+                name, f"categories such as {first!r}", value, self.value_kind
+            )
         return code
 
     def _warn_if_drifted(
@@ -242,9 +294,21 @@ class Categories:
             )
 
 
-def checksum(text: str) -> int:
-    """Stray text among numbers may be a note on a person, so it is not kept."""
-    return crc32(text.encode(errors="surrogatepass"))
+def warn_of_stray_text(name: ColumnName, kind: str, word: str, how_many: str) -> None:
+    """Warn that in so many rows, a column of numbers or times holds text like this."""
+    warn(
+        f"Column {name!r} holds {kind}s, and in {how_many} rows text such as "
+        f"{word!r:.60}, which is taken as missing. Correct those values, or make the "
+        "column a category if it holds codes."
+    )
+
+
+def _is_blank(value: Plain) -> bool:
+    return isinstance(value, str) and value.strip().lower() in ("", "nan")
+
+
+def _as_time_if_iso(value: Plain, kind: str) -> Plain:
+    return (parse_time(value, kind) or value) if isinstance(value, str) else value
 
 
 def _codes_of(pairs: Iterable[tuple[Key, int]]) -> dict[Key, int]:
@@ -260,11 +324,13 @@ def _folded(value: Plain) -> str:
     return " ".join(words).strip(STRAY_MARKS)
 
 
-def _mismatch(name: ColumnName, expected: str, value: Plain) -> Mismatch:
-    shown = repr(value)
+def _mismatch(name: ColumnName, expected: str, value: Plain, kind: str) -> Mismatch:
+    shown, remedy = f"{value!r:.60}", "Read or convert it as you did for fit"
     if isinstance(value, Time):
         shown = f"the {value.kind} {value.readable()}"
+    if kind in TIMES:
+        remedy = f"Give ISO text such as {EXAMPLES[kind]!r}, or {kind}s"
     return Mismatch(
-        f"Column {name!r} held {expected} in training, but now holds {shown}. Read or "
-        "convert it as you did for fit, with None or NaN for a missing value."
+        f"Column {name!r} held {expected} in training, but now holds {shown}. "
+        f"{remedy}, with None or NaN for a missing value."
     )

@@ -1,7 +1,7 @@
 """Tell a frame from an array or a sparse matrix, and take out its columns."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from samme._data.arrays import check_size
+from samme._data.arrays import check_size, without_views
+from samme._data.iso_times import parse_datetime
 from samme._data.records import are_dicts, as_structured
 from samme._data.values import (
     DATETIME,
@@ -102,11 +103,14 @@ class Container:
         return next(islice(self.columns(), position, None))
 
     def zone(self, position: int) -> dt.tzinfo:
-        """That of the first value in a column of dates with zones."""
+        """Return the zone of the first date in a column of dates with zones."""
+        values: Iterable
         if self.frame is not None:
-            return self.frame[:, position].drop_nulls().item(0).tzinfo
-        values = self.X[self.names[position]] if self.names else self.X[:, position]
-        return next(value.tzinfo for value in values if plain(value) is not None)
+            values = self.frame[:, position].drop_nulls()
+        else:
+            values = self.X[self.names[position]] if self.names else self.X[:, position]
+        dates = (parse_datetime(v) if isinstance(v, str) else v for v in values)
+        return next(filter(None, (getattr(date, "tzinfo", None) for date in dates)))
 
     def quick_columns(self) -> Iterator[Cells]:
         """Like `columns`, but a frame of one row is read as objects, all at once."""
@@ -143,7 +147,7 @@ def as_table(X: Table) -> Table:
     """A frame, sparse matrix or structured array as it is; all else as a 2-D array."""
     check_size(getattr(X, "shape", ()))
     if sparse.issparse(X) or column_names(X) is not None:
-        return X
+        return without_views(X)
     if are_dicts(X):
         return as_structured(X, list(X[0]))
     if isinstance(X, np.ma.MaskedArray):
@@ -172,7 +176,7 @@ def as_floats(array: NDArray, unless: tuple[type, ...] = ()) -> NDArray:
         return array
     try:
         floats = array.astype(float)
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         return array
     return array if (abs(floats) >= EXACT_IN_FLOAT64).any() else floats
 

@@ -26,6 +26,7 @@ class Reading(NamedTuple):
     as_numbers: bool  # or else X is the base estimator's to read
     is_prepared: bool = False  # see `infer`
     categorical: Iterable | str | None = "from_dtype"
+    earlier: Schema | None = None  # see `Schema.learn`
 
     def indexable(self, X: Table) -> Table:
         return as_table(X) if self.as_numbers else as_rows(X)
@@ -91,7 +92,7 @@ class Dataset(NamedTuple):
         rows = np.flatnonzero(weights)
         rows = np.setdiff1d(rows, held_back, assume_unique=True)
         if reading.as_numbers:
-            options = reading.categorical, reading.is_prepared
+            options = reading.categorical, reading.is_prepared, reading.earlier
             schema, codes = Schema.learn(X, rows, *options)
         else:
             schema, codes = Schema.unread(X), without_duplicates(X)

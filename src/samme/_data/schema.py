@@ -12,12 +12,9 @@ from samme._data.arrays import read_numbers, within_float32, without_duplicates
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells, Container, as_floats, column_names
 from samme._data.derived import Derived, with_derived
-from samme._data.inference import (
-    holds_codes,
-    infer,
-    needs_a_look,
-    warn_if_sparse_values_merge,
-)
+from samme._data.inference import infer
+from samme._data.precision import needs_a_look, warn_if_sparse_values_merge
+from samme._data.text import holds_padded_codes
 from samme._data.values import CATEGORY, NUMBER, TIMES
 from samme._data.zones import Zone
 from samme._layout import as_dense
@@ -47,9 +44,18 @@ class Schema:
 
     @classmethod
     def learn(
-        cls, X: Table, rows: NDArray, categorical: Declaration, is_prepared: bool
+        cls,
+        X: Table,
+        rows: NDArray,
+        categorical: Declaration,
+        is_prepared: bool,
+        earlier: "Schema | None" = None,
     ) -> tuple["Schema", Matrix]:
-        """The schema of these rows of a table, and the codes of all its rows."""
+        """The schema of these rows of a table, and the codes of all its rows.
+
+        Where it is not categories, a column is read as in the `earlier` schema, which
+        the members of a warm start were fitted on.
+        """
         table = Container(X)
         names = _plain_names(table.names)
         declared = _declared(categorical, names, len(names) if names else X.shape[1])
@@ -62,7 +68,7 @@ class Schema:
             numbers = read_numbers(X, names)
             warn_if_sparse_values_merge(X, names)
             return cls(names, {}), numbers
-        if not (names or declared or table.is_numeric() or holds_codes(X)):
+        if not (names or declared or table.is_numeric() or holds_padded_codes(X)):
             table = Container(as_floats(X))  # as scikit-learn does
         if not declared and table.is_numeric():
             numbers = read_numbers(table.X, names)
@@ -76,9 +82,11 @@ class Schema:
                 cells.is_category if declared is None else position in declared
             )
             column = infer(cells, rows, is_category, is_prepared)
+            if earlier and isinstance(column, Numbers):
+                column = earlier.column(position)
             if (
                 isinstance(column, Categories)
-                or column.missing
+                or column.stray_share
                 or column.knots is not None
             ):
                 columns[position] = column
@@ -115,10 +123,11 @@ class Schema:
         return bool(self.categories) or any(knots is not None for knots in ranked)
 
     @cached_property
-    def kinds_of_time(self) -> dict[int, str]:
-        """Of the columns that hold times, as numbers or as categories."""
-        kinds = {j: column.value_kind for j, column in (self.columns or {}).items()}
-        return {j: kind for j, kind in kinds.items() if kind in TIMES}
+    def _has_fine_numbers(self) -> bool:
+        """Whether some column of numbers is too fine for float32."""
+        columns = (self.columns or {}).values()
+        numbers = (column for column in columns if isinstance(column, Numbers))
+        return any(c.kind == NUMBER and c.knots is not None for c in numbers)
 
     def check_names(self, X: Table) -> None:
         """scikit-learn checks only names that are strings."""
@@ -169,7 +178,9 @@ class Schema:
         table = Container(X)
         if self._takes_whole(table):
             return read_numbers(X, self.names)
-        given = table.quick_columns() if self.categories else table.columns()
+        # The quick way loses the dtypes, which say if fine numbers have been rounded.
+        is_quick = self.categories and not self._has_fine_numbers
+        given = table.quick_columns() if is_quick else table.columns()
         return self._stack(
             table, (self.column(j).read(cells) for j, cells in enumerate(given))
         )
@@ -221,9 +232,9 @@ class Schema:
         def codes(position: int, cells: Cells) -> NDArray:
             column = self.column(position)
             if isinstance(column, Numbers):
-                return column.read(cells)
+                return column.ranked(column.unranked(cells))
             distinct, positions = cells.factorised()
-            return np.array(column.codes(cells.name, distinct))[positions]
+            return np.array(column.codes(cells, distinct))[positions]
 
         return self._stack(
             table, (codes(*pair) for pair in enumerate(given or table.columns()))

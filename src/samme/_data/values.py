@@ -1,7 +1,9 @@
 """Single values of a table, in one plain form whichever library made them."""
 
 import datetime as dt
+import sys
 from decimal import Decimal
+from math import inf
 from numbers import Real
 from typing import NamedTuple
 
@@ -56,19 +58,23 @@ def plain(value: object) -> Plain:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, int | np.integer):
+        # No float holds a larger one, and infinity is refused with the column's name.
+        if abs(int(value)) > sys.float_info.max:
+            return inf if value > 0 else -inf
         return int(value)
     if isinstance(value, Real | Decimal):
         return float(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, dt.date | dt.time | dt.timedelta):
-        return _time(value)
+        return as_time(value)
     if hasattr(value, "start_time"):  # a pandas Period
         return plain(value.start_time)
     return str(value)
 
 
-def _time(value: dt.date | dt.time | dt.timedelta) -> Time:
+def as_time(value: dt.date | dt.time | dt.timedelta) -> Time:
+    """Return it in seconds. A time of day is the duration since midnight."""
     kind = DURATION
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
@@ -95,7 +101,7 @@ def as_number(value: Plain) -> int | float | None:
         number = float(value.strip() or "nan")
     except ValueError:
         return TRUTHS.get(value.strip().lower())
-    is_long = abs(number) >= EXACT_IN_FLOAT64 and value.strip(" +-").isdigit()
+    is_long = EXACT_IN_FLOAT64 <= abs(number) < inf and value.strip(" +-").isdigit()
     return int(value) if is_long else number
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,10 +71,15 @@ def out_of_fold(mix: Mix, model: Model) -> Floats:
     given = problem.read.train
     totals = np.zeros((given.n_given, len(problem.read.classes)))
     if trials.holds_rows_out:
-        logits = trials.logits(mix.weights, trials.budget.n_rounds)
-        p = softmax(logits.T + model.log_class_weights, axis=1)
-        held_out = [part.positions for fold in trials.folds for part in fold.held_out]
-        np.add.at(totals, np.hstack(held_out), p)
+        logits = [trials.logits(mix.weights, trials.budget.n_rounds)]
+        positions = [part.positions for fold in trials.folds for part in fold.held_out]
+        large = [fold for fold in trials.folds if len(fold.unscored_rows)]
+        logits += problem.threads.map(
+            partial(trials.unscored_logits, mix.weights), large
+        )
+        positions += [problem.distinct.positions[fold.unscored_rows] for fold in large]
+        p = softmax(np.hstack(logits).T + model.log_class_weights, axis=1)
+        np.add.at(totals, np.hstack(positions), p)
         originals = problem.observed.originals(len(given.labels))
         totals[given.positions] = totals[given.positions[originals]]
     with np.errstate(invalid="ignore"):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
 from samme._config.config import Config
-from samme._config.constraints import with_constraints
+from samme._config.constraints import with_constraints, with_monotone_levels
 from samme._data.arrays import indices
 from samme._data.dataset import Dataset, Part
 from samme._data.heavy_rows import relative
@@ -63,6 +63,7 @@ def set_up(
     threads: Threads,
     checked: Callable[[Table, Schema], Table],
     completed: Callable[[Schema], Schema],
+    earlier: Schema | None,
 ) -> Problem:
     """`checked` holds X_val against the schema, which `completed` may add to."""
     X, target = given.X, read_target(given.y)
@@ -84,12 +85,17 @@ def set_up(
     held_back = indices(0)
     if config.early_stopping and config.validation_fraction and not hint.has_X_val:
         held_back = _held_back(hint, rows, config.validation_fraction, seed)
-    data = Dataset.read(X, target, weights, config.reading(X), held_back)
+    reading = config.reading(X)
+    if not reading.is_prepared:  # or else its categories hold numbers from the labels
+        reading = reading._replace(earlier=earlier)
+    data = Dataset.read(X, target, weights, reading, held_back)
     data = data._replace(schema=completed(data.schema))
+    config = with_constraints(config, data)
+    data = with_monotone_levels(data, config.constraints)
     if hint.has_X_val:
         data = data.with_validation(checked(given.X_val, data.schema), labels, own)
     _warn_of_outweighed_rows(config, data)
-    problem = Problem(with_constraints(config, data), data, hint, seed, threads)
+    problem = Problem(config, data, hint, seed, threads)
     if config.base.is_prepared_for:
         data = recounted(data, distinct_rows=problem.observed.rows)
     return problem if data is problem.read else replace(problem, read=data)

@@ -1,14 +1,15 @@
 """Bring the saved state of an earlier format up to the next."""
 
+import zlib
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from samme._data.columns import checksum
 from samme._data.inference import categories_of
 from samme._data.values import plain
 from samme._data.zones import Zone
+from samme._model.requests import save_requests
 
 NEW_IN_FORMAT_2 = {
     "max_leaf_nodes": "auto",
@@ -68,7 +69,41 @@ def from_format_3(state: dict[str, Any]) -> None:
         state["_warm_start"] = kept | {"fingerprint": None, "choice": 0}
 
 
-MIGRATIONS = from_format_1, from_format_2, from_format_3
+def from_format_4(state: dict[str, Any]) -> None:
+    if "_metadata_request" in state:
+        state["_metadata_request"] = save_requests(state["_metadata_request"])
+    if "_model" in state:
+        schema = dict(state["_model"]["schema"])
+        state["_model"] = state["_model"] | {"schema": schema}
+        if schema["columns"]:
+            schema["columns"] = [*map(_in_format_5, schema["columns"])]
+
+
+MIGRATIONS = from_format_1, from_format_2, from_format_3, from_format_4
+
+
+def is_intact_before_format_5(state: dict[str, Any], expected: int | None) -> bool:
+    """Tell whether a state has the checksum of its time, which covered some values."""
+    if "_model" not in state:
+        return expected is None
+    covered = ["_model", "_warm_start", "_sample_weight"]
+    if state["_format"] == 1:
+        covered = ["_model", "_checkpoint"]
+    return _checksum_of_values([state.get(name) for name in covered]) == expected
+
+
+def _checksum_of_values(value: object, so_far: int = 0) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            so_far = _checksum_of_values(item, so_far)
+    elif isinstance(value, np.ndarray) and value.dtype != object:
+        little_endian = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+        so_far = zlib.crc32(little_endian.reshape(-1).view(np.uint8).data, so_far)
+    elif isinstance(value, int | float | str):
+        so_far = zlib.crc32(ascii(str(value)).encode(), so_far)
+    return so_far
 
 
 def _categories(position: int, values: list) -> dict[str, Any]:
@@ -78,9 +113,15 @@ def _categories(position: int, values: list) -> dict[str, Any]:
 
 def _in_format_4(column: dict[str, Any]) -> dict[str, Any]:
     column = dict(column)
-    if "missing" in column:
-        column["missing"] = [*map(checksum, column["missing"])]
     # The trees saw a category as one number from the labels, or else as its code.
     if (numbers := column.pop("places", None)) is not None:
         column |= {"encodings": numbers[None], "shows_code": False}
+    return column
+
+
+def _in_format_5(column: dict[str, Any]) -> dict[str, Any]:
+    column = dict(column)
+    if "missing" in column:  # the stray text of training, or its checksums
+        # Its share was not kept. With this one, a batch that is mostly text warns.
+        column["stray_share"] = 0.25 if column.pop("missing") else 0.0
     return column

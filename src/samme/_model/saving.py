@@ -5,8 +5,8 @@ object of ours or of scikit-learn's in it. The kernels trust their arrays, so al
 is checked on the way back in.
 """
 
-import zlib
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -17,38 +17,38 @@ from samme._algorithm.loop import Member
 from samme._algorithm.rules import RULES
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
-from samme._model.migration import MIGRATIONS
+from samme._model.migration import MIGRATIONS, is_intact_before_format_5
 from samme._model.model import Calibration, Model
 from samme._model.native import NativeEnsemble
+from samme._model.plain import checksum, from_plain, to_plain
+from samme._model.requests import load_requests, save_requests
 from samme._model.wrapped import WrappedEnsemble
 from samme._trees.growing.settings import changed_parameters
 from samme._trees.packing import checked, pack_trees, unpack_trees
 from samme._types import Estimator
 
-FORMAT = 4
-CHECKED: dict[Any, list[str]] = {  # what the checksum of each format covers
-    1: ["_model", "_checkpoint"],
-    2: ["_model", "_warm_start", "_sample_weight"],
-    3: ["_model", "_warm_start", "_sample_weight"],
-    4: ["_model", "_warm_start", "_sample_weight"],
-}
+FORMAT = 5
 # With the parameters and their requests for metadata, these are all that a file holds.
 FITTED = [
     *("n_features_in_", "feature_names_in_", "_model"),
     *("stop_reason_", "train_score_", "validation_score_"),
     *("_warm_start", "_sample_weight"),
-    *("cv_results_", "skipped_candidates_", "_out_of_fold"),  # of the CV estimators
+    *("cv_results_", "skipped_candidates_"),  # of the CV estimators
     *("_n_rounds", "_members_take_arrays", "_decision_offset"),  # of compat
 ]
+# It has a row for each of training's, and gives the labels away. Old files hold it.
+UNSAVED = ["_out_of_fold"]
 # Callbacks may hold any rows. But a search sends them along with each unfitted copy.
 CALLBACKS = ["_skl_callbacks", "_parent_callback_ctx"]
 TREES = {"tree": DecisionTreeClassifier, "extra_tree": ExtraTreeClassifier}
+WRONG_CHECKSUM = "its checksum is wrong"
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
 def save_state(attributes: Mapping[str, Any], parameters: list[str]) -> dict[str, Any]:
     names = [*parameters, "_metadata_request", *FITTED]
-    names += CALLBACKS * ("_model" not in attributes)
+    if "_model" not in attributes:
+        names += CALLBACKS
     state = {name: attributes[name] for name in names if name in attributes}
     state["_format"] = FORMAT
     if "_sample_weight" in state and not state["warm_start"]:
@@ -59,8 +59,10 @@ def save_state(attributes: Mapping[str, Any], parameters: list[str]) -> dict[str
         state["feature_names_in_"] = state["feature_names_in_"].tolist()
     if "_model" in state:
         state["_model"] = _save_model(state["_model"])
-        state["_checksum"] = checksum([state.get(name) for name in CHECKED[FORMAT]])
-    return state
+    if "_metadata_request" in state:
+        state["_metadata_request"] = save_requests(state["_metadata_request"])
+    state = to_plain(state)
+    return state | {"_checksum": checksum(state)}
 
 
 def for_replay(start: dict[str, Any] | None) -> dict[str, Any]:
@@ -72,24 +74,29 @@ def for_replay(start: dict[str, Any] | None) -> dict[str, Any]:
     return start | {"fingerprint": None, "states": states}
 
 
-def load_state(saved: dict[str, Any]) -> dict[str, Any]:
+def load_state(saved: dict[str, Any], owner: str) -> dict[str, Any]:
+    """Return the attributes of an estimator, whose class is called `owner`."""
     state = dict(saved)
-    version = state.pop("_format", None)
+    expected, version = state.pop("_checksum", None), state.get("_format")
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(
             f"This model was saved in format {version}, by a newer version of samme "
             f"than this one, which reads up to format {FORMAT}. Upgrade samme."
         )
     try:
-        _require(version in CHECKED, "it has no known format version")
+        _require(version in range(1, FORMAT + 1), "it has no known format version")
+        if state["_format"] < 5:
+            _require(is_intact_before_format_5(state, expected), WRONG_CHECKSUM)
+        else:
+            _require(checksum(state) == expected, WRONG_CHECKSUM)
+            state = from_plain(state)
         state["estimator"] = _load_estimator(state["estimator"])
         if "feature_names_in_" in state:
             state["feature_names_in_"] = np.array(state["feature_names_in_"], object)
-        if "_model" in state:
-            expected = checksum([state.get(name) for name in CHECKED[version]])
-            _require(state.pop("_checksum") == expected, "its checksum is wrong")
-        for migrate in MIGRATIONS[version - 1 :]:
+        for migrate in MIGRATIONS[state.pop("_format") - 1 :]:
             migrate(state)
+        if requests := state.pop("_metadata_request", None):
+            state["_metadata_request"] = load_requests(requests, owner)
         if "_model" in state:
             state["_model"] = _load_model(state["_model"])
     except DAMAGE as error:
@@ -99,19 +106,9 @@ def load_state(saved: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def checksum(value: Any, so_far: int = 0) -> int:
-    """Of the arrays and plain values in nested lists and dicts."""
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            so_far = checksum(item, so_far)
-    elif isinstance(value, np.ndarray) and value.dtype != object:
-        little_endian = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
-        so_far = zlib.crc32(little_endian.reshape(-1).view(np.uint8).data, so_far)
-    elif isinstance(value, int | float | str):
-        so_far = zlib.crc32(ascii(str(value)).encode(), so_far)
-    return so_far
+def copied(model: Model, memo: dict[int, Any]) -> Model:
+    """Return a deep copy, by way of the saved form, since kernels cannot be copied."""
+    return _load_model(deepcopy(_save_model(model), memo))
 
 
 def _require(condition: object, problem: str) -> None:
@@ -122,14 +119,22 @@ def _require(condition: object, problem: str) -> None:
 def _save_estimator(estimator: Estimator | None) -> dict[str, Any]:
     # A pickled tree, even an unfitted one, belongs to one version of scikit-learn.
     for key, kind in TREES.items():
-        if type(estimator) is kind and not hasattr(estimator, "_metadata_request"):
-            return {key: changed_parameters(estimator)}
+        if type(estimator) is kind:
+            saved: dict[str, Any] = {key: changed_parameters(estimator)}
+            if request := getattr(estimator, "_metadata_request", None):
+                saved["requests"] = save_requests(request)
+            return saved
     return {"object": estimator}
 
 
 def _load_estimator(saved: dict[str, Any]) -> Estimator:
-    ((key, value),) = saved.items()
-    return value if key == "object" else TREES[key](**value)
+    if "object" in saved:
+        return saved["object"]
+    (key,) = saved.keys() - {"requests"}
+    tree = TREES[key](**saved[key])
+    if "requests" in saved:
+        tree._metadata_request = load_requests(saved["requests"], type(tree).__name__)
+    return tree
 
 
 def _save_model(model: Model) -> dict[str, Any]:
@@ -194,7 +199,7 @@ def _load_model(saved: dict[str, Any]) -> Model:
     )
     schema = Schema.load(saved["schema"], saved.get("n_features"))
     calibration = None
-    if "scales" in saved:
+    if "scales" in saved or "intercepts" in saved:
         intercepts = numbers("intercepts", n_members * len(classes))
         scales = numbers("scales", n_members)
         _require(scales.min() > 0, "a scale is not positive")

@@ -112,13 +112,17 @@ class Problem:
             weights = self.observed.spread(weights, given.weights)
         return np.bincount(given.positions, weights, given.n_given).astype(float)
 
+    @cached_property
+    def times(self) -> dict[int, Floats]:
+        """The columns of times of the table as given, in seconds."""
+        schema = self.read.schema
+        return schema.times(self.read.train.table, schema.columns or ())
+
     def extended(self, rows: Part, candidate: Candidate) -> Part:
         """With the candidate's derived columns."""
         if not candidate.derived:
             return rows
-        sources = {j for column in candidate.derived for j in column.sources}
-        times = self.read.schema.times(rows.table, sources)
-        times = {j: seconds[rows.positions] for j, seconds in times.items()}
+        times = {j: seconds[rows.positions] for j, seconds in self.times.items()}
         return rows._replace(X=with_derived(rows.X, candidate.derived, times))
 
     def config_for(self, candidate: Candidate) -> Config:

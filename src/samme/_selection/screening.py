@@ -37,8 +37,7 @@ def derived_columns(trials: Trials, weights: Weights) -> tuple[Derived, ...]:
     offered = [c for c in proposals(schema, rows, importances) if allows(c.sources)]
     sources = sorted({j for column in offered for j in column.sources})
     values = {j: rows.X[:, j].astype(np.float32).astype(float) for j in sources}
-    for j, seconds in schema.times(rows.table, sources).items():
-        values[j] = seconds[rows.positions]
+    values |= {j: seconds[rows.positions] for j, seconds in problem.times.items()}
     threads = problem.threads
     columns = threads.map(lambda c: binned(c.values(values.__getitem__)), offered)
     # The sources compete too, so that no column is taken for its likeness to one.

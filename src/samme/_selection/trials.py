@@ -49,15 +49,17 @@ class Fold:
         problem: Problem,
         train: Sample,
         held_out: Sample,
+        unscored_rows: Indices,
         validation: Part | None,
         n_followed: int,
     ) -> None:
         """The samples are of `problem.distinct`. The validation rows are held out too.
 
+        `unscored_rows` are held out as well, but are more than the trials need.
         Scores are also recorded for `n_followed` of the training rows.
         """
         self.problem, self.train, self._lock = problem, train, Lock()
-        self.held_out_rows = held_out.rows
+        self.held_out_rows, self.unscored_rows = held_out.rows, unscored_rows
         rows = problem.distinct
         train_rows = rows.take_sample(train)
         self.encoder = encoder = problem.encoder_of(train_rows)
@@ -127,7 +129,8 @@ class Trial:
     def __init__(self, candidate: Candidate, fold: Fold, budget: Budget) -> None:
         self.fold, problem = fold, fold.problem
         self.learner = fold.learner(candidate, budget)
-        self.ranks_columns = budget.derives and not candidate.derived
+        is_dense = isinstance(fold.followed.X, np.ndarray)  # or nothing is derived
+        self.ranks_columns = budget.derives and is_dense and not candidate.derived
         self.totals = [
             RunningTotals(self.learner.ensemble, problem.extended(rows, candidate).X)
             for rows in (fold.followed, *fold.held_out)
@@ -140,7 +143,7 @@ class Trial:
             return None
         n = len(ensemble.members)
         followed, *held_out = (own.after(min(n_rounds, n)) for own in self.totals)
-        unit = typical_length(followed, self.fold.followed)
+        self.unit = unit = typical_length(followed, self.fold.followed)
         unseen = centre(np.vstack(held_out).T.copy(), axis=0) / unit
         importances = ensemble.importances() if self.ranks_columns and n else 0.0
         costs = thread_time() - start, self.learner.work / max(n, 1)
@@ -165,6 +168,8 @@ class Trials:
             self.folds = self._folds([Split(every, every)], None)
         self.outcomes: dict[tuple[Candidate, int, Fold], Outcome] = {}
         self._open: dict[tuple[Candidate, Fold], Trial] = {}
+        # The members of a mix's trials and their unit, if there are unscored rows.
+        self._kept: dict[tuple[Candidate, Fold], tuple[Ensemble, float]] = {}
         self._verdicts: dict[tuple, Verdict] = {}
 
     def _folds(self, splits: list[Split], validation: Part | None) -> list[Fold]:
@@ -187,7 +192,10 @@ class Trials:
             if len(split.train) and (further or len(split.held_out)):
                 train = sample(self.most_rows, split.train)
                 held_out = sample(most_held_out, split.held_out)
-                folds.append(Fold(problem, train, held_out, further, followed))
+                unscored = np.setdiff1d(split.held_out, held_out.rows, True)
+                folds.append(
+                    Fold(problem, train, held_out, unscored, further, followed)
+                )
         return folds
 
     @cached_property
@@ -275,6 +283,8 @@ class Trials:
                 self._open[candidate, fold] = trial
             if outcome:
                 self.outcomes[key] = outcome
+                if self.budget.mixes and len(fold.unscored_rows):
+                    self._kept[candidate, fold] = trial.learner.ensemble, trial.unit
                 report()
 
         # The costliest first, so that threads end at about one time.
@@ -326,6 +336,18 @@ class Trials:
     def logits(self, weights: Weights, n_rounds: int) -> Floats:
         scale, intercepts, *_ = self.verdict(weights, n_rounds)
         return scale * self.scores(weights, n_rounds).held_out + intercepts[:, None]
+
+    def unscored_logits(self, weights: Weights, fold: Fold) -> Floats:
+        """Return a mix's logits for a fold's `unscored_rows`, by class and row."""
+        problem = self.problem
+        rows = fold.encoder.new_rows(problem.distinct.take(fold.unscored_rows))
+        scale, intercepts, *_ = self.verdict(weights, self.budget.n_rounds)
+        scores = np.zeros((len(rows.labels), len(intercepts)))
+        for candidate, weight in weights.items():
+            ensemble, unit = self._kept[candidate, fold]
+            X = problem.extended(rows, candidate).X
+            scores += weight / unit * centre(ensemble.totals_so_far(X))
+        return (scale * scores + intercepts).T
 
     def losses(self, weights: Weights, n_rounds: int) -> Floats:
         """Return the log loss of each row of `held_out`."""

@@ -23,7 +23,7 @@ from samme._fit.setup import Arguments, draw_seed
 from samme._types import Table as AnyTable
 from samme.dask._cluster import Cluster
 from samme.dask._pairing import ByRow, Collection, as_computed, paired
-from samme.dask._reading import with_all_gap_words
+from samme.dask._reading import with_stray_text
 from samme.dask._run import MOST_GATHERED, run
 from samme.dask._table import Table
 
@@ -79,7 +79,7 @@ class ClusterBooster(local.Booster):
                 self, config.n_estimators, sample.X, sample.y, sample_weight=weights
             )
             given = Arguments(*sample, *validation)
-            completed = partial(with_all_gap_words, sample=sample, table=table)
+            completed = partial(with_stray_text, sample=sample, table=table)
             with self._fitting(config, given, seed, completed=completed) as problem:
                 problem.n_rows = table.n_rows
                 model, self.stop_reason_, scores = run(
@@ -182,15 +182,18 @@ class ClusterBooster(local.Booster):
         return super()._checked(X, schema)
 
     def __sklearn_clone__(self) -> Self:
-        """A client cannot be copied."""
-        without = copy(self)
-        without.client = None
-        result = super(ClusterBooster, without).__sklearn_clone__()
+        result = super(ClusterBooster, self._without_client()).__sklearn_clone__()
         result.client = self.client
         return result
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"client": None}
+        return super(ClusterBooster, self._without_client()).__getstate__()
+
+    def _without_client(self) -> Self:
+        """Return a shallow copy that can be cloned or saved, as a client cannot."""
+        without = copy(self)
+        without.client = None
+        return without
 
 
 def _call(model: Any, method: str, X: AnyTable, empty: NDArray) -> NDArray:

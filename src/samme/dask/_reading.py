@@ -1,20 +1,19 @@
 """How every partition turns its rows into what members see."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from dask import delayed
 from numpy.typing import NDArray
 
-from samme._data.columns import Numbers, checksum
-from samme._data.containers import as_table, columns_of
+from samme._data.columns import Numbers, warn_of_stray_text
+from samme._data.containers import Container, as_table, columns_of
 from samme._data.dataset import Part
 from samme._data.encoder import Encoder
 from samme._data.hashing import hash_rows
-from samme._data.inference import warn_of_gap_words
 from samme._data.schema import Schema
-from samme._data.values import NUMBER, as_number
 from samme._trees.data.binning import Bins
 from samme.dask._table import Block, Table
 
@@ -49,36 +48,35 @@ class Reader:
         return rows._replace(keys=keys)
 
 
-def with_all_gap_words(schema: Schema, sample: Block, table: Table) -> Schema:
-    """A word among numbers stands for a gap, and the sample may lack a rare one."""
+def with_stray_text(schema: Schema, sample: Block, table: Table) -> Schema:
+    """Return the schema, with the columns marked whose stray text the sample lacks."""
     if schema.columns is None:
         return schema
-    names = {
-        j: cells.name
-        for j, cells in enumerate(columns_of(sample.X))
-        if cells.kind is None and schema.column(j).kind == NUMBER
-    }
-    if not names:
+    names, doubtful = {}, {}
+    for j, cells in enumerate(columns_of(sample.X)):
+        column = schema.column(j)
+        if (
+            cells.kind is None
+            and isinstance(column, Numbers)
+            and not column.stray_share
+        ):
+            names[j] = cells.name
+            doubtful[j] = replace(column, stray_share=1.0)  # so that it takes any text
+    if not doubtful:
         return schema
-    found = table.cluster.run(
-        [delayed(_gap_words)(b, list(names)) for b in table.blocks]
-    )
-    columns: dict[int, Any] = dict(schema.columns)
-    for j, name in names.items():
-        if words := sorted(set().union(*(own[j] for own in found))):
-            column = columns.get(j, Numbers())
-            if not column.missing:  # or else the sample has given its warning
-                warn_of_gap_words(name, words[0], "a few")
-            columns[j] = replace(column, missing=[*map(checksum, words)])
+    find = delayed(partial(_stray_text, columns=doubtful))
+    found = table.cluster.run([find(block) for block in table.blocks])
+    columns = dict(schema.columns)
+    for j, column in doubtful.items():
+        if words := [word for in_block in found for word in in_block[j]]:
+            warn_of_stray_text(names[j], column.kind, min(words), str(len(words)))
+            columns[j] = replace(column, stray_share=len(words) / table.n_rows)
     return Schema(schema.names, columns)
 
 
-def _gap_words(block: Block, positions: list[int]) -> dict[int, set[str]]:
-    return {
-        j: {v for v in cells.distinct if isinstance(v, str) and as_number(v) is None}
-        for j, cells in enumerate(columns_of(block.X))
-        if j in positions
-    }
+def _stray_text(block: Block, columns: dict[int, Numbers]) -> dict[int, list[str]]:
+    table = Container(block.X)
+    return {j: column.stray_text(table.column(j)) for j, column in columns.items()}
 
 
 def summed(parts: list[dict[int, NDArray]]) -> dict[int, Any]:

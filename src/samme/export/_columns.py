@@ -9,11 +9,12 @@ from samme._data.columns import UNSEEN, Categories, Numbers
 from samme._data.derived import Derived
 from samme._data.schema import Schema
 from samme._data.values import EXACT_IN_FLOAT64, as_text
-from samme.export._graph import DOUBLE, FLOAT, INT64, STRING, Graph
+from samme.export._graph import DOUBLE, FLOAT, STRING, Graph
 
 # A string tensor has no missing value. All but the first are what onnxruntime makes of
 # Python's. A category that is spelt like one stays a category.
 MISSING_TEXT = "", "None", "nan", "<NA>"
+MISSING = -2  # the code of a missing value
 
 
 def input_type(column: Numbers | Categories) -> int:
@@ -42,52 +43,49 @@ def _add_column(graph: Graph, source: str, column: Numbers | Categories) -> list
                 source, column.knots, column.ranks, column.mean_slope
             )
         return [graph.add("Cast", source, to=FLOAT)]
-    codes = np.append(np.arange(len(column.values)), float(UNSEEN))
-    add = _add_numbered if input_type(column) == DOUBLE else _add_words
-    features = (own.tolist() for own in column.features(codes))
-    return [add(graph, source, column, known, unseen) for *known, unseen in features]
+    add_codes = (
+        _add_codes_of_numbers if input_type(column) == DOUBLE else _add_codes_of_words
+    )
+    codes = add_codes(graph, source, column)
+    # Gather counts the two negative codes from the end.
+    every_code = np.r_[: len(column.values), np.nan, UNSEEN]
+    return [
+        graph.add("Gather", by_code, codes) for by_code in column.features(every_code)
+    ]
 
 
-def _add_words(
-    graph: Graph, source: str, column: Categories, numbers: list, unseen: float
-) -> str:
-    table = dict.fromkeys(MISSING_TEXT, np.nan)
-    table |= {as_text(v): numbers[code] for v, code in column.by_value.items()}
+def _add_codes_of_words(graph: Graph, source: str, column: Categories) -> str:
+    codes = dict.fromkeys(MISSING_TEXT, MISSING)
+    codes |= {as_text(value): code for value, code in column.by_value.items()}
     return graph.add(
         "LabelEncoder",
         source,
-        keys_strings=list(table),
-        values_floats=list(table.values()),
-        default_float=unseen,
+        keys_strings=list(codes),
+        values_int64s=list(codes.values()),
+        default_int64=UNSEEN,
     )
 
 
-def _add_numbered(
-    graph: Graph, source: str, column: Categories, numbers: list, unseen: float
-) -> str:
-    """Categories that are numbers or times. No map takes doubles as its keys."""
+def _add_codes_of_numbers(graph: Graph, source: str, column: Categories) -> str:
+    """Return the codes of categories that are numbers or times."""
     add, keys = graph.add, column.values
-    if not keys:  # any one will do, with the number of all
-        keys, numbers = [0], [unseen]
-    elif column.are_times:
+    if keys and column.are_times:
         keys = [key.split()[-1] for key in keys]
-    values, missing = np.array(keys, float), np.array(np.nan, np.float32)
-    if (values % 1 == 0).all():
-        whole = add("Cast", source, to=INT64)
-        found = add(
-            "LabelEncoder",
-            whole,
-            keys_int64s=values.astype(np.int64).tolist(),
-            values_int64s=list(range(len(values))),
-            default_int64=0,
+    is_present = add("Equal", source, source)
+    codes = add("Where", is_present, *np.array([[UNSEEN], [MISSING]], np.int64))
+    # As in Python, a fraction also matches the category that it is in float32.
+    if fractions := {
+        float(k): code for k, code in column.by_float32.items() if code >= 0
+    }:
+        rounded = add("Cast", add("Cast", source, to=FLOAT), to=DOUBLE)
+        is_whole = add(
+            "Equal", add("Mod", source, np.array(1.0), fmod=1), np.array(0.0)
         )
-    else:
-        distances = add("Abs", add("Sub", source, values))
-        found = add("ArgMin", distances, axis=1, keepdims=1)
-    is_known = add("Equal", add("Gather", values, found), source)
-    known = add("Gather", np.array(numbers, np.float32), found)
-    result = add("Where", is_known, known, np.array(unseen, np.float32))
-    return add("Where", add("Equal", source, source), result, missing)
+        codes = add(
+            "Where", is_whole, codes, graph.add_lookup(rounded, fractions, codes)
+        )
+    exact = {float(key): code for code, key in enumerate(keys)}
+    return graph.add_lookup(source, exact, default=codes)
 
 
 def add_derived(
@@ -98,8 +96,7 @@ def add_derived(
 
     def apply(operator: str, x: str, *others: Any) -> str:
         if operator == "Steps":
-            knots, levels = others  # an infinite knot, since there may be no other
-            return graph.add_steps(x, np.append(knots, np.inf), levels)[0]
+            return graph.add_steps(x, *others)[0]
         attributes: dict = {"fmod": 1} if operator == "Mod" else {}
         return add(operator, x, *others, **attributes)
 

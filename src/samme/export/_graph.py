@@ -1,6 +1,6 @@
 """A list of ONNX operators, which `to_onnx` or skl2onnx turns into a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -49,11 +49,41 @@ class Graph:
         self.nodes.append(Node(operator, names, output, attributes))
         return output
 
+    def add_search(self, x: str, knots: NDArray) -> str:
+        """Return how many of the sorted knots x has reached, which is 0 for NaN.
+
+        It bisects, since comparing each row with each knot takes too much memory.
+        """
+        n_halvings = max(len(knots).bit_length(), 1)
+        padded = np.full(2**n_halvings, np.nan)  # which nothing reaches
+        padded[1 : 1 + len(knots)] = knots
+        table = self.add("Identity", padded)
+        reached: str | NDArray = np.array(0, np.int64)
+        for power in reversed(range(n_halvings)):
+            further = self.add("Add", reached, np.array(2**power, np.int64))
+            is_reached = self.add(
+                "GreaterOrEqual", x, self.add("Gather", table, further)
+            )
+            reached = self.add("Where", is_reached, further, reached)
+        return str(reached)
+
     def add_steps(self, x: str, knots: NDArray, *levels: NDArray) -> list[str]:
-        """Of each list of levels, the one at the number of knots that x has reached."""
-        passed = self.add("Cast", self.add("GreaterOrEqual", x, knots), to=INT64)
-        piece = self.add("ReduceSum", passed, np.ones(1, np.int64), keepdims=1)
-        return [self.add("Gather", own, piece) for own in levels]
+        """Of each list of levels, return that at the number of knots x has reached."""
+        piece = self.add_search(x, knots)
+        return [self.add("Gather", of_pieces, piece) for of_pieces in levels]
+
+    def add_lookup(
+        self, x: str, table: Mapping[float, int], default: str | NDArray
+    ) -> str:
+        """Return the table's value for x. No operator of ONNX takes doubles as keys."""
+        keys = sorted(table)
+        key, value = self.add_steps(
+            x,
+            np.array(keys, float),
+            np.array([np.nan, *keys], float),
+            np.array([0, *map(table.get, keys)], np.int64),
+        )
+        return self.add("Where", self.add("Equal", key, x), value, default)
 
     def add_line(
         self, x: str, knots: NDArray, values: NDArray, slope_beyond: float

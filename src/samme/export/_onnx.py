@@ -128,7 +128,6 @@ def _inputs(booster: AdditiveClassifier, form: str) -> list[Input]:
     schema, n_columns = booster._model.schema, booster.n_features_in_
     if form == "matrix":
         return [("X", "encoded", FLOAT, n_columns + schema.n_added_by_encoding)]
-    names = getattr(booster, "feature_names_in_", schema.names)
-    names = [f"x{j}" for j in range(n_columns)] if names is None else map(str, names)
+    names = booster._column_names()
     columns = zip(names, map(schema.column, range(n_columns)), strict=True)
     return [(name, own.value_kind, input_type(own), 1) for name, own in columns]

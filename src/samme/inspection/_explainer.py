@@ -88,11 +88,17 @@ class Explainer(shap.TreeExplainer):
         spread = self._spread(values, rows, 1 + interactions)
         base = np.tile(self.expected_value, (len(values), 1))
         base = base if base.shape[1] > 1 else base[:, 0]
+        classes = self.booster.classes_.tolist()
+        outputs = [*map(_as_label, classes)] if base.ndim == 2 else None
         if sparse.issparse(spread):
             names = self.names or [f"Feature {j}" for j in self.shown]
-            whole = SparseExplanation(spread, base, rows.matrix, feature_names=names)
+            whole = SparseExplanation(
+                spread, base, rows.matrix, feature_names=names, output_names=outputs
+            )
             whole.columns, own = self.used, [names[j] for j in self.used]
-            whole.used = shap.Explanation(values, base, rows.used, feature_names=own)
+            whole.used = shap.Explanation(
+                values, base, rows.used, feature_names=own, output_names=outputs
+            )
             whole.n_axes = 1 + interactions
             return whole
         data = rows.matrix[:, self.shown].astype(float)
@@ -101,7 +107,9 @@ class Explainer(shap.TreeExplainer):
         if rows.table is not None and self.schema.columns:
             data = self._as_given(rows.table, data)
             labels = np.vectorize(_escaped, [object])(data)
-        whole = Explanation(spread, base, data, labels, feature_names=self.names)
+        whole = Explanation(
+            spread, base, data, labels, feature_names=self.names, output_names=outputs
+        )
         return whole if rows.is_table else whole[0]
 
     def shap_values(self, X: Table, *arguments: Any, **options: Any) -> Matrix:

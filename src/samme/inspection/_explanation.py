@@ -13,10 +13,20 @@ def simplest(values: NDArray) -> NDArray:
     return values if has_text else values.astype(float)
 
 
+def without_ellipsis(item: Any, n_axes: int) -> list:
+    """Return an index with an entry for each axis. shap misreads a name after `...`."""
+    items = [*item] if isinstance(item, tuple) else [item]
+    at = next((i for i, entry in enumerate(items) if entry is ...), len(items))
+    before, after = items[:at], items[at + 1 :]
+    return [*before, *[slice(None)] * (n_axes - len(before) - len(after)), *after]
+
+
 class Explanation(shap.Explanation):  # shap's plots know one by this name
     """Some of shap's tools take only numbers, so they get the numeric columns."""
 
     def __getitem__(self, item: object) -> shap.Explanation:
+        if isinstance(item, tuple):
+            item = tuple(without_ellipsis(item, len(self.shape)))
         part = super().__getitem__(item)
         if isinstance(part.data, np.ndarray):
             part.data = simplest(part.data)
@@ -45,10 +55,7 @@ class SparseExplanation(shap.Explanation):
     n_axes = 1  # of columns; interactions have two
 
     def __getitem__(self, item: Any) -> shap.Explanation:
-        items: list = [*item] if isinstance(item, tuple) else [item]
-        at = next((i for i, own in enumerate(items) if own is ...), len(items))
-        items = items[:at] + items[at + 1 :]
-        items[at:at] = [slice(None)] * (len(self.shape) - len(items))
+        items = without_ellipsis(item, len(self.shape))
         rows = np.arange(self.shape[0])[items[0]]
         items[0], rows = slice(None) if rows.ndim else 0, np.atleast_1d(rows)
         values, names = self.used.values[rows], np.array(self.feature_names, object)
@@ -62,6 +69,10 @@ class SparseExplanation(shap.Explanation):
             np.moveaxis(values, axis, 0)[~np.isin(columns, self.columns)] = 0
         data, names = self.data[rows][:, columns].toarray(), names[columns].tolist()
         part = shap.Explanation(
-            values, self.base_values[rows], data, feature_names=names
+            values,
+            self.base_values[rows],
+            data,
+            feature_names=names,
+            output_names=self.used.output_names,
         )
         return part[tuple(items)]
