@@ -8,7 +8,7 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src/samme"
 # From the bottom up. A part imports only from itself and from rows before its own.
 LAYERS = [
-    ["_types", "_threads", "_warnings"],
+    ["_types", "_caching", "_threads", "_warnings"],
     ["_algorithm", "_layout"],
     ["_data", "_trees"],
     ["_model", "_config"],

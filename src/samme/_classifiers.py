@@ -30,8 +30,8 @@ from samme._model.saving import for_replay
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
 
 
-class Boosts(AdditiveClassifier):
-    """Boosts its `estimator` by a rule, and passes metadata on to it."""
+class BoosterBase(AdditiveClassifier):
+    """BoosterBase its `estimator` by a rule, and passes metadata on to it."""
 
     _rule: ClassVar[type[Rule]]
     cv: CrossValidation
@@ -68,7 +68,7 @@ class Boosts(AdditiveClassifier):
 
 
 @dataclass(eq=False, repr=False)
-class Booster(Boosts, CallbackSupport, BoostedClassifier):
+class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
     estimator: Estimator | None = None
     _: KW_ONLY
     n_estimators: int = 100

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from samme._algorithm.rules import Samme, SammeR
-from samme._classifiers import Boosts
+from samme._classifiers import BoosterBase
 from samme._config.routing import UnknownArgument
 from samme._fit.mixture import fit_mix, out_of_fold, results
 from samme._fit.setup import Arguments
@@ -20,7 +20,7 @@ from samme._types import CrossValidation, Directions, Estimator, Interactions, T
 
 
 @dataclass(eq=False, repr=False)
-class BoosterCV(Boosts):
+class BoosterCV(BoosterBase):
     estimator: Estimator | None = None
     _: KW_ONLY
     cv: CrossValidation = 5

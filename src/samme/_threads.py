@@ -6,7 +6,7 @@ outlives the call, which is why a fork, or another user thread, finds nothing to
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, Self, TypeVar
+from typing import Self, TypeVar
 
 from joblib import cpu_count
 from sklearn import config_context, get_config
@@ -15,20 +15,6 @@ MAX_THREADS = 256
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-
-class cached_property(Generic[Result]):
-    """functools' own, up to Python 3.11, holds one lock for all instances of a class.
-    Fits on other threads wait for it, and a forked child waits for ever.
-    """
-
-    def __init__(self, compute: Callable[..., Result]) -> None:
-        self.compute = compute
-
-    def __get__(self, instance: object, _: type | None = None) -> Result:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
 
 
 class Threads:

@@ -76,7 +76,7 @@ class Plan(NamedTuple):
 
 class DefaultTree:
     # Whether copies of rows are merged, and categories and fine numbers encoded.
-    is_prepared_for = True
+    uses_preprocessing = True
     max_bins: int | None = MAX_BINS
     native_parameters = "max_bins", "sample_size", *CONSTRAINTS
     scoring = "loss"  # accuracy levels off long before the probabilities do
@@ -121,7 +121,7 @@ class DefaultTree:
 
 
 class OwnBase:
-    is_prepared_for = False
+    uses_preprocessing = False
     max_bins = None
     native_parameters = ("max_bins",)
     scoring = "accuracy"

@@ -234,13 +234,13 @@ class Config:
         return not reason
 
     def reading(self, X: Table) -> Reading:
-        options = self.base.is_prepared_for, self.categorical_features
+        options = self.base.uses_preprocessing, self.categorical_features
         return Reading(self.reads_numbers(X), *options)
 
     def reads_numbers(self, X: Table) -> bool:
         """Whether we make X numeric, or leave it to the base estimator."""
         base = self.base.estimator(self)
-        if self.is_native() or self.base.is_prepared_for:
+        if self.is_native() or self.base.uses_preprocessing:
             return True
         is_tree = is_convertible(base)
         if not isinstance(self.categorical_features, str | None):

@@ -26,7 +26,7 @@ def with_constraints(config: Config, data: Dataset) -> Config:
     columns = Columns(data.schema, data.train.X.shape[1])
     directions = _directions(monotonic, columns, len(data.classes))
     if directions is not None:
-        _require_order(directions, columns, config.base.is_prepared_for)
+        _require_order(directions, columns, config.base.uses_preprocessing)
     if interactions is None or isinstance(interactions, str):
         constraints = Constraints(directions, MOST_ON_PATH.get(interactions or "", 0))
     else:

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._caching import cached_property
 from samme._data.containers import Cells
 from samme._data.iso_times import EXAMPLES, parse_time
 from samme._data.values import (
@@ -23,7 +24,6 @@ from samme._data.values import (
     is_rounded,
     plain,
 )
-from samme._threads import cached_property
 from samme._types import ColumnName
 from samme._warnings import warn
 

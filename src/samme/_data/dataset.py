@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     """How to read a table."""
 
     as_numbers: bool  # or else X is the base estimator's to read
-    is_prepared: bool = False  # see `infer`
+    uses_preprocessing: bool = False  # see `infer`
     categorical: Iterable | str | None = "from_dtype"
     earlier: Schema | None = None  # see `Schema.learn`
 
@@ -92,7 +92,7 @@ class Dataset(NamedTuple):
         rows = np.flatnonzero(weights)
         rows = np.setdiff1d(rows, held_back, assume_unique=True)
         if reading.as_numbers:
-            options = reading.categorical, reading.is_prepared, reading.earlier
+            options = reading.categorical, reading.uses_preprocessing, reading.earlier
             schema, codes = Schema.learn(X, rows, *options)
         else:
             schema, codes = Schema.unread(X), without_duplicates(X)

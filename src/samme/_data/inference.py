@@ -19,11 +19,11 @@ FEW_CATEGORIES = 10  # which may all differ in a small table without being free 
 
 
 def infer(
-    cells: Cells, rows: NDArray, is_category: bool, is_prepared: bool
+    cells: Cells, rows: NDArray, is_category: bool, uses_preprocessing: bool
 ) -> Numbers | Categories:
     """Judge by these rows.
 
-    In a table that `is_prepared`, numbers that float32 would merge become ranks, an
+    If the base `uses_preprocessing`, numbers that float32 would merge become ranks, an
     ordered category keeps the levels that these rows lack, and an unordered one has
     those of two rows or more, the commonest first. In any other, such numbers get a
     warning, and the categories are those of these rows. Times are always ranked.
@@ -36,9 +36,9 @@ def infer(
         if numbers is None:
             counts = _count(distinct, positions[rows])
             is_unread = not is_category and warn_if_unread(cells.name, counts)
-            if counts and is_prepared and cells.order is not None:
+            if counts and uses_preprocessing and cells.order is not None:
                 counts.update(dict.fromkeys(map(plain, cells.order), 0))
-            found = categories_of(counts, cells.order, by_frequency=is_prepared)
+            found = categories_of(counts, cells.order, by_frequency=uses_preprocessing)
             found.was_complete = counts.total() == len(rows)
             if len(counts) > FEW_CATEGORIES and not (is_unread or found.is_ordered):
                 _warn_if_mostly_distinct(cells.name, found.novelty)
@@ -51,7 +51,7 @@ def infer(
     if abs(values).max() > float(np.finfo(np.float32).max):  # refused later, by name
         return column
     if column.kind != NUMBER or (pair := merged_pair(values)):
-        if column.kind != NUMBER or is_prepared:
+        if column.kind != NUMBER or uses_preprocessing:
             column.knots, column.ranks = knots_and_ranks(np.unique(values))
         else:
             warn_of_merging(cells.name, pair)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._caching import cached_property
 from samme._data.arrays import read_numbers, within_float32, without_duplicates
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells, Container, as_floats, column_names
@@ -18,7 +19,6 @@ from samme._data.text import holds_padded_codes
 from samme._data.values import CATEGORY, NUMBER, TIMES
 from samme._data.zones import Zone
 from samme._layout import as_dense
-from samme._threads import cached_property
 from samme._types import ColumnName, Floats, Matrix, Table
 
 PLAIN_NUMBERS = Numbers()
@@ -48,7 +48,7 @@ class Schema:
         X: Table,
         rows: NDArray,
         categorical: Declaration,
-        is_prepared: bool,
+        uses_preprocessing: bool,
         earlier: "Schema | None" = None,
     ) -> tuple["Schema", Matrix]:
         """The schema of these rows of a table, and the codes of all its rows.
@@ -81,7 +81,7 @@ class Schema:
             is_category = (
                 cells.is_category if declared is None else position in declared
             )
-            column = infer(cells, rows, is_category, is_prepared)
+            column = infer(cells, rows, is_category, uses_preprocessing)
             if earlier and isinstance(column, Numbers):
                 column = earlier.column(position)
             if (

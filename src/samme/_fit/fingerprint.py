@@ -16,7 +16,7 @@ def fingerprint(problem: Problem) -> int:
     tables: list = [data.classes.tolist()]
     for part in filter(None, (data.train, data.validation)):
         tables += [part.positions, part.X, part.labels, part.weights]
-    if problem.config.base.is_prepared_for:  # whose learner has these rows
+    if problem.config.base.uses_preprocessing:  # whose learner has these rows
         tables += [problem.distinct.positions, problem.distinct.weights]
     if hint.groups is not None:
         tables.append((hint.groups >> np.uint64(40)).astype(float))

@@ -86,7 +86,9 @@ def set_up(
     if config.early_stopping and config.validation_fraction and not hint.has_X_val:
         held_back = _held_back(hint, rows, config.validation_fraction, seed)
     reading = config.reading(X)
-    if not reading.is_prepared:  # or else its categories hold numbers from the labels
+    if (
+        not reading.uses_preprocessing
+    ):  # or else its categories hold numbers from the labels
         reading = reading._replace(earlier=earlier)
     data = Dataset.read(X, target, weights, reading, held_back)
     data = data._replace(schema=completed(data.schema))
@@ -96,7 +98,7 @@ def set_up(
         data = data.with_validation(checked(given.X_val, data.schema), labels, own)
     _warn_of_outweighed_rows(config, data)
     problem = Problem(config, data, hint, seed, threads)
-    if config.base.is_prepared_for:
+    if config.base.uses_preprocessing:
         data = recounted(data, distinct_rows=problem.observed.rows)
     return problem if data is problem.read else replace(problem, read=data)
 

@@ -104,7 +104,7 @@ class WrappedLearner(LocalLearner, PaperLearner):
         return paper_round(self.ensemble.members, self, fit)
 
     def _evaluate(self, fitted: Any, seed: int) -> Fit:
-        shares, rows = self.ensemble.shares(fitted, self.X)
+        shares, rows = self.ensemble.member_proba(fitted, self.X)
         grouping = Grouping(rows, self.labels, self.weights)
         return Fit(fitted, seed, shares, grouping, rows.take)
 

@@ -27,7 +27,9 @@ class Ensemble(ABC):
     members: list[Member]
 
     @abstractmethod
-    def shares(self, fitted: Any, X: Table) -> tuple[ClassTable, NDArray[np.intp]]:
+    def member_proba(
+        self, fitted: Any, X: Table
+    ) -> tuple[ClassTable, NDArray[np.intp]]:
         """A member's class probabilities, and the row of them for each row of X."""
 
     @abstractmethod
@@ -42,7 +44,7 @@ class Ensemble(ABC):
     def member_importances(self, member: Member) -> NDArray: ...
 
     def votes(self, member: Member, X: Table) -> NDArray:
-        shares, rows = self.shares(member.fitted, X)
+        shares, rows = self.member_proba(member.fitted, X)
         votes = np.zeros((len(rows), len(self.classes)))
         self.rule.votes(shares, member.weight).add_to(votes, rows)
         return votes

@@ -27,7 +27,9 @@ class NativeEnsemble(Ensemble):
     total_weight: float  # at the root of a member in `estimators_`
     _packed: list[tuple[Member, Voter]] = field(default_factory=list, init=False)
 
-    def shares(self, fitted: Tree, X: Table) -> tuple[ClassTable, NDArray[np.intp]]:
+    def member_proba(
+        self, fitted: Tree, X: Table
+    ) -> tuple[ClassTable, NDArray[np.intp]]:
         leaves = Router(fitted).leaves(Rows(X, self.n_features))
         return fitted.shares, leaves.astype(np.intp)
 

@@ -27,7 +27,9 @@ class WrappedEnsemble(Ensemble):
             )
         return labels
 
-    def shares(self, fitted: Any, X: Table) -> tuple[ClassTable, NDArray[np.intp]]:
+    def member_proba(
+        self, fitted: Any, X: Table
+    ) -> tuple[ClassTable, NDArray[np.intp]]:
         if not self.rule.reads_probabilities:
             labels = self.labels_of(fitted.predict(X))
             return ClassTable.one_per_row(indices(len(self.classes)), 1.0), labels

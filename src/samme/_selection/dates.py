@@ -32,7 +32,7 @@ CLEARLY_MORE = 2  # the factor by which errors must exceed earlier ones, or chan
 def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
     """Return the problem without the sorted columns that would mislead later on."""
     schema, X = problem.read.schema, problem.read.train.X
-    if not problem.config.base.is_prepared_for:
+    if not problem.config.base.uses_preprocessing:
         return problem
     dates = [
         j

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._caching import cached_property
 from samme._config.bases import Candidate, Plan, Shape
 from samme._config.config import Config
 from samme._data.copies import Observations, observations
@@ -18,7 +19,7 @@ from samme._data.sampling import Sample, keeping_rare_classes
 from samme._learners.base import LocalLearner
 from samme._learners.setup import make_learner
 from samme._model.totals import n_followed
-from samme._threads import Threads, cached_property
+from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats
 
@@ -51,7 +52,7 @@ class Problem:
         rows = self.read.train.take(observed.rows)
         keys = observed.keys if groups is None else groups[rows.positions]
         weights = observed.weights
-        if self.config.base.is_prepared_for:
+        if self.config.base.uses_preprocessing:
             weights = relative(capped(rows.labels, weights))
         return rows._replace(weights=weights, keys=keys)
 
@@ -90,17 +91,17 @@ class Problem:
 
     def followed_in_data(self) -> Sample:
         """Return those rows as rows of `data`, which may not have its copies merged."""
-        if self.config.base.is_prepared_for:
+        if self.config.base.uses_preprocessing:
             return self.followed_sample()
         sample = self.followed_sample()
         return sample._replace(rows=self.observed.rows[sample.rows])
 
     @property
     def _training_rows(self) -> Part:
-        return self.distinct if self.config.base.is_prepared_for else self.read.train
+        return self.distinct if self.config.base.uses_preprocessing else self.read.train
 
     def encoder_of(self, rows: Part) -> Encoder:
-        if not self.config.base.is_prepared_for:
+        if not self.config.base.uses_preprocessing:
             return Encoder(self.read.schema, {}, {})
         encoder = Encoder.learn(self.read.schema, rows, len(self.read.classes))
         return encoder._replace(unused=self.unused)
@@ -108,7 +109,7 @@ class Problem:
     def by_given_row(self, weights: Floats) -> Floats:
         """The weights of `data`'s rows, shared out among those that the user gave."""
         given = self.read.train
-        if self.config.base.is_prepared_for:
+        if self.config.base.uses_preprocessing:
             weights = self.observed.spread(weights, given.weights)
         return np.bincount(given.positions, weights, given.n_given).astype(float)
 

@@ -8,6 +8,7 @@ from time import monotonic
 import numpy as np
 
 from samme._algorithm.loop import NoBetterThanChance
+from samme._caching import cached_property
 from samme._config.bases import Candidate
 from samme._model.totals import FollowedRows
 from samme._selection.budgets import Budget
@@ -19,7 +20,6 @@ from samme._selection.refit import Runs, refit_mix
 from samme._selection.screening import derived_columns
 from samme._selection.trials import Fold, Trials
 from samme._selection.weights import best, is_clear_gain, mix
-from samme._threads import cached_property
 from samme._types import Floats
 
 N_FIRST = 3  # candidates of a mix that are tried however little time there is

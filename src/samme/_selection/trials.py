@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from samme._algorithm.coding import centre
 from samme._algorithm.loop import NoBetterThanChance, boost
+from samme._caching import cached_property
 from samme._config.bases import Candidate
 from samme._data.arrays import indices
 from samme._data.dataset import Part
@@ -28,7 +29,7 @@ from samme._selection.budgets import Budget
 from samme._selection.folds import cut, known_classes
 from samme._selection.loss import HeldOut
 from samme._selection.problem import Problem
-from samme._threads import Threads, cached_property
+from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats, Indices
 

@@ -25,7 +25,7 @@ from samme.dask._cluster import Cluster
 from samme.dask._pairing import ByRow, Collection, as_computed, paired
 from samme.dask._reading import with_stray_text
 from samme.dask._run import MOST_GATHERED, run
-from samme.dask._table import Table
+from samme.dask._table import DaskTable
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,8 +57,8 @@ class ClusterBooster(local.Booster):
         self._refuse_what_needs_one_machine(config, X_val, params)
         seed = draw_seed(config.random_state)
         with Cluster(self.client) as cluster:
-            table = Table(cluster, X, y, sample_weight, groups)
-            if config.base.is_prepared_for:
+            table = DaskTable(cluster, X, y, sample_weight, groups)
+            if config.base.uses_preprocessing:
                 table.cap_heavy_rows()
             # Favouring rare classes takes weights, which a user's function may refuse.
             favours_rare = sample_weight is not None or not callable(config.scoring)
@@ -69,7 +69,9 @@ class ClusterBooster(local.Booster):
                 config = replace(config, splitter_parameters={"groups": sample.groups})
             validation: tuple = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
-                rows = Table(cluster, X_val, y_val, sample_weight_val, suffix="_val")
+                rows = DaskTable(
+                    cluster, X_val, y_val, sample_weight_val, suffix="_val"
+                )
                 validation = rows.sample(MOST_GATHERED, seed, favours_rare=False)[:3]
             if config.reads_numbers(sample.X) and sample.X.ndim == 1:
                 raise ValueError("X is a Series, and not a table. Pass X.to_frame().")

@@ -29,7 +29,7 @@ from samme.dask._partition import Behind, Partition, Request, Step
 from samme.dask._table import Block
 
 
-class Grower(NamedTuple):
+class MemberFitter(NamedTuple):
     """Fits a member to a sample, with the learner that a local fit would use."""
 
     config: Config
@@ -83,7 +83,7 @@ class ClusterLearner(PaperLearner):
         self,
         cluster: Cluster,
         partitions: dict[int, Future],
-        grower: Grower,
+        grower: MemberFitter,
         local: LocalLearner,
         n_rows: float,
         random: np.random.RandomState,
@@ -106,7 +106,7 @@ class ClusterLearner(PaperLearner):
             samples = self._map(Partition.sample, request, size=size, seed=seed)
             is_first = not self.ensemble.members
             return cluster.submit(
-                Grower.grow, self.sent_grower, samples, seed, is_first
+                MemberFitter.grow, self.sent_grower, samples, seed, is_first
             )
 
         fitted, member_seed = self._ask(grow)
@@ -120,7 +120,7 @@ class ClusterLearner(PaperLearner):
         else:
             errors = self._ask(lambda r: self._map(Partition.error, r), fitted)
             wrong, total = np.sum(errors, axis=0)
-        outputs = self.ensemble.shares(fitted, self.followed)
+        outputs = self.ensemble.member_proba(fitted, self.followed)
         return ClusterFit(fitted, member_seed, float(wrong / total), *outputs)
 
     def error(self, fit: ClusterFit) -> float:

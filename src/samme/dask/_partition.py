@@ -46,7 +46,7 @@ class Request(NamedTuple):
     fitted: Any = None
 
 
-class Outputs(NamedTuple):
+class MemberOutputs(NamedTuple):
     """A member's outputs on the partition's rows."""
 
     attempt: int
@@ -63,7 +63,7 @@ class Partition:
     ) -> None:
         self.number, self.X, self.labels, self.ensemble = number, X, labels, ensemble
         self.start, self.state = start, (0, start)
-        self.outputs: Outputs | None = None
+        self.outputs: MemberOutputs | None = None
 
     def __sizeof__(self) -> int:
         return sizeof(self.X) + 28 * len(self.labels)
@@ -106,22 +106,24 @@ class Partition:
         change = self._update(outputs, step.fitted, step.alpha)
         return change.applied(weights, step.normalisers[self.number])
 
-    def _outputs(self, request: Request) -> Outputs:
+    def _outputs(self, request: Request) -> MemberOutputs:
         return self._cached(request.attempt, request.fitted, self._weights(request))
 
-    def _cached(self, attempt: int, fitted: Any, weights: NDArray) -> Outputs:
+    def _cached(self, attempt: int, fitted: Any, weights: NDArray) -> MemberOutputs:
         outputs = self.outputs
         if outputs is None or outputs.attempt != attempt:
-            self.outputs = outputs = Outputs(attempt, *self._evaluate(fitted, weights))
+            self.outputs = outputs = MemberOutputs(
+                attempt, *self._evaluate(fitted, weights)
+            )
         return outputs
 
-    def _update(self, outputs: Outputs, fitted: Any, alpha: float) -> Update:
+    def _update(self, outputs: MemberOutputs, fitted: Any, alpha: float) -> Update:
         rule = self.ensemble.rule
         votes = rule.votes(outputs.shares or fitted.shares, alpha)
         return Update(outputs.grouping, votes, rule.n_classes)
 
     def _evaluate(self, fitted: Any, weights: NDArray) -> tuple:
-        shares, rows = self.ensemble.shares(fitted, self.X)
+        shares, rows = self.ensemble.member_proba(fitted, self.X)
         return shares, Grouping(rows, self.labels, weights)
 
     def _rows(self, rows: NDArray) -> Any:

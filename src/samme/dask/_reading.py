@@ -15,11 +15,11 @@ from samme._data.encoder import Encoder
 from samme._data.hashing import hash_rows
 from samme._data.schema import Schema
 from samme._trees.data.binning import Bins
-from samme.dask._table import Block, Table
+from samme.dask._table import Block, DaskTable
 
 
 @dataclass
-class Reader:
+class BlockEncoder:
     """The categories' totals come from all rows, and everything else from a sample.
 
     Blocks come without their rows of weight 0.
@@ -48,7 +48,7 @@ class Reader:
         return rows._replace(keys=keys)
 
 
-def with_stray_text(schema: Schema, sample: Block, table: Table) -> Schema:
+def with_stray_text(schema: Schema, sample: Block, table: DaskTable) -> Schema:
     """Return the schema, with the columns marked whose stray text the sample lacks."""
     if schema.columns is None:
         return schema

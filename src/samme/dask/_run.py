@@ -21,10 +21,10 @@ from samme._selection.problem import Problem
 from samme._selection.procedure import Choice
 from samme._threads import Threads
 from samme._trees.data.dense import dense_bins
-from samme.dask._learner import ClusterLearner, Grower
+from samme.dask._learner import ClusterLearner, MemberFitter
 from samme.dask._partition import BinnedPartition, Partition
-from samme.dask._reading import Reader, summed
-from samme.dask._table import Block, Table
+from samme.dask._reading import BlockEncoder, summed
+from samme.dask._table import Block, DaskTable
 
 MOST_GATHERED = 100_000  # rows on the client, and for a member of the user's estimator
 MOST_GROWTH = 1000  # of a row's weight under the default tree
@@ -32,7 +32,7 @@ MOST_GROWTH = 1000  # of a row's weight under the default tree
 
 def run(
     problem: Problem,
-    table: Table,
+    table: DaskTable,
     sample: Block,
     as_estimator: AsEstimator,
     callbacks: Callbacks | None,
@@ -43,7 +43,7 @@ def run(
     config, plan = problem.config_for(choice.candidate), choice.plan
     reader = _reader(table, problem := choice.problem)
     rows = reader.training_rows(sample.weighted())
-    if config.base.is_prepared_for and plan.is_native:
+    if config.base.uses_preprocessing and plan.is_native:
         bins = dense_bins(rows.X, config.n_bins or 0, problem.threads)
         reader.bins = bins.without_gaps()
     drawn = problem.followed_sample()
@@ -53,7 +53,7 @@ def run(
     for_workers = replace(
         config, scoring=None, random_state=None, cv="auto", splitter_parameters={}
     )
-    grower = Grower(for_workers, plan, classes, total, reader.bins)
+    grower = MemberFitter(for_workers, plan, classes, total, reader.bins)
     local = grower.learner(rows, seed, Threads(1))
     shared = cluster.send((reader, local.ensemble.first(0), total, table.n_rows))
     partitions = cluster.compute(
@@ -76,12 +76,12 @@ def run(
     )
 
 
-def _reader(table: Table, problem: Problem) -> Reader:
+def _reader(table: DaskTable, problem: Problem) -> BlockEncoder:
     mean_weight, cluster = table.class_weights.sum() / table.n_rows, table.cluster
     encoder = problem.encoder._replace(mean_weight=mean_weight)
-    reader = Reader(encoder, problem.read.classes)
+    reader = BlockEncoder(encoder, problem.read.classes)
     if encoder.axes:
-        count, sent = delayed(Reader.category_totals), cluster.send(copy(reader))
+        count, sent = delayed(BlockEncoder.category_totals), cluster.send(copy(reader))
         parts = [count(sent, block) for block in table.blocks]
         totals = cluster.results(lambda: cluster.reduce(summed, cluster.compute(parts)))
         reader.encoder = encoder.with_totals(totals)
@@ -89,7 +89,7 @@ def _reader(table: Table, problem: Problem) -> Reader:
 
 
 def _load(
-    block: Block, number: int, shared: tuple[Reader, Ensemble, float, int]
+    block: Block, number: int, shared: tuple[BlockEncoder, Ensemble, float, int]
 ) -> Partition | None:
     reader, ensemble, total, n_rows = shared
     if not block.weights.any():

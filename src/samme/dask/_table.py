@@ -133,7 +133,7 @@ def _common_dtype(name: ColumnName, dtypes: list) -> pd.CategoricalDtype:
         return pd.CategoricalDtype(values)
 
 
-class Table:
+class DaskTable:
     """Its blocks are lazy, and leave out the partitions with no rows."""
 
     def __init__(

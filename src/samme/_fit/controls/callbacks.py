@@ -8,10 +8,10 @@ from typing import Any
 from sklearn import get_config
 
 from samme._algorithm.loop import Round
+from samme._caching import cached_property
 from samme._learners.base import RetryingLearner
 from samme._model.model import Model
 from samme._model.totals import RunningTotals
-from samme._threads import cached_property
 
 SUPPORT: Any = find_spec("sklearn.callback") and import_module("sklearn.callback")
 CallbackSupport: Any = SUPPORT.CallbackSupportMixin if SUPPORT else type("No", (), {})

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from samme._caching import cached_property
 from samme._layout import as_dense, is_mostly_zero, without_empty_columns
-from samme._threads import Threads, cached_property
+from samme._threads import Threads
 from samme._trees.data.dense import bin_dense
 from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
