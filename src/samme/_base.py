@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,23 +25,25 @@ from samme._fit.setup import Arguments, draw_seed, set_up
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
 from samme._model.saving import FITTED, UNSAVED, copied, load_state, save_state
-from samme._selection.problem import Problem
+from samme._selection.prepared import Problem
 from samme._threads import Threads
-from samme._types import Estimator, Table
+from samme._types import Estimator, SavedState, Table
 from samme._warnings import warn
 
 
 def _are_strings(names: list | None) -> bool:
+    """Tell whether there are column names, and all of them are strings."""
     return {type(name) for name in names or ()} == {str}
 
 
 def _is_row_of_zeros(X: Table) -> bool:
+    """Tell whether X is an array of floats with one row, all of it 0."""
     is_floats = isinstance(X, np.ndarray) and X.dtype.kind == "f"
     return is_floats and len(X) == 1 and not X.any()
 
 
 class AdditiveClassifier(ClassifierMixin, BaseEstimator):
-    """A sum of members' votes."""
+    """A classifier whose scores are the sum of its members' votes."""
 
     estimator: Estimator | None
     _model: Model
@@ -100,6 +102,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         return importances / (importances.sum() or 1.0)
 
     def _fitted(self) -> Model:
+        """Return the fitted model, or raise NotFittedError."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet. Call fit first."
@@ -114,21 +117,24 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         return [str(name) for name in names]
 
     def _scores(self, totals: NDArray, stage: int) -> NDArray:
+        """Return the scores by row and class, from the totals of a stage's votes."""
         return self._model.scores(totals, stage)
 
     def _decision(self, totals: NDArray, stage: int = -1) -> NDArray:
+        """Return `decision_function`'s result, from the totals of a stage's votes."""
         scores = self._scores(totals, stage)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def _totals(self, X: Table) -> NDArray:
-        ensemble = self._fitted().ensemble
+        """Return the sum of all members' votes on the user's X, by row and class."""
+        model = self._fitted()
         if self._known_totals is None:
-            return ensemble.totals(self._read(X), getattr(self, "n_jobs", None))
+            return model.totals(self._read(X), getattr(self, "n_jobs", None))
         known, totals = self._known_totals
-        return totals if X is known else ensemble.totals_so_far(self._read(X))
+        return totals if X is known else model.ensemble.totals_so_far(self._read(X))
 
     def _read(self, X: Table) -> Table:
-        """X as the members take it."""
+        """Check the user's X, and return it as the members take it."""
         schema = self._fitted().schema
         table = self._checked(X, schema)
         try:
@@ -145,7 +151,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         return schema.read(np.full(X.shape, np.nan))
 
     def _checked(self, X: Table, schema: Schema) -> Table:
-        """X as a table for the schema to read, if it has the columns seen in fit."""
+        """Return X as a table for the schema, or raise unless it has fit's columns."""
         known = getattr(self, "feature_names_in_", schema.names)
         if known is not None and are_records(X):
             if schema.columns is None:
@@ -179,6 +185,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         return X
 
     def _learn_columns(self, X: Table) -> None:
+        """Set `n_features_in_` and `feature_names_in_`, as far as X tells them."""
         if is_table(X):
             validate_data(self, X, skip_check_array=True)
         if _are_strings(names := column_names(X)):
@@ -186,7 +193,9 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
             self.n_features_in_ = len(self.feature_names_in_)
 
     def _adopt(self, model: Model) -> None:
-        self._model, first = model, model.ensemble.members[0].fitted
+        """Make this estimator a fitted one, with this model."""
+        self._model = model
+        first = model.ensemble.members[0].fitted
         # If X was a list, of rows or of anything, only the members know.
         n_features = getattr(first, "n_features_in_", 0)
         if n_features and not hasattr(self, "n_features_in_"):
@@ -201,7 +210,11 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         is_warm: bool = False,
         completed: Callable[[Schema], Schema] = lambda schema: schema,
     ) -> Iterator[Problem]:
-        """Set up a fit. The last one is forgotten, and comes back if this one fails."""
+        """Yield the problem of a fit, with its threads running.
+
+        The last fit is forgotten, and comes back if this one fails. One that `is_warm`
+        needs the same columns. `completed` may add to the schema that is learnt.
+        """
         X = config.reading(given.X).indexable(given.X)
         seed = draw_seed(config.random_state) if seed is None else seed
         earlier = self._model.schema if is_warm else None
@@ -214,7 +227,13 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
             with Threads(config.n_jobs) as threads:
                 given = given._replace(X=X)
                 yield set_up(
-                    config, given, seed, threads, self._checked, completed, earlier
+                    config,
+                    given,
+                    seed=seed,
+                    threads=threads,
+                    checked=self._checked,
+                    completed=completed,
+                    earlier=earlier,
                 )
         except BaseException:
             self.__dict__ = before
@@ -238,7 +257,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         return copy
 
     def __deepcopy__(self, memo: dict) -> Self:
-        """Unlike a file, it keeps every attribute."""
+        """Return a deep copy, which unlike a file keeps every attribute."""
         copy, others = object.__new__(type(self)), vars(self).copy()
         memo[id(self)] = copy
         if others.pop("_model", None):
@@ -246,15 +265,15 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         copy.__dict__.update(deepcopy(others, memo))
         return copy
 
-    def __getstate__(self) -> dict[str, Any]:
-        return save_state(vars(self), list(self.get_params(deep=False)))
+    def __getstate__(self) -> SavedState:
+        return save_state(self.__dict__, list(self.get_params(deep=False)))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: SavedState) -> None:
         self.__dict__.update(load_state(state, owner=type(self).__name__))
 
 
 class BoostedClassifier(AdditiveClassifier):
-    """One whose members were fitted one after the other, as copies of one base."""
+    """A classifier whose members were fitted in turn, as copies of one base."""
 
     def apply(self, X: Table) -> NDArray[np.intp]:
         """Return each row's leaf in each member, of shape (n, ``n_estimators_``).
@@ -307,10 +326,11 @@ class BoostedClassifier(AdditiveClassifier):
         return Estimators(self._fitted().ensemble)
 
     def _as_estimator(self, model: Model, X: Table, totals: NDArray) -> Self:
-        """A copy that holds a model in mid-fit, for a scorer."""
+        """Return a copy for a scorer, with a model in mid-fit and its totals on X."""
         stage = self.__copy__()
         stage._model, stage._known_totals = model, (X, totals)
         return stage
 
     def _stages(self, X: Table) -> Iterator[tuple[int, NDArray]]:
+        """Yield each stage's number, with the totals of its votes on the user's X."""
         return enumerate(self._fitted().ensemble.staged_totals(self._read(X)))

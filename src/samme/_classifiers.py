@@ -1,9 +1,9 @@
 """The two estimators: their parameters and the scikit-learn protocol."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,15 +23,23 @@ from samme._fit.controls.callbacks import (
     CallbackSupport,
     with_callbacks,
 )
-from samme._fit.run import run
+from samme._fit.plain import fit_plain
 from samme._fit.setup import Arguments
+from samme._fit.training import Trained
 from samme._fit.warm_start import WarmStart
 from samme._model.saving import for_replay
-from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
+from samme._types import (
+    CrossValidation,
+    Directions,
+    Estimator,
+    Interactions,
+    SavedState,
+    Table,
+)
 
 
 class BoosterBase(AdditiveClassifier):
-    """BoosterBase its `estimator` by a rule, and passes metadata on to it."""
+    """The base of the plain and CV boosters: their config and metadata routing."""
 
     _rule: ClassVar[type[Rule]]
     cv: CrossValidation
@@ -39,13 +47,14 @@ class BoosterBase(AdditiveClassifier):
     __metadata_request__fit: ClassVar = {"groups": True}
 
     def _config(
-        self, params: dict, groups: ArrayLike | None = None, **others: Any
+        self, params: dict, groups: ArrayLike | None = None, **others: object
     ) -> Config:
-        """`params` are the further arguments of `fit`."""
-        parameters, route = (
-            self.get_params(False),
-            partial(process_routing, self, "fit"),
-        )
+        """Return this fit's checked parameters, with `others` in place of any.
+
+        `params` and `groups` are arguments of `fit`, for the base and the splitter.
+        """
+        parameters = self.get_params(deep=False)
+        route = partial(process_routing, self, "fit")
         config = Config.of(type(self).__name__, parameters, rule=self._rule, **others)
         for_base, for_splitter = routed(
             self.estimator, config.cv, params, groups, route
@@ -69,6 +78,8 @@ class BoosterBase(AdditiveClassifier):
 
 @dataclass(eq=False, repr=False)
 class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
+    """The parameters and the fit of a plain booster, whatever its rule."""
+
     estimator: Estimator | None = None
     _: KW_ONLY
     n_estimators: int = 100
@@ -81,7 +92,7 @@ class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
     categorical_features: Iterable | str | None = "from_dtype"
     monotonic_cst: Directions = None
     interaction_cst: Interactions = None
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Hashable, float] | str | None = None
     subsample: float = 1.0
     temperature: float | str = "auto"
     engine: str = "auto"
@@ -108,7 +119,7 @@ class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
         X_val: Table = None,
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
-        **params: Any,
+        **params: object,
     ) -> Self:
         """Boost the base estimator. A fit that fails leaves this one as it was.
 
@@ -135,28 +146,50 @@ class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
         self
         """
         config = self._config(params, groups)
-        given = Arguments(X, y, sample_weight, groups, X_val, y_val, sample_weight_val)
+        given = Arguments(
+            X=X,
+            y=y,
+            sample_weight=sample_weight,
+            groups=groups,
+            X_val=X_val,
+            y_val=y_val,
+            sample_weight_val=sample_weight_val,
+        )
         self._check_validation(X_val, y_val, sample_weight_val)
         earlier = self._earlier_fit(config)
         n_rounds = config.n_estimators - (self.n_estimators_ if earlier else 0)
-        metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
-        metadata["sample_weight_val"] = sample_weight_val
-        callbacks = Callbacks.begin(self, n_rounds, X, y, **metadata)
+        callbacks = Callbacks.begin(
+            self,
+            n_rounds,
+            X,
+            y,
+            sample_weight=sample_weight,
+            X_val=X_val,
+            y_val=y_val,
+            sample_weight_val=sample_weight_val,
+        )
         seed = earlier.seed if earlier else None
-        with self._fitting(config, given, seed, bool(earlier)) as problem:
-            outcome = run(problem, earlier, self._as_estimator, callbacks)
-            self._warm_start: dict[str, Any] = outcome.warm_start._asdict()
-            self.stop_reason_ = outcome.stop_reason
-            self.train_score_, self.validation_score_ = outcome.scores
-            self._sample_weight: NDArray | None = self._warm_start.pop("sample_weight")
-            self._adopt(self._warm_start.pop("model"))
+        with self._fitting(config, given, seed, is_warm=bool(earlier)) as problem:
+            trained, later = fit_plain(problem, earlier, self._as_estimator, callbacks)
+            self._adopt_trained(trained)
+            self._sample_weight: NDArray | None = later.sample_weight
+            self._warm_start: SavedState = later._asdict()
+            del self._warm_start["model"], self._warm_start["sample_weight"]
             if not config.warm_start:
                 self._warm_start = for_replay(self._warm_start)
             if callbacks:
                 callbacks.finish()
         return self
 
+    def _adopt_trained(self, trained: Trained) -> None:
+        """Make this estimator a fitted one, with the result of a plain fit."""
+        self.stop_reason_ = trained.stop_reason
+        self.train_score_ = trained.train_scores
+        self.validation_score_ = trained.validation_scores
+        self._adopt(trained.model)
+
     def _earlier_fit(self, config: Config) -> WarmStart | None:
+        """Return the fit to go on from, or None unless this is a warm start."""
         if not (config.warm_start and self.__sklearn_is_fitted__()):
             return None
         if not getattr(self, "_warm_start", None):
@@ -171,6 +204,7 @@ class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
         return earlier
 
     def _check_validation(self, X_val: Table, y_val: object, weights: object) -> None:
+        """Raise ValueError if only a part of a validation set was passed."""
         if X_val is None and y_val is None and weights is None:
             return
         if X_val is None or y_val is None:
@@ -209,16 +243,16 @@ class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
     def sample_weight_(self) -> None:
         self._sample_weight = None
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters, as of any scikit-learn estimator."""
         nested = [name for name in params if name.startswith("estimator__")]
         if nested and params.get("estimator", self.estimator) is None:
             name = nested[0].removeprefix("estimator__")
             names = [name] if name in TREE_PARAMETERS else TREE_PARAMETERS
-            own = ", ".join(f"{name}=" for name in names)
+            instead = ", ".join(f"{name}=" for name in names)
             raise ValueError(
                 f"{nested[0]} needs an estimator, and none is set. Tune the default "
-                f"tree with {own} on the booster itself, or pass a tree: "
+                f"tree with {instead} on the booster itself, or pass a tree: "
                 "estimator=DecisionTreeClassifier()."
             )
         return super().set_params(**params)
@@ -359,5 +393,6 @@ class SAMMERClassifier(Booster):
     @property
     def smoothing_(self) -> float:
         """The smoothing that was used."""
-        rule: Any = self._fitted().ensemble.rule
+        rule = self._fitted().ensemble.rule
+        assert isinstance(rule, SammeR)
         return rule.smoothing

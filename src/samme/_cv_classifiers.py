@@ -1,10 +1,10 @@
 """The two estimators that search: their parameters and the scikit-learn protocol."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
 from time import monotonic
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,8 @@ from sklearn.utils import check_random_state
 from samme._algorithm.rules import Samme, SammeR
 from samme._classifiers import BoosterBase
 from samme._config.routing import UnknownArgument
-from samme._fit.mixture import fit_mix, out_of_fold, results
+from samme._fit.mixture import fit_mix
+from samme._fit.search_results import cv_results, out_of_fold_proba
 from samme._fit.setup import Arguments
 from samme._learners.base import MAX_SEED
 from samme._types import CrossValidation, Directions, Estimator, Interactions, Table
@@ -21,6 +22,8 @@ from samme._types import CrossValidation, Directions, Estimator, Interactions, T
 
 @dataclass(eq=False, repr=False)
 class BoosterCV(BoosterBase):
+    """The parameters and the fit of a CV booster, whatever its rule."""
+
     estimator: Estimator | None = None
     _: KW_ONLY
     cv: CrossValidation = 5
@@ -29,7 +32,7 @@ class BoosterCV(BoosterBase):
     categorical_features: Iterable | str | None = "from_dtype"
     monotonic_cst: Directions = None
     interaction_cst: Interactions = None
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Hashable, float] | str | None = None
     n_jobs: int | None = None
     verbose: int = 0
     random_state: int | np.random.RandomState | None = None
@@ -43,7 +46,7 @@ class BoosterCV(BoosterBase):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
-        **params: Any,
+        **params: object,
     ) -> Self:
         """Search, and fit the best mix on all rows.
 
@@ -56,17 +59,24 @@ class BoosterCV(BoosterBase):
                 "and hold them out with cv=PredefinedSplit(...)."
             )
         smoothing = "auto" if self._rule is SammeR else None
-        config = self._config(params, groups, learning_rate="auto", smoothing=smoothing)
-        config = replace(config, cv=BoosterCV.cv) if config.cv is None else config
+        config = self._config(
+            params,
+            groups,
+            learning_rate="auto",
+            smoothing=smoothing,
+            temperature="auto",
+        )
+        if config.cv is None:
+            config = replace(config, cv=BoosterCV.cv)
         deadline = monotonic() + (config.max_time or inf)
         seed = int(check_random_state(config.random_state).randint(MAX_SEED))
         given = Arguments(X, y, sample_weight, groups)
         with self._fitting(config, given, seed) as problem:
-            mix, model = fit_mix(problem, deadline)
-            self.cv_results_ = results(mix)
-            self.skipped_candidates_ = [candidate.name for candidate in mix.skipped]
-            self._out_of_fold = out_of_fold(mix, model)
-            self._adopt(model)
+            fitted = fit_mix(problem, deadline)
+            self.cv_results_ = cv_results(fitted)
+            self.skipped_candidates_ = [c.name for c in fitted.search.skipped]
+            self._out_of_fold = out_of_fold_proba(fitted)
+            self._adopt(fitted.model)
         return self
 
     @property

@@ -30,3 +30,6 @@ Labels: TypeAlias = NDArray[np.int32]  # each row's position in `classes_`
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Keys: TypeAlias = NDArray[np.uint64]  # as if random, and equal for what is equal
+
+# Fields by name, as a file holds them: built-in values and arrays, nested to any depth.
+SavedState: TypeAlias = dict[str, Any]

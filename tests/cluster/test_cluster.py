@@ -457,12 +457,12 @@ def test_a_partition_with_its_columns_swapped_is_refused(client):
         spread.SAMMEClassifier(n_estimators=2).fit(table, y[:200])
 
 
-def test_dates_that_dask_made_into_text_get_its_remedy(client):
+def test_dates_that_dask_made_into_text_are_dates(client):
     frame = pd.DataFrame({"day": pd.date_range("2020", periods=200).date})
-    with pytest.warns(
-        UserWarning, match=r"'day'.*to_datetime.*dataframe.convert-string"
-    ):
-        spread.SAMMERClassifier(n_estimators=2).fit(dd.from_pandas(frame, 2), y[:200])
+    model = spread.SAMMERClassifier(n_estimators=5, cv="rows")
+    is_late = np.arange(200) >= 100
+    model.fit(dd.from_pandas(frame[::2], 2), is_late[::2])
+    assert model.score(frame[1::2], is_late[1::2]) > 0.95
 
 
 def test_sorted_rows_give_a_useful_model_and_a_warning(Spread):

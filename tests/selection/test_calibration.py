@@ -11,14 +11,16 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 
-from samme._selection.loss import HeldOut
+from samme._selection.loss import WeightedLabels
 
 X, y = make_classification(3800, 10, n_informative=6, n_classes=4, random_state=1)
 TRAIN, TEST = (X[:800], y[:800]), (X[800:], y[800:])
 
 
 def calibrate(scores, labels):
-    held_out = HeldOut(labels, np.ones(len(labels)), np.bincount(labels) / len(labels))
+    held_out = WeightedLabels(
+        labels, np.ones(len(labels)), np.bincount(labels) / len(labels)
+    )
     return np.hstack(held_out.best_fit(scores[None], has_intercepts=True))
 
 

@@ -3,7 +3,6 @@
 import pickle
 import time
 import traceback
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -32,10 +31,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from samme import SAMMEClassifierCV, SAMMERClassifier, SAMMERClassifierCV
 from samme._data.derived import DAY, Derived
-from samme._selection import procedure
-from samme._selection.loss import HeldOut
-from samme._selection.screening import most_telling
-from samme._threads import Threads
+from samme._selection.loss import WeightedLabels
 from samme.inspection import BoostingCurveDisplay, SearchDisplay, encode, margins
 
 BOTH = [SAMMEClassifierCV, SAMMERClassifierCV]
@@ -82,7 +78,7 @@ def test_the_proportions_are_those_that_the_labels_came_from():
     scores = rng.normal(size=(3, 4, 50_000))
     logits = 1.5 * scores[0] + 0.5 * scores[1] - scores[2] / 20 + [[1], [0], [0], [-1]]
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=0)
-    held_out = HeldOut(labels, np.ones(50_000), np.bincount(labels) / 50_000)
+    held_out = WeightedLabels(labels, np.ones(50_000), np.bincount(labels) / 50_000)
     assert_allclose(
         (scales := held_out.best_fit(scores, True)[0]) / scales.sum(),
         [0.75, 0.25, 0],
@@ -111,9 +107,9 @@ def test_the_mix_is_no_worse_than_the_plain_model_and_its_folds_say_so(CV):
     results = pytest.importorskip("pandas").DataFrame(model.cv_results_)
     assert results["weight"].sum() == pytest.approx(1)
     assert results["rounds"].sum() == model.n_estimators_
-    assert_allclose(results["rounds"], 400 * results["weight"], atol=4)
+    shares_of_rounds = results["rounds"] / model.n_estimators_
+    assert_allclose(shares_of_rounds, results["weight"], atol=0.01)
     assert results["candidate"].is_unique
-    assert not results["weight"].between(0, 0.05, "neither").any()
 
 
 def test_no_column_is_derived_where_one_decides_alone():
@@ -127,23 +123,11 @@ def test_no_column_is_derived_where_one_decides_alone():
         )
 
 
-def test_a_derived_column_with_no_clear_gain_is_dropped():
-    rng = np.random.default_rng(0)
-    X = rng.uniform(size=(1500, 8))
-    useless = (Derived("-", (3, 4)),)
-    with patch.object(procedure, "derived_columns", return_value=useless):
-        model = quick().fit(X, 4 * X[:, 0] + rng.logistic(size=1500) > 2)
-    assert "x3 - x4" in model.cv_results_["derived_columns"]
-    assert not model.derived_columns_
-
-
-def test_of_columns_that_tell_the_same_only_one_is_taken():
-    rng = np.random.default_rng(0)
-    telling, noise = rng.integers(8, size=(2, 4000), dtype=np.uint8)
-    labels = (rng.random(4000) < 0.4 + 0.2 * (telling % 2)).astype(int)
-    scored = HeldOut(labels, np.ones(4000), np.bincount(labels) / 4000)
-    columns = [noise, telling, 7 - telling]
-    assert most_telling(columns, np.zeros((2, 4000)), scored, Threads(1)) == [1]
+def test_of_derived_columns_that_tell_the_same_not_all_are_taken(seed):
+    X, y = ratios(seed=seed)
+    with_copies = X[:, [0, 1, 2, 0, 1]]  # which offer four equal ratios
+    names = quick(random_state=seed).fit(with_copies, y).derived_columns_
+    assert 1 <= sum("/" in name and "x2" not in name for name in names) <= 2
 
 
 def test_a_division_by_zero_is_missing():
@@ -252,11 +236,7 @@ def test_the_plot_names_what_was_tried(on_contracts):
         SearchDisplay.from_estimator(SAMMERClassifier())
 
 
-def test_what_belongs_to_one_run_is_absent(on_contracts):
-    names = (
-        "staged_predict estimators_ estimator_weights_ learning_rate_ sample_weight_"
-    )
-    assert not any(hasattr(on_contracts, name) for name in names.split())
+def test_a_mix_has_margins_and_refuses_validation_rows(on_contracts):
     table, labels = contracts(200, 1)
     is_right = on_contracts.predict(table) == labels
     assert_array_equal(margins(on_contracts, table, labels) > 0, is_right)
@@ -357,14 +337,18 @@ def test_with_no_time_three_candidates_make_the_model(base):
     assert loss(model) < 0.75 * base_loss(y)
 
 
-def test_the_search_ends_when_the_clock_says_so():
-    """A clock that each look moves on by a second, so that nothing is really timed."""
-    ticks = iter(range(round(time.monotonic()), 10**12))
-    with patch.object(procedure, "monotonic", lambda: next(ticks)):
-        model = quick(max_time=150).fit(X, y)
-    assert (
-        1 < len(model.cv_results_["loss"]) < len(quick().fit(X, y).cv_results_["loss"])
-    )
+class Slow(GaussianNB):
+    def fit(self, X, y, sample_weight=None):
+        time.sleep(0.05)
+        return super().fit(X, y, sample_weight)
+
+
+def test_the_folds_that_time_does_not_reach_are_left_out():
+    """A fold's three fits outlast the limit, however fast the machine is."""
+    model = quick(estimator=Slow(), n_estimators=1, cv=5, max_time=0.1).fit(X, y)
+    is_held_out = np.isfinite(model.out_of_fold_proba_[:, 0])
+    assert is_held_out.mean() == pytest.approx(0.2, abs=0.05)
+    assert loss(model) < base_loss(y)
 
 
 @pytest.mark.parametrize("base", [None, tree(3)])

@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._algorithm.loop import NoBetterThanChance
-from samme._selection.budgets import RUNGS
+from samme._selection.presets import PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -45,7 +45,7 @@ def wavy(seed, n_columns):
 
 @st.composite
 def default_trees(draw):
-    """A function that fits one rung, with or without sampling and bins."""
+    """A function that fits one preset, with or without sampling and bins."""
     Booster = draw(st.sampled_from([SAMMEClassifier, SAMMERClassifier]))
     number = draw(st.integers(0, 2))
     model = Booster(
@@ -58,8 +58,8 @@ def default_trees(draw):
     )
 
     def fit(*rows, **options):
-        rungs = {name: [ladder[number]] for name, ladder in RUNGS.items()}
-        with patch.dict(RUNGS, rungs):
+        presets = {name: [of_rule[number]] for name, of_rule in PRESETS.items()}
+        with patch.dict(PRESETS, presets):
             return model.set_params(**options).fit(*rows)
 
     return fit

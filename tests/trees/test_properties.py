@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from samme import SAMMEClassifier, SAMMERClassifier
 from samme._data.heavy_rows import capped
-from samme._selection.budgets import RUNGS
+from samme._selection.presets import PRESETS
 from samme._trees.growing import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -149,8 +149,8 @@ def test_the_default_tree_takes_the_best_binned_split_of_its_draw(n, K, max_bins
     y = np.unique(X[:, 0] * K // 1 * (rng.random(n) < 0.8), return_inverse=True)[1]
     X[rng.random(X.shape) < 0.05] = np.nan
     weights = rng.uniform(0.1, 1, n)
-    searched = {name: rungs[1:2] for name, rungs in RUNGS.items()}
-    with patch.dict(RUNGS, searched):
+    searched = {name: presets[1:2] for name, presets in PRESETS.items()}
+    with patch.dict(PRESETS, searched):
         member = first_tree(None, X, y, weights, seed, max_bins=max_bins)
     assert member.max_features_ < X.shape[1]
     oracle = Oracle(member, X, y, weights)

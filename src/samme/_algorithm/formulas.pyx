@@ -50,9 +50,9 @@ cdef double samme_r_vote(
     return rate * n_other_classes(n_classes) * log(p / max(absent, DBL_EPSILON))
 
 
-cdef double loss_exponent(double own_score, Py_ssize_t n_classes) noexcept nogil:
+cdef double loss_exponent(double true_score, Py_ssize_t n_classes) noexcept nogil:
     """The exponent -y.f / K of the loss. As f sums to 0, only f at y's class counts."""
-    return -own_score / n_other_classes(n_classes)
+    return -true_score / n_other_classes(n_classes)
 
 
 cpdef bint moves_weights(double lowest, double highest, double alpha) noexcept nogil:
@@ -72,9 +72,9 @@ def samme_r_votes(
     return result
 
 
-def loss_exponents(double[::1] own_scores, Py_ssize_t n_classes):
+def loss_exponents(double[::1] true_scores, Py_ssize_t n_classes):
     """Written over the scores."""
     cdef Py_ssize_t i
-    for i in range(own_scores.shape[0]):
-        own_scores[i] = loss_exponent(own_scores[i], n_classes)
-    return own_scores.base
+    for i in range(true_scores.shape[0]):
+        true_scores[i] = loss_exponent(true_scores[i], n_classes)
+    return true_scores.base

@@ -18,19 +18,21 @@ from samme._types import Floats, Indices, Labels
 
 
 class Grouping(NamedTuple):
+    """The training rows, in groups with one label and one output of a member."""
+
     outputs: Indices  # of each group, as a row of the member's table of shares
     labels: Labels
     weights: Floats
     of_rows: NDArray[np.int32] | slice = slice(None)  # or else each is its own group
 
     def wrong_and_all(self, shares: ClassTable) -> tuple[float, float]:
-        """The weight of the rows that the member gets wrong, and of all."""
+        """Return the weight that a member's outputs get wrong, and the total weight."""
         is_wrong = shares.top_labels()[self.outputs] != self.labels
         return float((self.weights * is_wrong).sum()), float(self.weights.sum())
 
 
 class Extent(NamedTuple):
-    """What those who hold other rows must know of an update."""
+    """The range and the total of an update, which holders of other rows must know."""
 
     lowest: float  # of the exponents
     highest: float
@@ -42,21 +44,24 @@ class Update:
 
     def __init__(self, grouping: Grouping, votes: ClassTable, n_classes: int) -> None:
         outputs, labels, weights, self.groups = grouping
-        own_scores = votes.centred_at(outputs, labels, n_classes)
-        exponents = loss_exponents(own_scores, n_classes)
+        true_scores = votes.centred_at(outputs, labels, n_classes)
+        exponents = loss_exponents(true_scores, n_classes)
         lowest, highest = float(exponents.min()), float(exponents.max())
         self.factors = np.exp(exponents - highest)  # which cannot overflow
         self.extent = Extent(lowest, highest, float((weights * self.factors).sum()))
 
     def applied(self, weights: Floats, normaliser: float) -> Floats:
-        """No new weight is below a floor, from which any row can come back."""
+        """Return the rows' new weights, scaled by their holder's normaliser.
+
+        None is below a floor, from which any row can come back.
+        """
         return np.maximum(weights * (normaliser * self.factors)[self.groups], EPSILON)
 
 
 def normalisers(extents: Sequence[Extent], alpha: float) -> list[float] | None:
-    """For each holder of rows, what brings all the new weights to a sum of 1.
+    """Return for each holder of rows the factor that brings all weights to a sum of 1.
 
-    None means that all rows would change alike.
+    Return None if a member of weight `alpha` would change all rows alike.
     """
     highest = max(extent.highest for extent in extents)
     if not moves_weights(min(extent.lowest for extent in extents), highest, alpha):

@@ -1,14 +1,15 @@
 """All that the parameters of an estimator say about one fit."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
-from samme._algorithm.rules import DEFAULT_SMOOTHING, Rule
-from samme._config.bases import TREE_PARAMETERS, Base, DefaultTree, OwnBase
+from samme._algorithm.rules import COMPILED_RULES, DEFAULT_SMOOTHING, Rule
+from samme._config.bases import DEFAULT_TREE, TREE_PARAMETERS, USER_BASE, BaseKind
 from samme._config.kinds import (
     CLASSIFIER,
     FLAG,
@@ -42,23 +43,31 @@ def _parameter(
     fixed: Literal["always", "if stopping", "never"] = "always",
     compared_as: Callable[[Any], object] = lambda value: value,
 ) -> Any:
-    """`fixed` says when a warm start needs the same value as the fit before it."""
+    """Declare a field of `Config` that an estimator's parameter of that name fills.
+
+    `allowed` lists the words and kinds of value that it takes. `fixed` says when a warm
+    start needs the value of the fit before it, once both have passed `compared_as`.
+    """
     metadata = {"allowed": allowed, "fixed": fixed, "compared_as": compared_as}
     return field(default=default, metadata=metadata)
 
 
 def _as_float(value: object) -> object:
+    """Return a number as a float, so that 1 compares as 1.0, and all else as it is."""
     return float(value) if isinstance(value, Real) else value
 
 
 def _as_list(columns: Iterable | str | None) -> object:
+    """Return `categorical_features` in a form that does not depend on its container."""
     if isinstance(columns, str):
         return columns
-    return columns is not None and np.array(list(columns)).tolist()
+    if columns is None:
+        return False  # as saved warm starts have it
+    return np.array(list(columns)).tolist()
 
 
 def _as_plain(constraint: Any) -> object:
-    """Whatever its containers, and the order of its sets and dicts."""
+    """Return a constraint as nested lists, with its sets and dicts in sorted order."""
     if hasattr(constraint, "items"):
         constraint = set(dict(constraint).items())
     if not is_listing(constraint):
@@ -68,16 +77,19 @@ def _as_plain(constraint: Any) -> object:
 
 
 def _as_splits(cv: CrossValidation) -> object:
-    """Listed splits are too long to keep. They are compared as data."""
+    """Return `cv`, or a word for listed splits, which are compared as data instead."""
     return "splits" if is_listing(cv) else cv or "auto"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """A default turns its feature off, for an estimator without that parameter."""
+    """The checked parameters of one fit, which all code below the estimators reads.
+
+    A default turns its feature off, for an estimator without that parameter.
+    """
 
     rule: type[Rule]
-    base: Base
+    base: BaseKind
     fit_parameters: FitParameters = field(default_factory=FitParameters)
     splitter_parameters: Mapping[str, object] = field(default_factory=dict)
     total_weight: float | None = None  # given to a member; None for the user's total
@@ -124,7 +136,7 @@ class Config:
         numbers("a number in [0, 1)", lambda v: 0 <= v < 1),
         compared_as=_as_float,
     )
-    class_weight: Mapping[Any, float] | str | None = _parameter(
+    class_weight: Mapping[Hashable, float] | str | None = _parameter(
         None,
         None,
         "balanced",
@@ -180,40 +192,70 @@ class Config:
     )
 
     @classmethod
-    def of(cls, owner: str, parameters: Mapping[str, Any], **others: Any) -> Self:
-        """Check the parameters of the estimator of this name. `others` override."""
+    def of(cls, owner: str, parameters: Mapping[str, object], **others: Any) -> Self:
+        """Check the parameters of the estimator class called `owner`, and hold them.
+
+        `others` are further fields, which override those and are not checked.
+        """
         known = {name: parameters[name] for name in parameters if name in PARAMETERS}
         for name, value in known.items():
             check(owner, name, value, PARAMETERS[name].metadata["allowed"])
-        values = known | others
-        base = DefaultTree() if values["estimator"] is None else OwnBase()
+        values: dict = known | others
+        base = DEFAULT_TREE if values["estimator"] is None else USER_BASE
         return cls(base=base, **values)
 
     @property
+    def base_estimator(self) -> Estimator:
+        """The user's estimator, or else a tree that stands for the default one."""
+        return DecisionTreeClassifier() if self.estimator is None else self.estimator
+
+    @property
+    def directions(self) -> Directions:
+        """The monotone constraints that our engine is to keep."""
+        if self.estimator is None:
+            return self.monotonic_cst
+        # A tree that is fitted by its own `fit` keeps them by itself.
+        return self.estimator.monotonic_cst if self.is_native() else None
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether held-out rows decide how sure the probabilities are."""
+        return self.temperature == "auto"
+
+    @property
+    def finds_copies(self) -> bool:
+        """Whether the fit needs to know which rows are copies, which takes time."""
+        is_on_cluster = self.usual_sample_size is not None
+        return self.base.uses_preprocessing or self.is_calibrated or is_on_cluster
+
+    @property
     def tree_parameters(self) -> dict[str, object]:
-        """Those of the default tree that the user has set."""
+        """The parameters of the default tree that the user has set."""
         values = {name: getattr(self, name) for name in TREE_PARAMETERS}
         return {name: value for name, value in values.items() if value != "auto"}
 
     @property
     def n_bins(self) -> int | None:
+        """The most bins of a column, or None for exact splits."""
         return self.base.max_bins if isinstance(self.max_bins, str) else self.max_bins
 
     def make_rule(
         self, n_classes: int, rate: float = 1.0, smoothing: float = DEFAULT_SMOOTHING
     ) -> Rule:
-        """The rate and the smoothing stand in for what the user left to "auto"."""
+        """Return the rule, with this rate and smoothing where the user left "auto"."""
         if not isinstance(self.learning_rate, str):
             rate = self.learning_rate
-        settings: list = [n_classes, bounded(rate)]
+        settings: dict = {"n_classes": n_classes, "learning_rate": bounded(rate)}
         if self.smoothing is not None:
             is_auto = isinstance(self.smoothing, str)
-            settings.append(smoothing if is_auto else float(self.smoothing))
-        return self.rule(*settings)
+            settings["smoothing"] = smoothing if is_auto else float(self.smoothing)
+        return self.rule(**settings)
 
     def is_native(self) -> bool:
-        """Whether our engine grows the members. Refuses what needs it if not."""
-        reason = why_unsupported(self.base.estimator(self))
+        """Tell whether our engine grows the members. If not, refuse what needs it."""
+        reason = why_unsupported(self.base_estimator)
+        if self.rule.name not in COMPILED_RULES:
+            reason = f"it has no compiled loop for {self.rule.name}"
         if names := self.fit_parameters.values:
             reason = f"it takes no fit parameter {', '.join(names)}"
         if reason and self.engine == "native":
@@ -222,24 +264,28 @@ class Config:
             )
         if self.engine == "sklearn":
             reason = reason or "engine is 'sklearn'"
+        if reason is None:
+            return True
         for name in self.base.native_parameters:
-            if reason and (value := _as_plain(getattr(self, name))) not in (
-                "auto",
-                None,
-            ):
+            value = _as_plain(getattr(self, name))
+            if value not in ("auto", None):
                 raise ValueError(
                     f"{name}={value} needs the native engine, which is not in use: "
                     f"{reason}. Leave {name} at its default."
                 )
-        return not reason
+        return False
 
     def reading(self, X: Table) -> Reading:
-        options = self.base.uses_preprocessing, self.categorical_features
-        return Reading(self.reads_numbers(X), *options)
+        """Return how this fit reads the table X."""
+        return Reading(
+            as_numbers=self.reads_numbers(X),
+            uses_preprocessing=self.base.uses_preprocessing,
+            categorical=self.categorical_features,
+        )
 
     def reads_numbers(self, X: Table) -> bool:
-        """Whether we make X numeric, or leave it to the base estimator."""
-        base = self.base.estimator(self)
+        """Tell whether we make X numeric, or leave it to the base estimator."""
+        base = self.base_estimator
         if self.is_native() or self.base.uses_preprocessing:
             return True
         is_tree = is_convertible(base)
@@ -255,4 +301,4 @@ class Config:
         return is_tree and has_columns and not is_numeric(X)
 
 
-PARAMETERS = {own.name: own for own in fields(Config) if own.metadata}
+PARAMETERS = {entry.name: entry for entry in fields(Config) if entry.metadata}

@@ -19,8 +19,8 @@ MOST_ON_PATH = {"no_interactions": 1, "pairwise": 2}
 
 
 def with_constraints(config: Config, data: Dataset) -> Config:
-    """The config, with the constraints that the engine is to keep."""
-    monotonic, interactions = config.base.directions(config), config.interaction_cst
+    """Return the config, with the constraints that the engine is to keep."""
+    monotonic, interactions = config.directions, config.interaction_cst
     if monotonic is None and interactions is None:
         return config
     columns = Columns(data.schema, data.train.X.shape[1])
@@ -50,11 +50,14 @@ def with_monotone_levels(data: Dataset, constraints: Constraints) -> Dataset:
 
 
 class Columns:
+    """The columns of X, which a constraint may give by name or by position."""
+
     def __init__(self, schema: Schema, n_columns: int) -> None:
         self.schema, self.count = schema, n_columns
         self.by_name: dict = {name: j for j, name in enumerate(schema.names or ())}
 
     def position(self, column: ColumnName, parameter: str) -> int:
+        """Return the position of a column that the user gave in this parameter."""
         number = int(column) if isinstance(column, Integral) else -1
         is_position = 0 <= number < self.count and not isinstance(column, bool)
         named = self.by_name.get(column, self.by_name.get(str(column)))
@@ -80,6 +83,7 @@ class Columns:
 def _directions(
     given: Directions, columns: Columns, n_classes: int
 ) -> NDArray[np.int8] | None:
+    """Return `monotonic_cst` as 1, -1 or 0 for each column, or None if all are 0."""
     if given is None:
         return None
     by_column = getattr(given, "items", None)  # of a dict or a pandas Series
@@ -112,7 +116,10 @@ def _directions(
 
 
 def _require_order(directions: NDArray, columns: Columns, is_strict: bool) -> None:
-    """Categories that are not prepared come in sorted order, which may be meant."""
+    """Refuse a direction for unordered categories, or unless `is_strict`, warn of it.
+
+    The user's own tree gets them in sorted order, which may be meant.
+    """
     schema = columns.schema
     for j, column in schema.categories.items():
         if directions[j] and not column.is_ordered:
@@ -127,16 +134,17 @@ def _require_order(directions: NDArray, columns: Columns, is_strict: bool) -> No
 
 
 def _lists_columns(value: Iterable) -> bool:
+    """Tell whether the value is a collection of names or positions of columns."""
     is_listed = is_listing(value) and isinstance(value, Collection)
     return is_listed and all(isinstance(column, Hashable) for column in value)
 
 
 def _sets(given: Collection[Iterable[ColumnName]], columns: Columns) -> Sets:
-    """The columns that no set names form one more."""
-    if wrong := [own for own in given if not _lists_columns(own)]:
+    """Return `interaction_cst` by position. Columns that it omits form one more set."""
+    if wrong := [entry for entry in given if not _lists_columns(entry)]:
         raise ValueError(
             f"interaction_cst must be a list of lists of columns, but holds "
             f"{wrong[0]!r}. Write [[a, b], [c]] to let a and b interact, but not c."
         )
-    sets = [{columns.position(c, "interaction_cst") for c in own} for own in given]
+    sets = [{columns.position(c, "interaction_cst") for c in entry} for entry in given]
     return Sets.of([*sets, set(range(columns.count)).difference(*sets)])

@@ -14,11 +14,14 @@ SMALLEST, LARGEST = 1e-100, 1e100
 
 
 class Kind(NamedTuple):
-    words: str
+    """A set of values that a parameter takes."""
+
+    words: str  # that describe it in an error
     holds: Callable[[Any], object]
 
 
 def numbers(words: str, holds: Callable[[float], bool], base: type = Real) -> Kind:
+    """Return the kind of the numbers of type `base` for which `holds` is true."""
     return Kind(
         words,
         lambda v: isinstance(v, base) and type(v) is not bool and holds(v),  # type: ignore[arg-type]
@@ -26,26 +29,30 @@ def numbers(words: str, holds: Callable[[float], bool], base: type = Real) -> Ki
 
 
 def integers(low: int, high: float = inf) -> Kind:
+    """Return the kind of the integers from `low` to `high`, both included."""
     span = f"of {low} or more" if high == inf else f"from {low} to {high}"
     return numbers(f"an integer {span}", lambda v: low <= v <= high, Integral)
 
 
 def instances(words: str, base: type | UnionType) -> Kind:
+    """Return the kind of the instances of a type, which these words describe."""
     return Kind(words, lambda v: isinstance(v, base))
 
 
 def _is_classifier(value: object) -> bool:
+    """Tell whether the value is an estimator that could be a classifier."""
     methods = ("fit", "predict", "get_params", "__sklearn_tags__")
     has_methods = all(hasattr(value, m) or hasattr(type(value), m) for m in methods)
     return has_methods and not isinstance(value, type) and not is_regressor(value)
 
 
 def is_listing(value: object) -> bool:
+    """Tell whether the value is an iterable other than a string."""
     return np.iterable(value) and not isinstance(value, str)
 
 
 def collections(words: str) -> Kind:
-    """Not a generator, which its first fit would use up."""
+    """Return the kind of the sized iterables, since a fit would use a generator up."""
     return Kind(words, lambda v: is_listing(v) and isinstance(v, Sized))
 
 
@@ -63,6 +70,7 @@ PART = numbers("a share in (0, 1)", lambda v: 0 < v < 1)
 def check(
     owner: str, name: str, value: object, allowed: tuple[Kind | str | None, ...]
 ) -> None:
+    """Raise ValueError unless this parameter of `owner` has an `allowed` value."""
     kinds = [kind for kind in allowed if isinstance(kind, Kind)]
     words = [word for word in allowed if not isinstance(word, Kind)]
     is_word = isinstance(value, str | None) and value in words
@@ -75,4 +83,5 @@ def check(
 
 
 def bounded(factor: float) -> float:
+    """Return a rate or a temperature, clipped to where the arithmetic stays finite."""
     return min(max(float(factor), SMALLEST), LARGEST)

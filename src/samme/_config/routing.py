@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from inspect import signature
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import (
+    MetadataRequest,
     MetadataRouter,
     get_routing_for_object,
     process_routing,
@@ -25,15 +26,17 @@ class UnknownArgument(TypeError, ValueError):
 
 
 class FitParameters(NamedTuple):
-    """Members are fitted with routing off where possible: the weights are ours to
-    place, and with it on, each step of a Pipeline would have to ask for or refuse them.
+    """The user's further arguments for the base estimator's `fit`.
+
+    Members are fitted with routing off where possible: the weights are ours to place,
+    and with it on, each step of a Pipeline would have to ask for or refuse them.
     """
 
-    values: Mapping[str, Any] = {}
+    values: Mapping[str, object] = {}
     need_routing: bool = False
 
     def at(self, rows: NDArray, n_rows: int) -> "FitParameters":
-        """Cut those that have a value for each row down to these rows."""
+        """Return the arguments, with those of `n_rows` values cut to these rows."""
         return self._replace(
             values={
                 name: take_rows(value, rows) if row_count(value) == n_rows else value
@@ -43,7 +46,7 @@ class FitParameters(NamedTuple):
 
 
 def weight_keyword(estimator: Estimator | None) -> str | None:
-    """The keyword of `fit` that takes the weights of rows, if there is one."""
+    """Return the keyword of `fit` that takes the weights of rows, if there is one."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         keyword = weight_keyword(last)
@@ -54,11 +57,11 @@ def weight_keyword(estimator: Estimator | None) -> str | None:
 def routed(
     base: Estimator | None,
     cv: CrossValidation,
-    given: dict[str, Any],
+    given: dict[str, object],
     groups: ArrayLike | None,
     route: Callable[..., Bunch],
-) -> tuple[FitParameters, Mapping[str, Any]]:
-    """The further arguments of the base's `fit`, and those of the splitter's `split`.
+) -> tuple[FitParameters, Mapping[str, object]]:
+    """Share out `fit`'s further arguments between the base's `fit` and `cv.split`.
 
     `route` is the booster's metadata routing, for when that is turned on.
     """
@@ -74,19 +77,23 @@ def routed(
             "To say which rows to hold out, set cv, or pass groups. Except in a CV "
             "estimator, X_val and y_val also serve."
         )
-    own = {} if groups is None else {"groups": groups}
-    given = given | own if _wants_groups(base, is_routed) else given
+    with_groups = {} if groups is None else {"groups": groups}
+    if _wants_groups(base, is_routed):
+        given = given | with_groups
     if not (given and is_routed):
-        return FitParameters(given), own
+        return FitParameters(given), with_groups
     routes = route(**given)
     for_base = FitParameters(routes.estimator.fit, need_routing=True)
     if isinstance(base, Pipeline):
         for_base = FitParameters(_by_step(base, for_base.values))
-    return for_base, own | routes.splitter.split
+    return for_base, with_groups | routes.splitter.split
 
 
 def _wants_groups(base: Estimator | None, is_routed: bool) -> bool:
-    """As a search does. Others that take any keyword may refuse this one."""
+    """Tell whether the base's `fit` should get `groups`, as a search's does.
+
+    Others that take any keyword may refuse this one.
+    """
     if is_routed:
         return bool(get_routing_for_object(base).consumes("fit", ["groups"]))
     is_search = hasattr(base, "cv") and _takes(base, "groups")
@@ -94,13 +101,14 @@ def _wants_groups(base: Estimator | None, is_routed: bool) -> bool:
 
 
 def _takes(base: Estimator | None, name: str) -> bool:
+    """Tell whether the base's `fit` accepts a keyword of this name."""
     if isinstance(base, Pipeline):
         return "__" in name
     taken = signature((DecisionTreeClassifier if base is None else base).fit).parameters
     return name in taken or any(p.kind is p.VAR_KEYWORD for p in taken.values())
 
 
-def _by_step(estimator: Estimator, given: Mapping[str, Any]) -> Mapping[str, Any]:
+def _by_step(estimator: Estimator, given: Mapping[str, object]) -> Mapping[str, object]:
     """Route through a Pipeline, and name the results as its `fit` does unrouted."""
     if not (given and isinstance(estimator, Pipeline)):
         return given
@@ -114,8 +122,8 @@ def _by_step(estimator: Estimator, given: Mapping[str, Any]) -> Mapping[str, Any
     }
 
 
-def routing_without_weights(base: Estimator | None) -> Any:
-    """The base's requests, less the user's weights, which reach it through boosting."""
+def routing_without_weights(base: Estimator | None) -> MetadataRequest | MetadataRouter:
+    """Return the base's requests, less the weights, which reach it through boosting."""
     routing = get_routing_for_object(base)
     waiting = [routing]
     while waiting:

@@ -1,86 +1,104 @@
-"""One fit of a CV estimator, and what it tells of its search."""
+"""One fit of a CV estimator: search for a mix, refit it and calibrate it."""
 
 import sys
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
 from tqdm import tqdm
 
+from samme._algorithm.loop import NoBetterThanChance
+from samme._data.dataset import Dataset, Part
 from samme._data.target import log_class_weights
 from samme._fit.training import calibrated_model
 from samme._model.model import Model
-from samme._selection.budgets import budget_for
-from samme._selection.dates import without_idle_dates
-from samme._selection.neighbours import compare, report
-from samme._selection.problem import Problem
-from samme._selection.procedure import N_RETRIED, Mix
-from samme._selection.trials import Trials
-from samme._types import Floats
+from samme._selection.budgets import cv_budget
+from samme._selection.calibration import match_moments, score_moments, target_moments
+from samme._selection.loss import prior_weights
+from samme._selection.neighbours import report
+from samme._selection.prepared import Problem
+from samme._selection.refit import FittedRun, refit_mix
+from samme._selection.search import N_RETRIED, Search
 
 
-def fit_mix(problem: Problem, deadline: float) -> tuple[Mix, Model]:
-    config, budget = problem.config, budget_for(problem.config, is_cv=True)
-    trials = Trials(without_idle_dates(problem, budget), budget)
-    schema, classes, train, _ = trials.problem.data
-    n_candidates = len(budget.candidates) + N_RETRIED * budget.derives
-    most_fits = n_candidates * (len(trials.folds) + 1) + budget.n_runs
+@dataclass(frozen=True, kw_only=True)
+class FittedMix:
+    """A CV estimator's model, with the search and the runs that it came from."""
+
+    model: Model
+    search: Search
+    runs: list[FittedRun]
+
+
+def fit_mix(problem: Problem, deadline: float) -> FittedMix:
+    """Search until the `deadline` on the monotonic clock, and refit the best mix."""
+    config, budget = problem.config, cv_budget(problem.config)
     is_quiet = not config.verbose or sys.stderr is None  # as under pythonw
-    with tqdm(None, config.rule.name, most_fits, unit="fit", disable=is_quiet) as bar:
-        mix = Mix(trials, deadline, bar.update)
-        bar.update(most_fits - bar.n)
-    comparison = compare(trials, mix.weights, budget.n_rounds)
-    report(comparison, verbose=config.verbose)
-    totals = train.class_totals(len(classes))
-    model = calibrated_model(
-        mix.ensemble,
-        replace(schema, derived=mix.derived),
-        [mix.calibration] * len(mix.ensemble.members),
-        budget.has_intercepts,
-        log_class_weights(config.class_weight, classes, totals),
+    with tqdm(
+        desc=config.rule.name,
+        total=len(budget.candidates),
+        unit="fit",
+        disable=is_quiet,
+    ) as bar:
+
+        def announce(n_folds: int) -> None:
+            n_trials = len(budget.candidates) + (
+                N_RETRIED if budget.derives_columns else 0
+            )
+            bar.reset(total=n_trials * (n_folds + 1) + budget.n_runs)
+
+        search = Search(problem, budget)
+        search.mix_candidates(deadline, on_start=announce, on_trial_done=bar.update)
+        if not search.has_time():  # so that the refit is short too
+            budget = replace(budget, n_runs=min(budget.n_runs, 1))
+        data = search.problem.rows.for_members()
+        train_sample = data.train.take_sample(search.problem.draw_train_sample())
+        runs = refit_mix(
+            search.problem,
+            search.mix,
+            budget,
+            train=data.train,
+            train_sample=train_sample,
+            on_done=bar.update,
+        )
+        if not is_quiet:  # the total was only a bound
+            bar.update(bar.total - bar.n)
+    model = _model_of(runs, search, data, train_sample)
+    report(search.judge.comparison(search.mix, budget.trial_rounds), config.verbose)
+    return FittedMix(model=model, search=search, runs=runs)
+
+
+def _model_of(
+    runs: list[FittedRun], search: Search, data: Dataset, train_sample: Part
+) -> Model:
+    """Return the calibrated sum of the runs, which were fitted on `data`.
+
+    Their totals are known on `train_sample`.
+    """
+    members = [member for run in runs for member in run.ensemble.members]
+    if not members:
+        raise NoBetterThanChance(
+            "No candidate has a member that is better than chance. Use a stronger "
+            "estimator, or features that say more about the class."
+        )
+    budget, problem = search.budget, search.problem
+    measured = score_moments(
+        totals=np.sum([run.sample_totals for run in runs], axis=0),
+        weights=prior_weights(
+            train_sample.labels, train_sample.weights, problem.rows.class_prior
+        ),
+        has_intercepts=budget.has_intercepts,
     )
-    return mix, model.with_classes_ruled_out()
-
-
-def results(mix: Mix) -> dict[str, list | NDArray]:
-    trials, names = mix.trials, mix.trials.problem.read.schema.names
-    n_rounds, rows = trials.budget.n_rounds, []
-    for own in mix.tried:
-        runs = [run for run in mix.runs if run.candidate == own]
-        seconds = trials.scores({own: 1}, n_rounds).seconds
-        rows.append(
-            {
-                "candidate": own.name,
-                "derived_columns": ", ".join(c.name(names) for c in own.derived),
-                "learning_rate": own.rate,
-                "loss": trials.held_out.weights @ trials.losses({own: 1}, n_rounds),
-                "weight": mix.weights.get(own, 0.0),
-                "rounds": sum(len(run.ensemble.members) for run in runs),
-                "time": seconds + sum(run.seconds for run in runs),
-            }
-        )
-    columns = {key: [row[key] for row in rows] for key in rows[0]}
-    return {k: v if isinstance(v[0], str) else np.array(v) for k, v in columns.items()}
-
-
-def out_of_fold(mix: Mix, model: Model) -> Floats:
-    """By the row as given. One that several splits hold out gets their mean."""
-    trials, problem = mix.trials, mix.trials.problem
-    given = problem.read.train
-    totals = np.zeros((given.n_given, len(problem.read.classes)))
-    if trials.holds_rows_out:
-        logits = [trials.logits(mix.weights, trials.budget.n_rounds)]
-        positions = [part.positions for fold in trials.folds for part in fold.held_out]
-        large = [fold for fold in trials.folds if len(fold.unscored_rows)]
-        logits += problem.threads.map(
-            partial(trials.unscored_logits, mix.weights), large
-        )
-        positions += [problem.distinct.positions[fold.unscored_rows] for fold in large]
-        p = softmax(np.hstack(logits).T + model.log_class_weights, axis=1)
-        np.add.at(totals, np.hstack(positions), p)
-        originals = problem.observed.originals(len(given.labels))
-        totals[given.positions] = totals[given.positions[originals]]
-    with np.errstate(invalid="ignore"):
-        return totals / totals.sum(axis=1, keepdims=True)
+    target = target_moments(search.judge, search.mix, budget.trial_rounds)
+    # Trees of the user's own columns can read the wider matrix as it is.
+    widest = max(runs, key=lambda run: len(run.candidate.derived))
+    class_totals = data.train.class_totals(len(data.classes))
+    model = calibrated_model(
+        ensemble=replace(widest.ensemble, members=members),
+        schema=replace(data.schema, derived=widest.candidate.derived),
+        stages=[match_moments(measured, target)] * len(members),
+        has_intercepts=budget.has_intercepts,
+        log_class_weights=log_class_weights(
+            problem.config.class_weight, data.classes, class_totals
+        ),
+    )
+    return model.with_classes_ruled_out()

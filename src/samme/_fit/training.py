@@ -1,15 +1,18 @@
-"""Boost under the controls, wherever the learner's rows are, and make the model."""
+"""Boost one candidate under the controls, wherever its rows are, and make the model."""
 
-from typing import Any, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._algorithm.loop import Control
+from samme._algorithm.loop import Control, Learner
 from samme._config.kinds import bounded
 from samme._data.dataset import Dataset
 from samme._data.schema import Schema
 from samme._data.target import log_class_weights
+from samme._fit.checkpoint import Checkpoint
+from samme._fit.controls.calibrator import Calibrator, matching_trial_rounds
 from samme._fit.controls.callbacks import Callbacks
 from samme._fit.controls.divergence import DivergenceCheck
 from samme._fit.controls.early_stopping import AsEstimator, EarlyStopping
@@ -17,132 +20,194 @@ from samme._fit.controls.progress import progress_bar
 from samme._learners.base import RetryingLearner
 from samme._model.ensemble import Ensemble
 from samme._model.model import Calibration, Model
-from samme._model.totals import FollowedRows
+from samme._model.totals import TrainSample
+from samme._selection.calibration import Affine
+from samme._selection.fitting import fit_candidate
+from samme._selection.judging import is_clear_gain
 from samme._selection.neighbours import report
-from samme._selection.procedure import Choice
+from samme._selection.runs import RunSchedule
+from samme._selection.search import Search
 from samme._types import Floats
 
 
-class Resumable(Protocol):
-    def state(self) -> Any: ...
-    def restore(self, state: Any) -> None: ...
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    """A plain fit's model, and what the estimator tells of its course."""
 
-
-class Checkpoint:
-    """The learner and the controls after some round, each in its own words."""
-
-    def __init__(self, learner: RetryingLearner, **controls: Resumable) -> None:
-        self.members = learner.ensemble.members
-        self.parts: dict[str, Resumable] = {"learner": learner, **controls}
-
-    def take(self) -> None:
-        self.n_members = len(self.members)
-        self.states = {name: part.state() for name, part in self.parts.items()}
-
-    def restore(self, states: dict[str, Any]) -> None:
-        for name in states.keys() & self.parts.keys():
-            self.parts[name].restore(states[name])
-
-    def roll_back(self) -> None:
-        if self.n_members < len(self.members):
-            del self.members[self.n_members :]
-            self.restore(self.states)
+    model: Model
+    stop_reason: str
+    train_scores: Floats  # by stage; both are empty without early stopping
+    validation_scores: Floats
 
 
 class Training:
+    """The refit of the candidate that a search has kept, with the controls it needs."""
+
     def __init__(
         self,
-        choice: Choice,
+        *,
+        search: Search,
         data: Dataset,
         learner: RetryingLearner,
-        followed: FollowedRows,
+        train_sample: TrainSample,
         class_totals: NDArray,
         as_estimator: AsEstimator,
     ) -> None:
-        config, ensemble = choice.problem.config, learner.ensemble
-        self.config, self.choice, self.data = config, choice, data
-        self.learner, self.ensemble, self.followed = learner, ensemble, followed
-        self.divergence = DivergenceCheck(followed)
+        """Set up the controls of a learner that has no members yet.
+
+        `data` is as the members see it, and `class_totals` is each class's weight in
+        the whole table. `as_estimator` wraps a model in mid-fit for a scorer.
+        """
+        self.search, self.config = search, search.problem.config
+        self.data, self.learner, self.train_sample = data, learner, train_sample
         self.log_class_weights = log_class_weights(
-            config.class_weight, data.classes, class_totals
+            self.config.class_weight, data.classes, class_totals
         )
-        self.controls: list[Control] = [followed, self.divergence]
+        # Without a calibration, nothing would make up for the sum of several runs.
+        run_length = search.budget.run_length if self.config.is_calibrated else 0
+        self.schedule = RunSchedule(run_length, self._gains_by_doubling)
+        self.divergence = DivergenceCheck(train_sample)
         self.checkpoint = Checkpoint(
-            learner, runs=choice.runs, divergence=self.divergence
+            learner, runs=self.schedule, divergence=self.divergence
         )
-        self.calibrator = choice.calibrator(followed)
-        if choice.is_calibrated:
+        # These are also told of the rounds that a warm start replays.
+        self.controls: list[Control] = [train_sample, self.divergence]
+        self.calibrator: Calibrator | None = None
+        if self.config.is_calibrated:
+            self.calibrator = Calibrator(search, self.schedule, train_sample)
             self.controls.append(self.calibrator)
             self.checkpoint.parts["calibration"] = self.calibrator
-        self.stopping = None
-        if config.early_stopping:
-            rng = np.random.default_rng([choice.problem.seed, 4])
-            # Merged copies have weights, which the user's own function may not take.
-            if callable(config.scoring) and not np.ptp(
-                choice.problem.read.train.weights
-            ):
-                ones = np.ones(len(data.train.labels))
-                data = data._replace(train=data.train._replace(weights=ones))
-            self.checkpoint.parts["early_stopping"] = self.stopping = EarlyStopping(
-                config,
-                data,
-                rng,
-                self.model_at,
-                lambda *known: as_estimator(self.model_so_far(), *known),
-                self.checkpoint.take,
-            )
+        self.stopping: EarlyStopping | None = None
+        if self.config.early_stopping:
+            self.stopping = self._early_stopping(as_estimator)
+            self.checkpoint.parts["early_stopping"] = self.stopping
 
-    def model_at(self, stage: int) -> Model:
-        return self._model(slice(max(stage - 1, 0), stage))
-
-    def model_so_far(self) -> Model:
-        """With every stage. Later rounds leave it as it is."""
-        n_members = len(self.ensemble.members)
-        model = self._model(slice(0, n_members)).first(n_members or 1)
-        return model.with_classes_ruled_out()
-
-    def run(self, callbacks: Callbacks | None) -> tuple[Model, str, list[NDArray]]:
-        """The model, why boosting ended, and the training and validation scores."""
-        ensemble, stopping, learner = self.ensemble, self.stopping, self.learner
+    def run(self, callbacks: Callbacks | None) -> Trained:
+        """Boost until the last round or a control's stop, and return the result."""
+        learner: Learner = self.learner
         if callbacks:
-            learner = callbacks.watch(learner, self.model_so_far, self.data.train.table)
-        n_rounds, is_stepwise = self.config.n_estimators, bool(stopping or callbacks)
-        with progress_bar(self.choice, self.followed, self.model_at) as bar:
-            controls = self.controls + [c for c in (bar, stopping, callbacks) if c]
-            reason = stopping and stopping.reason_to_stop()  # a warm start may be over
-            reason = reason or self.choice.runs.boost(
-                ensemble.members, learner, n_rounds, controls, is_stepwise
-            )
-        scores = stopping.state() if stopping else [np.empty(0), np.empty(0)]
+            table = self.data.train.table
+            learner = callbacks.watch(self.learner, self.model_so_far, table)
+        stopping = self.stopping
+        with progress_bar(
+            self.search, self.schedule, self.train_sample, self.model_at
+        ) as bar:
+            reason = stopping.reason_to_stop() if stopping else None
+            if reason is None:  # or else a warm start had stopped already
+                reason = fit_candidate(
+                    learner,
+                    self.config.n_estimators,
+                    controls=[
+                        *self.controls,
+                        *(c for c in (bar, stopping, callbacks) if c),
+                    ],
+                    schedule=self.schedule,
+                    is_stepwise=bool(stopping or callbacks),
+                )
+        train_scores = validation_scores = np.empty(0)
         if stopping:
+            train_scores, validation_scores = stopping.state()
             self.checkpoint.roll_back()
         else:
             self.checkpoint.take()
         self.divergence.warn(self.config.learning_rate)
-        report(self.choice.comparison(), verbose=self.config.verbose)
-        return self.model_so_far(), reason, scores
+        self._report_row_order()
+        return Trained(
+            model=self.model_so_far(),
+            stop_reason=reason,
+            train_scores=train_scores,
+            validation_scores=validation_scores,
+        )
+
+    def model_at(self, stage: int) -> Model:
+        """Return a model that turns totals into scores as after so many rounds.
+
+        It has only that stage's calibration, and shares the ensemble that is growing.
+        """
+        return self._model(slice(max(stage - 1, 0), stage))
+
+    def model_so_far(self) -> Model:
+        """Return the model with every stage so far. Later rounds leave it as it is."""
+        n_members = len(self.learner.members)
+        model = self._model(slice(0, n_members)).first(n_members or 1)
+        return model.with_classes_ruled_out()
 
     def _model(self, stages: slice) -> Model:
-        shared, weights = (self.ensemble, self.data.schema), self.log_class_weights
-        if calibrations := self.calibrator.stages[stages]:
-            has_intercepts = self.choice.budget.has_intercepts
-            return calibrated_model(*shared, calibrations, has_intercepts, weights)
+        """Return a model of the growing ensemble with these stages' calibrations."""
+        if self.calibrator and (calibrations := self.calibrator.stages[stages]):
+            return calibrated_model(
+                ensemble=self.learner.ensemble,
+                schema=self.data.schema,
+                stages=calibrations,
+                has_intercepts=self.search.budget.has_intercepts,
+                log_class_weights=self.log_class_weights,
+            )
         given = self.config.temperature
         temperature = 1.0 if isinstance(given, str) else bounded(given)
-        n_stages = max(stages.stop - stages.start, 1)
-        return Model(*shared, np.full(n_stages, temperature), weights)
+        return Model(
+            ensemble=self.learner.ensemble,
+            schema=self.data.schema,
+            temperatures=np.full(max(stages.stop - stages.start, 1), temperature),
+            log_class_weights=self.log_class_weights,
+        )
+
+    def _early_stopping(self, as_estimator: AsEstimator) -> EarlyStopping:
+        """Return the control that scores each stage and picks the round to keep."""
+        data, problem = self.data, self.search.problem
+        # Merged copies have weights, which the user's own function may not take.
+        is_weighted = np.ptp(problem.rows.ordinal_encoded.train.weights) > 0
+        if callable(self.config.scoring) and not is_weighted:
+            ones = np.ones(len(data.train.labels))
+            data = data._replace(train=data.train._replace(weights=ones))
+        return EarlyStopping(
+            config=self.config,
+            data=data,
+            rng=np.random.default_rng([problem.seed, 4]),
+            model_at=self.model_at,
+            as_estimator=lambda X, totals: as_estimator(self.model_so_far(), X, totals),
+            keep=self.checkpoint.take,
+        )
+
+    def _gains_by_doubling(self, length: int) -> bool:
+        """Tell whether held-out rows clearly gain if a run of this length doubles."""
+        judge, mix = self.search.judge, self.search.mix
+        n_rounds = round(matching_trial_rounds(length, length, self.search.budget))
+        before = judge.row_losses(mix, n_rounds)
+        after = judge.row_losses(mix, 2 * n_rounds)
+        return is_clear_gain(judge.choosing_rows(mix, 2 * n_rounds), before, after)
+
+    def _report_row_order(self) -> None:
+        """Say how blocks and single rows compare, if trials were made anyway."""
+        n_rounds = self.search.budget.trial_rounds if self.search.tried else 0
+        if self.calibrator:
+            n_rounds = max(n_rounds, self.calibrator.most_trial_rounds)
+        if n_rounds:
+            comparison = self.search.judge.comparison(self.search.mix, n_rounds)
+            report(comparison, verbose=self.config.verbose)
 
 
 def calibrated_model(
+    *,
     ensemble: Ensemble,
     schema: Schema,
-    stages: list[Floats],
+    stages: Sequence[Affine],
     has_intercepts: bool,
     log_class_weights: Floats,
 ) -> Model:
-    """With no intercepts, the scores stay the paper's and the scale sets T."""
-    scales, intercepts = np.array(stages)[:, 0].copy(), np.array(stages)[:, 1:].copy()
-    if not has_intercepts:
-        return Model(ensemble, schema, 1 / scales, log_class_weights)
-    calibration = Calibration(scales, intercepts)
-    return Model(ensemble, schema, np.ones(len(stages)), log_class_weights, calibration)
+    """Return the ensemble's model, with this calibration at each stage.
+
+    With no intercepts, the scores stay the paper's, and the scale sets the temperature.
+    """
+    scales = np.array([stage.scale for stage in stages])
+    temperatures, calibration = 1 / scales, None
+    if has_intercepts:
+        intercepts = np.array([stage.intercepts for stage in stages])
+        temperatures = np.ones(len(stages))
+        calibration = Calibration(scales=scales, intercepts=intercepts)
+    return Model(
+        ensemble=ensemble,
+        schema=schema,
+        temperatures=temperatures,
+        log_class_weights=log_class_weights,
+        calibration=calibration,
+    )

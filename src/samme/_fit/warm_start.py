@@ -1,7 +1,7 @@
 """Go on from an earlier fit, if nothing that shaped its members has changed."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,12 @@ from samme._config.config import PARAMETERS, Config
 from samme._data.schema import Schema
 from samme._fit.fingerprint import describe
 from samme._fit.training import Training
-from samme._learners.base import LocalLearner
+from samme._learners.base import LearnerProxy, LocalLearner
 from samme._model.model import Model
-from samme._selection.problem import Problem
+from samme._selection.fitting import fit_candidate
+from samme._selection.prepared import Problem
 from samme._trees.growing.settings import changed_parameters
+from samme._types import SavedState
 
 OTHER_DATA = (
     "the data, labels, weights or fit parameters differ, or an earlier version of "
@@ -32,9 +34,10 @@ class WarmStart(NamedTuple):
     recipe: dict[str, str]
     fingerprint: int | None  # None if that fit did not ask for a warm start
     choice: int  # the number of the candidate
-    states: dict[str, Any]  # of the learner and the controls
+    states: SavedState  # of the learner and the controls
 
     def check_config(self, config: Config) -> None:
+        """Raise ValueError if a parameter that shaped the members has changed."""
         unset = recipe(Config(rule=config.rule, base=config.base))
         changes = recipe(config).items() ^ (unset | self.recipe).items()
         changed = sorted({name for name, _ in changes})
@@ -53,50 +56,58 @@ class WarmStart(NamedTuple):
         training: Training,
         fingerprint: int | None,
     ) -> None:
-        """Give the learner's ensemble the earlier members.
+        """Give a new fit's learner and controls the members and states of this one.
 
-        With no fingerprint to compare, their rounds are replayed. That rebuilds what
-        the controls did not save, and other data would give other errors or weights.
+        The data must be the same, so the new `fingerprint` must be this fit's. With
+        none to compare, the members' rounds are replayed. That rebuilds what the
+        controls did not save, and other data would give other errors or weights.
         """
         earlier, ensemble = self.model.ensemble, learner.ensemble
-        schemas = self.model.schema, problem.data.schema
+        schemas = self.model.schema, training.data.schema
         _require(np.array_equal(earlier.classes, ensemble.classes), OTHER_DATA)
         _require(_categories(schemas[0]) == _categories(schemas[1]), OTHER_DATA)
         if self.fingerprint is not None:
             _require(fingerprint == self.fingerprint, OTHER_DATA)
             ensemble.members += earlier.members
         else:
-            replay: Any = Replay(learner, iter(earlier.members))
-            runs, n_members = training.choice.runs, len(earlier.members)
-            runs.boost(ensemble.members, replay, n_members, training.controls)
+            fit_candidate(
+                Replay(learner, iter(earlier.members)),
+                n_rounds=len(earlier.members),
+                controls=training.controls,
+                schedule=training.schedule,
+            )
             if (expected := self.sample_weight) is not None:
-                weights = problem.by_given_row(learner.weights)
+                weights = problem.rows.by_given_row(learner.weights)
                 _require(len(weights) == len(expected), OTHER_DATA)
-                _require(np.allclose(weights, expected, 1e-6, 0), OTHER_DATA)
+                _require(np.allclose(weights, expected, rtol=1e-6, atol=0), OTHER_DATA)
         training.checkpoint.restore(self.states)
         training.checkpoint.take()
 
 
-class Replay:
+class Replay(LearnerProxy):
     """A learner that gives earlier members, which must have the errors they had."""
 
-    is_stalled = False
+    learner: LocalLearner
 
-    def __init__(self, learner: LocalLearner, members: Iterator[Member]) -> None:
-        self.learner, self.members = learner, members
+    def __init__(self, learner: LocalLearner, earlier: Iterator[Member]) -> None:
+        self.learner, self.earlier = learner, earlier
+
+    @property
+    def is_stalled(self) -> bool:
+        """Never, since the earlier fit went on to keep these members."""
+        return False
 
     def advance(self, n_rounds: int) -> list[Round]:
-        done = self.learner.replay(member := next(self.members))
+        """Take one round with the next of the earlier members."""
+        member = next(self.earlier)
+        done = self.learner.replay(member)
         _require(abs(done.member.error - member.error) <= 1e-9, OTHER_DATA)
         return [done]
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.learner, name)
-
 
 def recipe(config: Config) -> dict[str, str]:
-    """The parameters that shape the members, as text."""
-    fixed = ("always", "if stopping")[: 1 + config.early_stopping]
+    """Return the parameters that shape the members, as text by name."""
+    fixed = ["always", "if stopping"] if config.early_stopping else ["always"]
     values = {
         name: field.metadata["compared_as"](getattr(config, name))
         for name, field in PARAMETERS.items()
@@ -112,11 +123,12 @@ def recipe(config: Config) -> dict[str, str]:
 
 
 def _categories(schema: Schema) -> dict[int, list | None]:
-    """Of each column that is more than plain numbers."""
+    """Return the categories, or None, of each column that is not plain numbers."""
     return {j: getattr(c, "values", None) for j, c in (schema.columns or {}).items()}
 
 
 def _require(condition: object, cause: str) -> None:
+    """Refuse the warm start for this cause, unless the condition holds."""
     if not condition:
         raise ValueError(
             f"warm_start cannot go on from the last fit: {cause}. Undo that, or set "

@@ -7,7 +7,7 @@ from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
 from samme._types import Floats, Indices
 
-MOST_TAKEN = 0.1  # how much of the other rows' weight they may take over
+MOST_TAKEN_OVER = 0.1  # how much of the other rows' weight they may take over
 # Past this share of the weight they are what there is to learn. Holding them down would
 # keep the trees from finding each cell's commonest class.
 MOST_BOUNDED = 0.2
@@ -16,16 +16,20 @@ MOST_BOUNDED = 0.2
 def conflicts_among(
     table: BinnedTable, weights: Floats, threads: Threads
 ) -> tuple[Indices, float] | None:
-    """Such rows, and the limit on their share. All is in the table's order."""
+    """Return the rows that equal one of another class, and the limit on their weight.
+
+    Return None if no limit is needed. Rows and `weights` are in the table's order.
+    """
     if table.conflicts is None:
         table.conflicts = _conflicting_rows(table, threads)
     share = weights[table.conflicts].sum() / weights.sum()
     if not 0 < share < MOST_BOUNDED:
         return None
-    return table.conflicts, share + (1 - share) * MOST_TAKEN
+    return table.conflicts, share + (1 - share) * MOST_TAKEN_OVER
 
 
 def _conflicting_rows(table: BinnedTable, threads: Threads) -> Indices:
+    """Return the rows that lie in the same bins as a row of another class."""
     keys = np.zeros(len(table.labels), np.uint64)  # equal for rows in the same bins
     for codes in table.codes:
         keys = scramble(keys) + hash_rows(codes, threads)

@@ -10,13 +10,14 @@ from samme._types import Floats
 
 def subsampled(n_rows: int, n_seen: int, seed: int) -> NDArray[np.uint8]: ...
 
-class Run:
+class CompiledLoop:
     n_members: int
     n_idle: int
     heaviest: float
     work: int
     def __init__(
         self,
+        *,
         table: BinnedTable,
         weights: Floats,
         rule: Rule,

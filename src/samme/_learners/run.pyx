@@ -35,6 +35,10 @@ cdef enum:
     READS_PER_ROW = 8  # what the passes over all rows cost, in the same unit
     READS_PER_NODE = 500
 
+cdef enum RuleKind:
+    SAMME
+    SAMME_R
+
 cdef struct Leaf:
     double mean_vote
     int64_t entry  # the one that the last group of this leaf read
@@ -53,18 +57,21 @@ cdef void pick(
 
 
 def subsampled(Py_ssize_t n_rows, Py_ssize_t n_seen, uint64_t seed):
+    """Return 1 for each of the n_seen rows that a member of this seed sees, else 0."""
     cdef uint8_t[::1] is_seen = np.empty(n_rows, np.uint8)
     pick(n_rows, n_seen, seed, &is_seen[0])
     return is_seen.base
 
 
 @cython.final
-cdef class Run:
+cdef class CompiledLoop:
+    """The rounds of SAMME or SAMME.R on one binned table."""
+
     cdef public Py_ssize_t n_members, n_idle
     cdef public double heaviest  # of the members' weights
     cdef readonly int64_t work  # so far, in values read
     # The rule.
-    cdef bint is_real
+    cdef RuleKind rule
     cdef Py_ssize_t n_classes, retries
     cdef double learning_rate, smoothing, perfect_weight, n_rows
     # The rows.
@@ -94,6 +101,7 @@ cdef class Run:
 
     def __init__(
         self,
+        *,
         table,
         weights,
         rule,
@@ -104,20 +112,26 @@ cdef class Run:
         sample_size,
         retries,
     ):
-        """It changes `weights` in place. Rows are in the table's order."""
+        """Prepare rounds that change `weights`, in the table's order, in place."""
         n = len(weights)
-        self.is_real, self.n_classes = rule.reads_probabilities, rule.n_classes
-        self.learning_rate, self.n_rows = rule.learning_rate, n_rows
-        if self.is_real:
+        if rule.name == "SAMME":
+            self.rule = SAMME
+            self.perfect_weight = rule.perfect_weight
+        elif rule.name == "SAMME.R":
+            self.rule = SAMME_R
             self.smoothing = rule.smoothing
         else:
-            self.perfect_weight = rule.perfect_weight
+            raise NotImplementedError(f"The compiled loop has no rule {rule.name}.")
+        self.n_classes, self.learning_rate = rule.n_classes, rule.learning_rate
+        self.n_rows = n_rows
         self.table, self.settings, self.limits = table, settings, to_limits(settings)
         self.labels, self.order, self.blocks = table.labels, table.order, table.blocks
-        self.weights, self.shown = weights, weights if n_seen == n else np.empty(n)
+        self.weights = weights
+        self.shown = weights if n_seen == n else np.empty(n)
         self.n_seen, self.sample_size, self.retries = n_seen, sample_size, retries
         self.conflicts, self.most_in_conflict = conflicts or (np.empty(0, np.intp), 1)
-        self.bins, self.snaps = edges_of(table.bins), sample_size and not table.is_exact
+        self.bins = edges_of(table.bins)
+        self.snaps = sample_size > 0 and not table.is_exact
         self.is_coded = self.snaps and table.coded_rows is not None
         if sample_size or n_seen < n:
             self.rows = table.coded_rows if self.is_coded else table.rows
@@ -133,7 +147,7 @@ cdef class Run:
         free(self.factors.allocation)
 
     def advance(self, Grower grower, const int64_t[::1] seeds):
-        """A member for each seed, or for the first few. Some may have weight 0."""
+        """Return a member for each seed, or for the first few. Some may weigh 0."""
         results = []
         self.grower = grower
         grower.team.gather(lambda: self._advance(seeds, results))
@@ -159,7 +173,7 @@ cdef class Run:
         results += [(found[i, 0], found[i, 1], seeds[i]) for i in range(n)]
 
     def replay(self, Grower grower, member):
-        """Take the member's tree for this round's."""
+        """Take a round with an earlier member's tree, and return it as it fares now."""
         cdef Rows rows = self.rows
         self.grower, self.rows = grower, self.table.rows
         self.tree = flat_of(member.fitted)
@@ -233,7 +247,27 @@ cdef class Run:
             self.firsts[block + 1] += self.firsts[block]
         return self.firsts[n_blocks]
 
+    cdef int tally_one(self, Py_ssize_t block, int thread) except -1 nogil:
+        """List the groups of one block of rows, with this thread's scratch space."""
+        cdef Py_ssize_t start = self.blocks[block], stop = self.blocks[block + 1]
+        cdef Py_ssize_t n_nodes = self.tree.n_nodes
+        cdef int32_t* leaves = &self.leaves[start]
+        if self.must_route:
+            self.rows.find_leaves(self.route, start, stop, leaves)
+        self.firsts[block + 1] = tally_rows(
+            stop - start,
+            leaves,
+            &self.labels[start],
+            self.tallied + start,
+            n_nodes,
+            <int32_t*> self.space.data + thread * n_nodes,
+            &self.numbers[start],
+            &self.groups[start],
+        )
+        return 0
+
     cdef double error(self) except -1 nogil:
+        """Return the tree's weighted error, and note the class of each leaf."""
         cdef Flat* tree = &self.tree
         cdef Leaf* leaves = <Leaf*> reserve(&self.space, tree.n_nodes * sizeof(Leaf))
         cdef Group* groups = &self.groups[0]
@@ -254,7 +288,7 @@ cdef class Run:
         cdef double alpha = self.learning_rate
         if self.perfect_weight and error == 0:
             alpha = self.perfect_weight
-        elif not self.is_real:
+        elif self.rule == SAMME:
             alpha = samme_alpha(
                 error, self.heaviest, self.n_rows, self.n_classes, self.learning_rate
             )
@@ -265,13 +299,14 @@ cdef class Run:
         return alpha
 
     cdef int reweight(self, double alpha) except -1 nogil:
+        """Multiply each row's weight by the loss of the tree's votes on it."""
         cdef Py_ssize_t i, n = self.firsts[self.firsts.shape[0] - 1]
         cdef double* factors = <double*> reserve(&self.factors, n * sizeof(double))
         cdef double lowest = INFINITY, highest = -INFINITY, total = 0
-        if self.is_real:
-            self.score_by_shares(alpha, factors, n)
+        if self.rule == SAMME:
+            self.samme_scores(alpha, factors, n)
         else:
-            self.score_by_class(alpha, factors, n)
+            self.samme_r_scores(alpha, factors, n)
         for i in range(n):
             factors[i] = loss_exponent(factors[i], self.n_classes)
             lowest, highest = min(lowest, factors[i]), max(highest, factors[i])
@@ -287,10 +322,19 @@ cdef class Run:
         self.bound_conflicts()
         return 0
 
-    cdef void score_by_class(
+    cdef void scale_one(self, Py_ssize_t block) noexcept nogil:
+        """Reweight a block's rows. None falls below a floor, so any can come back."""
+        cdef double* factors = <double*> self.factors.data + self.firsts[block]
+        cdef double* weights = &self.weights[0]
+        cdef int32_t* numbers = &self.numbers[0]
+        cdef Py_ssize_t i
+        for i in range(self.blocks[block], self.blocks[block + 1]):
+            weights[i] = max(weights[i] * factors[numbers[i]], DBL_EPSILON)
+
+    cdef void samme_scores(
         self, double alpha, double* scores, Py_ssize_t n
     ) noexcept nogil:
-        """SAMME's centred vote for each group's own class."""
+        """Write SAMME's centred vote for the true class of each of the n groups."""
         cdef double vote = code_size(samme_beta(alpha, self.n_classes), self.n_classes)
         cdef Leaf* leaves = <Leaf*> self.space.data
         cdef Group* groups = &self.groups[0]
@@ -299,10 +343,10 @@ cdef class Run:
             scores[i] = vote * (groups[i].label == leaves[groups[i].leaf].top)
             scores[i] -= vote / self.n_classes
 
-    cdef int score_by_shares(
+    cdef int samme_r_scores(
         self, double alpha, double* scores, Py_ssize_t n
     ) except -1 nogil:
-        """SAMME.R's."""
+        """Write SAMME.R's centred vote for the true class of each of the n groups."""
         cdef Flat* tree = &self.tree
         cdef Py_ssize_t node, i, end, size = tree.starts[tree.n_nodes] * sizeof(double)
         cdef double* votes = <double*> reserve(&self.votes, size)
@@ -330,7 +374,7 @@ cdef class Run:
         return 0
 
     cdef void bound_conflicts(self) noexcept nogil:
-        """Hold their share of the weight to its limit, and the sum at 1."""
+        """Hold the conflicting rows' share of the weight to its limit."""
         cdef double held = 0, others, limit = self.most_in_conflict
         cdef Py_ssize_t i
         for i in range(self.conflicts.shape[0]):
@@ -343,33 +387,10 @@ cdef class Run:
                 self.weights[i] *= others
 
 
-cdef int tally_block(void* run, Py_ssize_t block, int thread) except -1 nogil:
-    cdef Py_ssize_t start = (<Run> run).blocks[block]
-    cdef Py_ssize_t n_nodes = (<Run> run).tree.n_nodes
-    cdef Py_ssize_t stop = (<Run> run).blocks[block + 1]
-    cdef int32_t* leaves = &(<Run> run).leaves[start]
-    if (<Run> run).must_route:
-        (<Run> run).rows.find_leaves((<Run> run).route, start, stop, leaves)
-    (<Run> run).firsts[block + 1] = tally_rows(
-        stop - start,
-        leaves,
-        &(<Run> run).labels[start],
-        (<Run> run).tallied + start,
-        n_nodes,
-        <int32_t*> (<Run> run).space.data + thread * n_nodes,
-        &(<Run> run).numbers[start],
-        &(<Run> run).groups[start],
-    )
-    return 0
+cdef int tally_block(void* loop, Py_ssize_t block, int thread) except -1 nogil:
+    return (<CompiledLoop> loop).tally_one(block, thread)
 
 
-cdef int scale_block(void* run, Py_ssize_t block, int _thread) except -1 nogil:
-    """No new weight is below a floor, from which any row can come back."""
-    cdef double* factors = <double*> (<Run> run).factors.data
-    factors += (<Run> run).firsts[block]
-    cdef double* weights = &(<Run> run).weights[0]
-    cdef int32_t* numbers = &(<Run> run).numbers[0]
-    cdef Py_ssize_t i
-    for i in range((<Run> run).blocks[block], (<Run> run).blocks[block + 1]):
-        weights[i] = max(weights[i] * factors[numbers[i]], DBL_EPSILON)
+cdef int scale_block(void* loop, Py_ssize_t block, int _thread) except -1 nogil:
+    (<CompiledLoop> loop).scale_one(block)
     return 0

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from samme._config.bases import Plan
 from samme._config.config import Config
+from samme._config.plans import Plan
 from samme._data.dataset import Part
 from samme._learners.base import MAX_SEED, LocalLearner, Task
 from samme._learners.native import NativeLearner
@@ -19,7 +19,10 @@ from samme._trees.growing.prepare import BinnedTable
 def members_random(
     random_state: int | np.random.RandomState | None,
 ) -> np.random.RandomState:
-    """One whose state can be saved: the user's own, if it is of the usual kind."""
+    """Return the generator of the members' seeds, whose state can be saved.
+
+    It is the user's own, if that is of the usual kind.
+    """
     random = check_random_state(random_state)
     if random.get_state(legacy=False)["bit_generator"] == "MT19937":
         return random
@@ -27,6 +30,7 @@ def members_random(
 
 
 def make_learner(
+    *,
     config: Config,
     plan: Plan,
     train: Part,
@@ -36,14 +40,35 @@ def make_learner(
     threads: Threads,
     binned: BinnedTable | None = None,
 ) -> LocalLearner:
-    """A learner with an empty ensemble. Those on the same rows can share `binned`."""
-    shared, total = (plan.rule, classes, plan.base), config.total_weight or total_weight
-    options = config.subsample, config.retries, plan.sample_size, plan.bounds_conflicts
-    task = Task(train, random, total, *options)
-    if not plan.is_native:
-        return WrappedLearner(WrappedEnsemble(*shared, []), task, config.fit_parameters)
-    binned = binned or BinnedTable(
-        train.X, train.labels, len(classes), config.n_bins, threads
+    """Return a learner of the plan on these training rows, with no members yet.
+
+    A member is fitted on weights that sum to `total_weight`. Learners on the same rows
+    can share them `binned`.
+    """
+    task = Task(
+        train=train,
+        random=random,
+        total_weight=config.total_weight or total_weight,
+        subsample=config.subsample,
+        retries=config.retries,
+        sample_size=plan.sample_size,
+        bounds_conflicts=plan.bounds_conflicts,
     )
-    ensemble = NativeEnsemble(*shared, [], train.X.shape[1], total)
+    if not plan.is_native:
+        wrapped = WrappedEnsemble(
+            rule=plan.rule, classes=classes, base=plan.base, members=[]
+        )
+        return WrappedLearner(wrapped, task, config.fit_parameters)
+    if binned is None:
+        binned = BinnedTable(
+            train.X, train.labels, len(classes), config.n_bins, threads
+        )
+    ensemble = NativeEnsemble(
+        rule=plan.rule,
+        classes=classes,
+        base=plan.base,
+        members=[],
+        n_features=train.X.shape[1],
+        total_weight=task.total_weight,
+    )
     return NativeLearner(ensemble, task, binned, config.constraints, threads)

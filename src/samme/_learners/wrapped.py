@@ -1,8 +1,7 @@
 """Members that a scikit-learn estimator's own `fit` makes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +28,7 @@ from samme._learners.base import (
 )
 from samme._learners.run import subsampled
 from samme._model.wrapped import WrappedEnsemble
-from samme._types import Indices
+from samme._types import Estimator, Indices, Table
 
 
 @dataclass
@@ -39,32 +38,37 @@ class OnColumns(ClassifierMixin):
     Saved models name this class by its import path.
     """
 
-    estimator: Any
+    estimator: Estimator
     columns: NDArray[np.intp]
 
     @property
     def classes_(self) -> NDArray:
         return self.estimator.classes_
 
-    def predict(self, X: Any) -> NDArray:
+    def predict(self, X: Table) -> NDArray:
         return self.estimator.predict(take_columns(X, self.columns))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> NDArray:
+    def predict_proba(self, X: Table) -> NDArray:
         return self.estimator.predict_proba(take_columns(X, self.columns))
 
 
 class Fit(NamedTuple):
     """A fitted member, with its outputs on the training rows."""
 
-    fitted: Any
+    fitted: Estimator
     seed: int
     shares: ClassTable  # its distinct outputs, as class probabilities
     grouping: Grouping  # with the boosting weights of all rows
-    share_rows: Callable[[Indices], Indices]  # where in `shares` some rows have theirs
+
+    def share_rows(self, rows: Indices) -> Indices:
+        """Return where in `shares` these training rows have their outputs."""
+        return self.grouping.outputs[rows]
 
 
-class WrappedLearner(LocalLearner, PaperLearner):
+class WrappedLearner(LocalLearner, PaperLearner[Fit]):
+    """A learner whose members are clones of a scikit-learn estimator."""
+
     def __init__(
         self, ensemble: WrappedEnsemble, task: Task, parameters: FitParameters
     ) -> None:
@@ -82,7 +86,8 @@ class WrappedLearner(LocalLearner, PaperLearner):
         self.parameters = parameters.at(train.positions, train.n_given)
         self.is_pairwise = get_tags(base).input_tags.pairwise
 
-    def attempt(self) -> Fit:
+    def fit_member(self) -> Fit:
+        """Fit a new member to the weighted rows, or to a subsample of them."""
         seeds = [int(self.random.randint(MAX_SEED)) for _ in range(self.n_seeds)]
         weights = self.weights
         if self.n_seen < len(weights):
@@ -91,25 +96,32 @@ class WrappedLearner(LocalLearner, PaperLearner):
         return self._fit(weights * (self.task.total_weight / weights.sum()), seeds)
 
     def error(self, fit: Fit) -> float:
+        """Return the share of the weight on the rows that the member gets wrong."""
         wrong, total = fit.grouping.wrong_and_all(fit.shares)
         return wrong / total
 
     def reweight(self, fit: Fit, votes: ClassTable, alpha: float) -> None:
+        """Multiply each row's weight by the loss of the votes on it, and normalise."""
         update = Update(fit.grouping, votes, len(self.ensemble.classes))
         if found := normalisers([update.extent], alpha):
-            self.weights, self.n_idle = update.applied(self.weights, found[0]), 0
+            self.weights = update.applied(self.weights, found[0])
+            self.n_idle = 0
 
     def replay(self, member: Member) -> Round:
-        fit = self._evaluate(member.fitted, member.seed)
-        return paper_round(self.ensemble.members, self, fit)
+        """Take a round with an earlier fit's member in place of a new one."""
+        return paper_round(self, lambda: self._evaluate(member.fitted, member.seed))
 
-    def _evaluate(self, fitted: Any, seed: int) -> Fit:
+    def _evaluate(self, fitted: Estimator, seed: int) -> Fit:
+        """Return a fitted member together with its outputs on every training row."""
         shares, rows = self.ensemble.member_proba(fitted, self.X)
         grouping = Grouping(rows, self.labels, self.weights)
-        return Fit(fitted, seed, shares, grouping, rows.take)
+        return Fit(fitted=fitted, seed=seed, shares=shares, grouping=grouping)
 
     def _fit(self, weights: NDArray, seeds: list[int]) -> Fit:
-        """Fit on the rows of positive weight, and give the outputs on all."""
+        """Fit a clone of the base with these seeds, on the rows of positive weight.
+
+        One that takes no weights gets a resample of those rows.
+        """
         estimator = clone(self.ensemble.base)
         estimator.set_params(**dict(zip(self.seed_names, seeds, strict=False)))
         rows = np.flatnonzero(weights)
@@ -125,7 +137,10 @@ class WrappedLearner(LocalLearner, PaperLearner):
                 raise
             raise RefusedSample.of(estimator, error) from error
 
-    def _fit_rows(self, estimator: Any, rows: NDArray, weights: NDArray) -> Any:
+    def _fit_rows(
+        self, estimator: Estimator, rows: NDArray, weights: NDArray
+    ) -> Estimator:
+        """Return the estimator fitted on these rows, of all that `weights` are for."""
         is_all = np.array_equal(rows, np.arange(len(weights)))
         X = self.X if is_all else take_rows(self.X, rows)
         y, parameters = self.y[rows], self.parameters.at(rows, len(weights))
@@ -144,13 +159,13 @@ class WrappedLearner(LocalLearner, PaperLearner):
         return estimator if columns is None else OnColumns(estimator, columns)
 
 
-def _named(estimator: Any, name: str) -> list[str]:
-    """The estimator's parameters of this name, at any depth."""
+def _named(estimator: Estimator, name: str) -> list[str]:
+    """Return the full names of the estimator's parameters so called, at any depth."""
     return sorted(key for key in estimator.get_params() if key.split("__")[-1] == name)
 
 
-def _draws_features(estimator: Any) -> bool:
-    """Whether it is, or holds, a tree or forest that picks its splits at random."""
+def _draws_features(estimator: Estimator) -> bool:
+    """Tell whether it is, or holds, a tree or forest that picks splits at random."""
     parameters = estimator.get_params()
     return any(
         parameters[key] is not None

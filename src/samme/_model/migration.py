@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from samme._data.inference import categories_of
 from samme._data.values import plain
 from samme._data.zones import Zone
 from samme._model.requests import save_requests
+from samme._types import SavedState
 
 NEW_IN_FORMAT_2 = {
     "max_leaf_nodes": "auto",
@@ -22,13 +22,14 @@ NEW_IN_FORMAT_2 = {
 NEW_IN_FORMAT_3 = {"cv": "auto", "monotonic_cst": None, "interaction_cst": None}
 
 
-def from_format_1(state: dict[str, Any]) -> None:
+def from_format_1(state: SavedState) -> None:
+    """Change a state to format 2, which has a schema and more parameters."""
     if "algorithm" not in state:  # which only compat's has
         state |= NEW_IN_FORMAT_2 | state
     if "_model" not in state:
         return
     model = state["_model"]
-    columns: Any = None
+    columns = None
     if model["categories"] is not None:
         columns = [_categories(*pair) for pair in model["categories"]]
     state["_model"] = model | {"schema": {"names": None, "columns": columns}}
@@ -47,17 +48,20 @@ def from_format_1(state: dict[str, Any]) -> None:
         }
 
 
-def from_format_2(state: dict[str, Any]) -> None:
+def from_format_2(state: SavedState) -> None:
+    """Change a state to format 3, which has `cv` and the constraints."""
     if "algorithm" not in state:
         state |= NEW_IN_FORMAT_3 | state
 
 
-def from_format_3(state: dict[str, Any]) -> None:
+def from_format_3(state: SavedState) -> None:
+    """Change a state to format 4, which has zones and several encodings a category."""
     if "_model" not in state:
         return
     schema = dict(state["_model"]["schema"])
     state["_model"] = state["_model"] | {"schema": schema}
-    schema["columns"] = schema["columns"] and [*map(_in_format_4, schema["columns"])]
+    if schema["columns"]:
+        schema["columns"] = [*map(_in_format_4, schema["columns"])]
     schema["zones"] = [[*map(np.array, Zone())] for _ in schema.get("derived", ())]
     if "cv_results_" in state:
         state["skipped_candidates_"] = []
@@ -69,7 +73,8 @@ def from_format_3(state: dict[str, Any]) -> None:
         state["_warm_start"] = kept | {"fingerprint": None, "choice": 0}
 
 
-def from_format_4(state: dict[str, Any]) -> None:
+def from_format_4(state: SavedState) -> None:
+    """Change a state to format 5, which has plain requests and no stray text."""
     if "_metadata_request" in state:
         state["_metadata_request"] = save_requests(state["_metadata_request"])
     if "_model" in state:
@@ -82,7 +87,7 @@ def from_format_4(state: dict[str, Any]) -> None:
 MIGRATIONS = from_format_1, from_format_2, from_format_3, from_format_4
 
 
-def is_intact_before_format_5(state: dict[str, Any], expected: int | None) -> bool:
+def is_intact_before_format_5(state: SavedState, expected: int | None) -> bool:
     """Tell whether a state has the checksum of its time, which covered some values."""
     if "_model" not in state:
         return expected is None
@@ -93,6 +98,7 @@ def is_intact_before_format_5(state: dict[str, Any], expected: int | None) -> bo
 
 
 def _checksum_of_values(value: object, so_far: int = 0) -> int:
+    """Return the CRC-32 of nested values, not their keys, going on from `so_far`."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
@@ -106,12 +112,14 @@ def _checksum_of_values(value: object, so_far: int = 0) -> int:
     return so_far
 
 
-def _categories(position: int, values: list) -> dict[str, Any]:
+def _categories(position: int, values: list) -> SavedState:
+    """Return the schema's entry for format 1's list of one column's categories."""
     column = categories_of(dict.fromkeys(map(plain, values), 2), order=values)
     return {"position": position, **asdict(column)}
 
 
-def _in_format_4(column: dict[str, Any]) -> dict[str, Any]:
+def _in_format_4(column: SavedState) -> SavedState:
+    """Return one column of a schema of format 3 as format 4 has it."""
     column = dict(column)
     # The trees saw a category as one number from the labels, or else as its code.
     if (numbers := column.pop("places", None)) is not None:
@@ -119,7 +127,8 @@ def _in_format_4(column: dict[str, Any]) -> dict[str, Any]:
     return column
 
 
-def _in_format_5(column: dict[str, Any]) -> dict[str, Any]:
+def _in_format_5(column: SavedState) -> SavedState:
+    """Return one column of a schema of format 4 as format 5 has it."""
     column = dict(column)
     if "missing" in column:  # the stray text of training, or its checksums
         # Its share was not kept. With this one, a batch that is mostly text warns.

@@ -14,7 +14,11 @@ from samme._algorithm.coding import (
     probabilities,
 )
 from samme._data.schema import Schema
-from samme._model.ensemble import Ensemble
+from samme._model.ensemble import Ensemble, Voting
+from samme._types import Table
+
+# In logits. A class that is this far behind has a probability that rounds to nothing.
+OUT_OF_THE_RACE = 50
 
 
 class Calibration(NamedTuple):
@@ -26,42 +30,66 @@ class Calibration(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Model:
-    ensemble: Ensemble
+    """All that a fitted booster predicts with.
+
+    A *stage* is the model after some rounds: stage 0 has one member, and -1 all.
+    *Totals* are the sums of the votes, by row and class.
+    """
+
+    ensemble: Ensemble  # the boosted members
     schema: Schema
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
     calibration: Calibration | None = None  # of the default tree
+    further: tuple[Voting, ...] = ()  # of other kinds, whose votes are added in a mix
+
+    def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
+        """Return the totals of every ensemble's votes on X, as the schema gives it."""
+        totals = self.ensemble.totals(X, n_jobs)
+        for voting in self.further:
+            totals += voting.totals(X, n_jobs)
+        return totals
 
     def with_classes_ruled_out(self) -> Self:
-        """A class of weight 0 must lose whatever the members say."""
+        """Return the model in which a class of weight 0 loses whatever the votes."""
         shift = self.log_class_weights.copy()
         if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():
-            widest = self.ensemble.widest_gap()
+            widest = sum(v.widest_gap() for v in (self.ensemble, *self.further))
             if calibration := self.calibration:
-                widest = widest * calibration.scales.max() + np.ptp(calibration[1])
+                widest = widest * calibration.scales.max() + np.ptp(
+                    calibration.intercepts
+                )
             widest /= n_other_classes(len(shift)) * self.temperatures.min()
-            shift[is_ruled_out] += shift[~is_ruled_out].min(initial=0) - 2 * widest - 50
+            lowest = shift[~is_ruled_out].min(initial=0)
+            shift[is_ruled_out] += lowest - 2 * widest - OUT_OF_THE_RACE
         return replace(self, log_class_weights=shift)
 
     def first(self, n_members: int) -> Self:
-        """As it was after so many rounds."""
-        own = self.calibration
+        """Return the model as it was after so many rounds."""
+        calibration = self.calibration
+        if calibration is not None:
+            calibration = Calibration(
+                scales=calibration.scales[:n_members],
+                intercepts=calibration.intercepts[:n_members],
+            )
         return replace(
             self,
             ensemble=self.ensemble.first(n_members),
             temperatures=self.temperatures[:n_members],
-            calibration=own and Calibration(*(array[:n_members] for array in own)),
+            calibration=calibration,
         )
 
     def scale(self, stage: int = -1) -> float:
+        """Return what the centred totals are multiplied by at this stage."""
         return self.calibration.scales[stage] if self.calibration else 1.0
 
     def shift(self, stage: int = -1) -> NDArray:
-        """The scores where the members have cast no vote."""
+        """Return each class's score at this stage where no vote has been cast."""
         shift = prior_shift(self.log_class_weights, self.temperatures[stage])
         return shift + self.calibration.intercepts[stage] if self.calibration else shift
 
     def scores(self, totals: NDArray, stage: int = -1) -> NDArray:
+        """Return the calibrated scores f, which sum to 0, of a stage's totals."""
         scores = centre(totals)
         if self.calibration:
             scores *= self.scale(stage)
@@ -70,10 +98,13 @@ class Model:
         return scores
 
     def log_probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:
+        """Return the logarithms of the class probabilities of a stage's totals."""
         return log_probabilities(self.scores(totals, stage), self.temperatures[stage])
 
     def probabilities(self, totals: NDArray, stage: int = -1) -> NDArray:
+        """Return the class probabilities of a stage's totals."""
         return probabilities(self.scores(totals, stage), self.temperatures[stage])
 
     def predicted(self, totals: NDArray, stage: int = -1) -> NDArray:
+        """Return each row's label with the highest score, from a stage's totals."""
         return self.ensemble.classes[self.scores(totals, stage).argmax(axis=1)]

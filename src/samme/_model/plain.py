@@ -49,6 +49,7 @@ def checksum(plain: object) -> int:
 
 
 def _as_bytes(value: object) -> Iterator[bytes]:
+    """Yield bytes that spell out nested plain data, the same on every machine."""
     if isinstance(value, np.ndarray | np.generic):  # in a parameter, or of objects
         value = value.tolist()
 

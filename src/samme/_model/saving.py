@@ -5,10 +5,8 @@ object of ours or of scikit-learn's in it. The kernels trust their arrays, so al
 is checked on the way back in.
 """
 
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import asdict, fields
-from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
@@ -25,7 +23,7 @@ from samme._model.requests import load_requests, save_requests
 from samme._model.wrapped import WrappedEnsemble
 from samme._trees.growing.settings import changed_parameters
 from samme._trees.packing import checked, pack_trees, unpack_trees
-from samme._types import Estimator
+from samme._types import Estimator, SavedState
 
 FORMAT = 5
 # With the parameters and their requests for metadata, these are all that a file holds.
@@ -45,7 +43,8 @@ WRONG_CHECKSUM = "its checksum is wrong"
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
-def save_state(attributes: Mapping[str, Any], parameters: list[str]) -> dict[str, Any]:
+def save_state(attributes: SavedState, parameters: list[str]) -> SavedState:
+    """Return what a file holds of an estimator with these attributes and parameters."""
     names = [*parameters, "_metadata_request", *FITTED]
     if "_model" not in attributes:
         names += CALLBACKS
@@ -65,8 +64,8 @@ def save_state(attributes: Mapping[str, Any], parameters: list[str]) -> dict[str
     return state | {"_checksum": checksum(state)}
 
 
-def for_replay(start: dict[str, Any] | None) -> dict[str, Any]:
-    """Of a warm start, only what replaying the members cannot rebuild."""
+def for_replay(start: SavedState | None) -> SavedState:
+    """Return of a warm start's fields only those that replaying cannot rebuild."""
     if not start:
         return {}
     states = {"learner": [None, *start["states"]["learner"][1:]]}
@@ -74,8 +73,11 @@ def for_replay(start: dict[str, Any] | None) -> dict[str, Any]:
     return start | {"fingerprint": None, "states": states}
 
 
-def load_state(saved: dict[str, Any], owner: str) -> dict[str, Any]:
-    """Return the attributes of an estimator, whose class is called `owner`."""
+def load_state(saved: SavedState, owner: str) -> SavedState:
+    """Return the attributes of a saved estimator of any format, or raise if damaged.
+
+    `owner` is the name of its class.
+    """
     state = dict(saved)
     expected, version = state.pop("_checksum", None), state.get("_format")
     if isinstance(version, int) and version > FORMAT:
@@ -106,28 +108,33 @@ def load_state(saved: dict[str, Any], owner: str) -> dict[str, Any]:
     return state
 
 
-def copied(model: Model, memo: dict[int, Any]) -> Model:
+def copied(model: Model, memo: dict[int, object]) -> Model:
     """Return a deep copy, by way of the saved form, since kernels cannot be copied."""
     return _load_model(deepcopy(_save_model(model), memo))
 
 
 def _require(condition: object, problem: str) -> None:
+    """Raise ValueError with this description of the damage, unless all is well."""
     if not condition:
         raise ValueError(problem)
 
 
-def _save_estimator(estimator: Estimator | None) -> dict[str, Any]:
-    # A pickled tree, even an unfitted one, belongs to one version of scikit-learn.
+def _save_estimator(estimator: Estimator | None) -> SavedState:
+    """Return a base estimator for saving: a tree's parameters, or else the object.
+
+    A pickled tree, even an unfitted one, belongs to one version of scikit-learn.
+    """
     for key, kind in TREES.items():
         if type(estimator) is kind:
-            saved: dict[str, Any] = {key: changed_parameters(estimator)}
+            saved: SavedState = {key: changed_parameters(estimator)}
             if request := getattr(estimator, "_metadata_request", None):
                 saved["requests"] = save_requests(request)
             return saved
     return {"object": estimator}
 
 
-def _load_estimator(saved: dict[str, Any]) -> Estimator:
+def _load_estimator(saved: SavedState) -> Estimator:
+    """Return the base estimator that `_save_estimator` was given."""
     if "object" in saved:
         return saved["object"]
     (key,) = saved.keys() - {"requests"}
@@ -137,7 +144,8 @@ def _load_estimator(saved: dict[str, Any]) -> Estimator:
     return tree
 
 
-def _save_model(model: Model) -> dict[str, Any]:
+def _save_model(model: Model) -> SavedState:
+    """Return the model's fields, with native trees packed into a few arrays."""
     ensemble, classes = model.ensemble, model.ensemble.classes
     fitted, weights, errors, seeds = zip(*ensemble.members, strict=True)
     rule = ensemble.rule
@@ -165,26 +173,35 @@ def _save_model(model: Model) -> dict[str, Any]:
     }
 
 
-def _load_model(saved: dict[str, Any]) -> Model:
+def _load_model(saved: SavedState) -> Model:
+    """Return the model of these fields, or raise if they are unsafe to predict with."""
     classes = saved["classes"]
     classes = np.array(classes, object if isinstance(classes, list) else None)
     rule_type = RULES[saved["rule"]]
     settings = saved["rule_settings"]
-    rule = rule_type(*(settings[field.name] for field in fields(rule_type)))
+    rule = rule_type(**{f.name: settings[f.name] for f in fields(rule_type)})
     _require(classes.shape == (rule.n_classes,), "its classes are miscounted")
     _require(0 <= getattr(rule, "smoothing", 0) < 1, "its smoothing is out of range")
 
     ensemble: Ensemble
-    shared = rule, classes, _load_estimator(saved["base"])
+    base = _load_estimator(saved["base"])
     if "trees" in saved:
         n_features = int(saved["n_features"])
         fitted = unpack_trees(saved["trees"], n_features, len(classes))
-        ensemble = NativeEnsemble(*shared, [], n_features, saved["total_weight"])
+        ensemble = NativeEnsemble(
+            rule=rule,
+            classes=classes,
+            base=base,
+            members=[],
+            n_features=n_features,
+            total_weight=saved["total_weight"],
+        )
     else:
         fitted = saved["estimators"]
-        ensemble = WrappedEnsemble(*shared, [])
+        ensemble = WrappedEnsemble(rule=rule, classes=classes, base=base, members=[])
 
     def numbers(name: str, length: int, dtype: type = np.float64) -> np.ndarray:
+        """Return the saved array of this name, which must be finite and this long."""
         array = checked(saved, name, dtype, length)
         _require(length and np.isfinite(array).all(), f"{name} are not finite")
         return array
@@ -205,4 +222,10 @@ def _load_model(saved: dict[str, Any]) -> Model:
         _require(scales.min() > 0, "a scale is not positive")
         calibration = Calibration(scales, intercepts.reshape(n_members, -1))
     class_weights = numbers("log_class_weights", len(classes))
-    return Model(ensemble, schema, temperatures, class_weights, calibration)
+    return Model(
+        ensemble=ensemble,
+        schema=schema,
+        temperatures=temperatures,
+        log_class_weights=class_weights,
+        calibration=calibration,
+    )

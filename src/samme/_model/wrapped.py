@@ -1,9 +1,9 @@
 """An ensemble of scikit-learn estimators."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -15,9 +15,12 @@ from samme._types import Estimator, Table
 
 
 class WrappedEnsemble(Ensemble):
+    """An ensemble whose members predict by their own methods."""
+
     engine: ClassVar[str] = "sklearn"
 
-    def labels_of(self, values: Any) -> NDArray[np.intp]:
+    def labels_of(self, values: ArrayLike) -> NDArray[np.intp]:
+        """Return the position in `classes` of each label that a member gave."""
         values = np.ravel(values)
         labels = np.searchsorted(self.classes[:-1], values)
         if (self.classes[labels] != values).any():
@@ -28,8 +31,12 @@ class WrappedEnsemble(Ensemble):
         return labels
 
     def member_proba(
-        self, fitted: Any, X: Table
+        self, fitted: Estimator, X: Table
     ) -> tuple[ClassTable, NDArray[np.intp]]:
+        """Return a member's distinct class probabilities, and which each row of X gets.
+
+        If the rule reads only its predicted class, that has probability 1.
+        """
         if not self.rule.reads_probabilities:
             labels = self.labels_of(fitted.predict(X))
             return ClassTable.one_per_row(indices(len(self.classes)), 1.0), labels
@@ -50,6 +57,7 @@ class WrappedEnsemble(Ensemble):
         return ClassTable.from_dense(shares), indices(len(shares))
 
     def leaves(self, X: Table) -> NDArray[np.intp]:
+        """Return each row's leaf in each member, or raise unless they are trees."""
         if not isinstance(self.base, DecisionTreeClassifier):
             raise ValueError(
                 f"apply needs members that are decision trees, but this model boosts "
@@ -60,7 +68,8 @@ class WrappedEnsemble(Ensemble):
     def estimator(self, member: Member) -> Estimator:
         return member.fitted
 
-    def member_importances(self, member: Member) -> Any:
+    def member_importances(self, member: Member) -> NDArray | float:
+        """Return the member's `feature_importances_`, or 0 if it saw only one class."""
         if isinstance(member.fitted, DummyClassifier):
             return 0.0
         return member.fitted.feature_importances_

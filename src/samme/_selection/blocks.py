@@ -38,8 +38,10 @@ class Deal(NamedTuple):
 
 
 def deal(rows: Part, single_share: float, n_folds: int, seed: int) -> Deal:
-    """Give the rows their turns: one by one in this share of the blocks, and block by
-    block in the others. Rows with equal keys stay together.
+    """Give each row a turn from 0 to 1, whose range says which fold holds it out.
+
+    Turns are given row by row in `single_share` of the blocks, and block by block in
+    the others. Rows with equal keys stay together.
     """
     rng, n_rows = np.random.default_rng(seed), len(rows.labels)
     n_blocks = _number_of_blocks(n_rows, n_folds, has_both_kinds=0 < single_share < 1)
@@ -67,6 +69,7 @@ def _number_of_blocks(n_rows: int, n_folds: int, has_both_kinds: bool) -> int:
 
 
 def _block_of_each_row(rows: Part, n_blocks: int) -> Indices:
+    """Return each row's number among so many blocks of about equal length."""
     n_rows = len(rows.labels)
     starts = indices(n_blocks)[1:] * n_rows // n_blocks
     reach = min(n_rows // n_blocks // 2, MOST_MOVED)
@@ -78,7 +81,8 @@ def _block_of_each_row(rows: Part, n_blocks: int) -> Indices:
 def _at_breaks(X: Table, starts: Indices, reach: int) -> Indices:
     """Move each start on to where a customer or a day ends, so that none is cut in two.
 
-    There, columns change in which neighbours agree more often than strangers do.
+    There, columns change in which neighbours agree more often than strangers do. A
+    start is a row of X, and moves by less than `reach` rows.
     """
     near = as_matrix(take_rows(X, (starts[:, None] + indices(reach + 1) - 1).ravel()))
     near = near.astype(np.float32)

@@ -1,69 +1,78 @@
-"""What each kind of fit may spend. The procedure is the same for all."""
+"""What each kind of fit may spend on the procedure, which is the same for all."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import inf
-from typing import NamedTuple
 
-from samme._config.bases import Candidate, DefaultTree, OwnBase
 from samme._config.config import Config
+from samme._config.plans import Candidate
+from samme._selection.presets import (
+    FURTHER_PRESETS,
+    MIX_SMOOTHING,
+    PAPERS_CANDIDATE,
+    PRESETS,
+    USER_BASE_CANDIDATES,
+)
 
-RUN = 100  # rounds, which the rates of the default tree are meant for
-FASTEST = 0.7  # rate, past which fewer rounds cannot stand for more
-
-# The three rungs, from the cheapest, which suits noisy labels, to the deepest. They
-# were chosen by validation within training rows, as benchmarks/ladder.py does it, and
-# on hundreds of real tables. Many of those hinge on one column, so the larger trees see
-# every column.
-RUNGS = {
-    "SAMME": [
-        Candidate(0.15, "best", 0.2, 10, 0.5, 0.5),
-        Candidate(0.2, "best", 4.5, 4, 1.0, 0.8),
-        Candidate(0.5, "random", None, 1, 1.0, 3.0),
-    ],
-    "SAMME.R": [
-        Candidate(0.12, "best", 0.4, 4, 0.4, 0.3, smoothing=0.7),
-        Candidate(0.12, "best", 4, 4, 1.0, 0.7, smoothing=0.6),
-        Candidate(0.3, "random", None, 1, 1.0, 2.0),
-    ],
-}
-# What the CV estimators try besides: they seldom win alone, but add to a mix.
-FURTHER_RUNGS = [
-    Candidate(0.3, "random", 0.1, 5, 0.7, 0.5),
-    Candidate(0.3, "best", 0.05, 30, 0.4, 0.5),
-    Candidate(0.1, "best", 1, 5, 0.5, 0.5),
-]
-MIX_SMOOTHING = 0.4  # the members of a model share one rule
+RUN_LENGTH = 100  # rounds, which the presets' learning rates are meant for
+FASTEST_RATE = 0.7  # past which a higher rate cannot make up for fewer rounds
 
 
-class Budget(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """The candidates of a fit, and the limits on their trials."""
+
     candidates: Sequence[Candidate]
-    n_rounds: int  # of a trial
+    trial_rounds: int
     most_rows: int  # that a trial trains on
     enough_rows: float  # held out, after which no more folds are taken
+    # The rounds of the run that a trial stands for. With 0, a trial stands only for its
+    # own rounds, and boosting never starts again.
+    run_length: int = 0
+    has_intercepts: bool = False  # or else the calibration is only a temperature
     mixes: bool = False  # or else the best candidate is kept alone
     n_runs: int = 0  # whose rounds a mix shares out; 0 for a whole run to each
-    run_length: int = 0  # that a trial stands for; 0 for its own, and no restart
-    has_intercepts: bool = False
-    derives: bool = False
+    derives_columns: bool = False
 
-    def speed_up(self, rate: float, n_rounds: int) -> float:
-        """The factor on a rate with which so many rounds go as far as a run does."""
-        return min((self.run_length or n_rounds) / n_rounds, max(FASTEST / rate, 1))
+    def speed_up(self, learning_rate: float, n_rounds: int) -> float:
+        """Return the factor on a rate with which so many rounds go as far as a run."""
+        wanted = (self.run_length or n_rounds) / n_rounds
+        return min(wanted, max(FASTEST_RATE / learning_rate, 1))
 
 
-def budget_for(config: Config, is_cv: bool = False) -> Budget:
-    n, rule = config.n_estimators, config.rule.name
-    own = Budget([Candidate(1.0)], 25, 5000, 300)
-    default = Budget(RUNGS[rule], 25, 15_000, 1200, run_length=RUN, has_intercepts=True)
-    thorough: dict = {"most_rows": 40_000, "enough_rows": inf, "mixes": True}
-    many = [r._replace(smoothing=MIX_SMOOTHING) for r in RUNGS[rule] + FURTHER_RUNGS]
-    return {
-        (OwnBase, False): own,
-        (DefaultTree, False): default,
-        (OwnBase, True): own._replace(
-            candidates=[*map(Candidate, (0.3, 1.0, 0.1))], n_rounds=n, **thorough
-        ),
-        (DefaultTree, True): default._replace(
-            candidates=many, n_rounds=min(n, 50), n_runs=4, derives=True, **thorough
-        ),
-    }[type(config.base), is_cv]
+def plain_budget(config: Config) -> Budget:
+    """Return the budget of a plain estimator, whose trials must be quick."""
+    if config.estimator is not None:  # only its temperature is sought
+        return Budget(
+            candidates=[PAPERS_CANDIDATE],
+            trial_rounds=25,
+            most_rows=5000,
+            enough_rows=300,
+        )
+    return Budget(
+        candidates=PRESETS[config.rule.name],
+        trial_rounds=25,
+        most_rows=15_000,
+        enough_rows=1200,
+        run_length=RUN_LENGTH,
+        has_intercepts=True,
+    )
+
+
+def cv_budget(config: Config) -> Budget:
+    """Return the budget of a CV estimator, which uses every fold and keeps a mix."""
+    thorough = replace(
+        plain_budget(config), most_rows=40_000, enough_rows=inf, mixes=True
+    )
+    if config.estimator is not None:
+        return replace(
+            thorough, candidates=USER_BASE_CANDIDATES, trial_rounds=config.n_estimators
+        )
+    presets = PRESETS[config.rule.name] + FURTHER_PRESETS
+    return replace(
+        thorough,
+        candidates=[replace(preset, smoothing=MIX_SMOOTHING) for preset in presets],
+        trial_rounds=min(config.n_estimators, 50),
+        n_runs=4,
+        derives_columns=True,
+    )

@@ -14,9 +14,8 @@ from scipy.special import softmax
 from samme._data.hints import SINGLE_SHARES
 from samme._data.values import DATETIME, ZONED
 from samme._selection.budgets import Budget
-from samme._selection.problem import Problem
-from samme._selection.trials import Trials
-from samme._selection.weights import is_clear_gain
+from samme._selection.judging import Judge, is_clear_gain
+from samme._selection.prepared import Problem
 from samme._types import Floats
 
 # A column is sorted if this share of the pairs of rows that differ in it are in order.
@@ -24,15 +23,18 @@ NEARLY_ALL = 0.95
 # The distance between those rows, as a share of the table. Any column but a date must
 # pass at both, or an amount that is 0 until near the end would count as sorted.
 FAR, NEAR = 0.1, 0.01
-N_STRETCHES = 48  # of time, in which the errors of held-out rows are summed
-N_RECENT = 12  # stretches. A change that began before them shows in the held-out loss
+N_PERIODS = 48  # of time, in which the errors of held-out rows are summed
+N_RECENT = 12  # periods. A change that began before them shows in the held-out loss
 CLEARLY_MORE = 2  # the factor by which errors must exceed earlier ones, or chance
 
 
 def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
     """Return the problem without the sorted columns that would mislead later on."""
-    schema, X = problem.read.schema, problem.read.train.X
-    if not problem.config.base.uses_preprocessing:
+    schema, X = (
+        problem.rows.ordinal_encoded.schema,
+        problem.rows.ordinal_encoded.train.X,
+    )
+    if not problem.rows.uses_preprocessing:
         return problem
     dates = [
         j
@@ -52,17 +54,21 @@ def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
         return problem
 
     # Single rows gain from the luck of their day, so by default only blocks judge.
-    hint = problem.hint
+    hint = problem.rows.hint
     if hint.single_share == SINGLE_SHARES["auto"]:
         hint = hint._replace(single_share=SINGLE_SHARES["blocks"])
-    budget = budget._replace(candidates=budget.candidates[:1], enough_rows=inf)
-    blind = Trials(replace(problem, hint=hint, unused=clocks), budget)
-    seeing = Trials(replace(problem, hint=hint), budget)
-    if not blind.holds_rows_out:
+    budget = replace(budget, candidates=budget.candidates[:1], enough_rows=inf)
+    by_blocks = replace(problem, rows=replace(problem.rows, hint=hint))
+    blind = Judge.of(_hiding(by_blocks, clocks), budget)
+    if not blind.pool.holds_rows_out:
         return problem
+    seeing = Judge.of(by_blocks, budget)
     cheapest = {budget.candidates[0]: 1.0}
-    before = blind.losses(cheapest, budget.n_rounds)
-    if is_clear_gain(blind.held_out, before, seeing.losses(cheapest, budget.n_rounds)):
+    if is_clear_gain(
+        blind.pool.held_out,
+        before=blind.row_losses(cheapest, budget.trial_rounds),
+        after=seeing.row_losses(cheapest, budget.trial_rounds),
+    ):
         return problem
 
     # A change in the last block or two gains too seldom to be clear.
@@ -71,12 +77,20 @@ def without_idle_dates(problem: Problem, budget: Budget) -> Problem:
         return problem
     # If days have no luck of their own, a sorted column such as tenure does no harm.
     if _surprises(seeing, date=dates[0]).mean() < CLEARLY_MORE:
-        return replace(problem, unused=dates)
-    return replace(problem, unused=clocks)
+        return _hiding(problem, dates)
+    return _hiding(problem, clocks)
+
+
+def _hiding(problem: Problem, columns: list[int]) -> Problem:
+    """Return the problem with these columns hidden from the trees."""
+    return replace(problem, rows=problem.rows.without_columns(columns))
 
 
 def _is_sorted(values: NDArray, distance: float) -> bool:
-    """Tell whether the values rise or fall, but for a few strays or local disorder."""
+    """Tell whether the values rise or fall, but for a few strays or local disorder.
+
+    Rows are compared with those that lie this share of the table further on.
+    """
     values = values[~np.isnan(values)]
     lag = 1 + int(distance * len(values))
     steps = values[lag:] - values[:-lag]
@@ -84,20 +98,21 @@ def _is_sorted(values: NDArray, distance: float) -> bool:
     return bool(max(n_rising, n_falling) > NEARLY_ALL * (n_rising + n_falling))
 
 
-def _surprises(trials: Trials, date: int) -> Floats:
-    """Return for each stretch of time how far its class shares miss the forecast.
+def _surprises(judge: Judge, date: int) -> Floats:
+    """Return for each period of time how far its class shares miss the forecast.
 
-    Each is a squared sum of errors over its variance, so chance gives about 1.
+    Each is a squared sum of errors over its variance, so chance gives about 1. The
+    forecast is the first candidate's, and `date` is the position of the column of time.
     """
-    held_out, budget = trials.held_out, trials.budget
-    logits = trials.logits({budget.candidates[0]: 1.0}, budget.n_rounds)
-    errors = -softmax(logits[:, trials.is_judged], axis=0)
+    pool, budget = judge.pool, judge.budget
+    held_out = pool.held_out
+    logits = judge.logits({budget.candidates[0]: 1.0}, budget.trial_rounds)
+    errors = -softmax(logits[:, pool.is_judged], axis=0)
     errors[held_out.labels, held_out.rows] += 1
     errors *= held_out.weights
-    parts = [part for fold in trials.folds for part in fold.held_out]
-    times = np.hstack([part.X[:, date] for part in parts])[trials.is_judged]
+    times = np.hstack([part.X[:, date] for part in pool.held_out_parts])[pool.is_judged]
     in_order = np.flatnonzero(~np.isnan(times))
     in_order = in_order[times[in_order].argsort(kind="stable")]
-    stretches = np.array_split(errors[:, in_order], N_STRETCHES, axis=1)
-    squares = np.array([np.sum(stretch.sum(axis=1) ** 2) for stretch in stretches])
-    return squares * N_STRETCHES / (np.sum(errors**2) or 1)
+    periods = np.array_split(errors[:, in_order], N_PERIODS, axis=1)
+    squares = np.array([np.sum(period.sum(axis=1) ** 2) for period in periods])
+    return squares * N_PERIODS / (np.sum(errors**2) or 1)

@@ -1,4 +1,4 @@
-"""Step 1. Cut the rows into folds: by X_val, `cv` or `groups`, or else by `blocks`.
+"""Cut the rows into folds: by X_val, `cv` or `groups`, or else by `blocks`.
 
 A fold can judge a class only if it both trains on it and holds some of it out. A class
 that the folds cannot judge is cut into stretches of its own rows, one for each fold.
@@ -20,7 +20,7 @@ from samme._types import Indices, Labels
 N_FOLDS = 4  # unless `cv` says otherwise
 # A trial knows a class if it trains on this share of the rows of it that it should.
 KNOWN = 1 / 3
-ENOUGH_RARE = 50  # rows that a verdict on rarer classes needs
+ENOUGH_RARE = 50  # rows that it takes to judge the rarer classes
 
 
 class Folds(NamedTuple):
@@ -57,15 +57,19 @@ def can_judge(hint: Hint, rows: Part, n_validation: NDArray, seed: int) -> bool:
 
 
 def known_classes(train: Indices, labels: Labels, sizes: NDArray) -> NDArray[np.bool_]:
-    """Tell for each class whether these training rows have enough of it."""
+    """Tell for each class whether the rows at positions `train` have enough of it.
+
+    `labels` are those of all rows, and `sizes` counts them by class.
+    """
     expected = sizes * len(train) / len(labels)
     return np.bincount(labels[train], minlength=len(sizes)) > KNOWN * expected
 
 
 def validation_rows(hint: Hint, rows: Part, size: float, seed: int) -> Indices:
-    """The positions of the rows to stop early on: at most this share, or this number.
+    """Return the positions of the rows to stop early on: `size` of them, or that share.
 
-    No class gives over half its rows, unless more than that is asked for.
+    They follow the hint, as the folds do. No class gives over half its rows, unless
+    more than that is asked for.
     """
     labels, n = rows.labels, len(rows.labels)
     n_wanted = int(size) if isinstance(size, Integral) else ceil(size * n)
@@ -153,8 +157,9 @@ def _as_many_as_needed(
 
 
 def _group_ranks(groups: NDArray, seed: int) -> tuple[Indices, Indices]:
-    """The groups in random order, whatever they are called: each one's first row, and
-    each row's group.
+    """Number the rows' groups in random order, whatever they are called.
+
+    Return each group's first row, and the number of each row's group.
     """
     _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
     order = firsts.argsort()[np.random.default_rng(seed).permutation(len(firsts))]
@@ -162,19 +167,22 @@ def _group_ranks(groups: NDArray, seed: int) -> tuple[Indices, Indices]:
 
 
 def _quantiles(labels: Labels, ranks: NDArray) -> NDArray:
-    """How far through its class each row is, when they are in the order of `ranks`."""
+    """Return how far through its class each row is, from 0 to 1, by its rank."""
     sizes, places = np.bincount(labels), np.lexsort((ranks, labels)).argsort()
     return (places - (sizes.cumsum() - sizes)[labels] + 0.5) / sizes[labels]
 
 
 def _judged(split: Split, labels: Labels, sizes: NDArray) -> NDArray:
-    """By class, the number of held-out rows that the fold can judge."""
+    """Count by class the held-out rows that a split can judge, given class sizes."""
     held_out = np.bincount(labels[split.held_out], minlength=len(sizes))
     return held_out * known_classes(split.train, labels, sizes)
 
 
 def _are_judged(splits: list[Split], labels: Labels, n_validation: NDArray) -> NDArray:
-    """For each class, whether most of its held-out rows can be judged."""
+    """Tell for each class whether most of its held-out rows can be judged.
+
+    `n_validation` counts by class some further rows, which all can be.
+    """
     sizes = np.bincount(labels, minlength=len(n_validation))
     n_judged = sum(_judged(split, labels, sizes) for split in splits)
     n_held_out = sum(np.bincount(labels[s.held_out], None, len(sizes)) for s in splits)

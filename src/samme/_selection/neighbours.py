@@ -8,13 +8,14 @@ tables, each tested on rows of both kinds.
 """
 
 import sys
+from dataclasses import dataclass
 from math import hypot
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from samme._selection.loss import HeldOut
-from samme._selection.trials import Trials, Weights
+from samme._selection.loss import WeightedLabels
+from samme._types import Floats
 from samme._warnings import RowOrderWarning, warn
 
 # Standard errors by which single rows must be easier: for blocks to choose alone, which
@@ -29,9 +30,11 @@ CAUTION = 1.5
 NO_SAY = 1e-6  # a weight that counts only in a class which no block has
 
 
-class Comparison(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Comparison:
     """The log loss of each kind of held-out row, at equal shares of the classes."""
 
+    is_single: NDArray[np.bool_]  # the kind of each held-out row
     blocks: float
     single_rows: float
     base_rate: float  # of always predicting those shares
@@ -39,6 +42,7 @@ class Comparison(NamedTuple):
 
     @property
     def gap(self) -> float:
+        """By how much single rows are the easier to predict."""
         return self.blocks - self.single_rows
 
     def __str__(self) -> str:
@@ -49,21 +53,22 @@ class Comparison(NamedTuple):
         )
 
 
-def compare(trials: Trials, weights: Weights, n_rounds: int) -> Comparison | None:
-    """Compare the two kinds under these candidates, unless there is only one kind."""
-    is_single, held_out = trials.is_single, trials.held_out
-    if is_single is None:
-        return None
+def compare(
+    held_out: WeightedLabels, is_single: NDArray[np.bool_], losses: Floats
+) -> Comparison | None:
+    """Compare the mean of the rows' `losses` on blocks with that on single rows.
+
+    Return None unless two classes have rows of both kinds.
+    """
     # In a table sorted by class, a hard class might otherwise pass for a hard kind.
-    labels, n_classes = held_out.labels, len(held_out.shares)
+    labels, n_classes = held_out.labels, len(held_out.class_prior)
     is_in_both = np.bincount(labels[is_single], minlength=n_classes) > 0
     is_in_both &= np.bincount(labels[~is_single], minlength=n_classes) > 0
     if is_in_both.sum() < 2:
         return None
-    losses = trials.losses(weights, n_rounds)
 
-    def mean_loss(is_of_kind: np.ndarray) -> tuple[float, float]:
-        """Return the mean, and its standard error if the rows were shuffled."""
+    def mean_loss(is_of_kind: NDArray[np.bool_]) -> tuple[float, float]:
+        """Return these rows' mean loss, and its standard error were they shuffled."""
         rows = np.flatnonzero(is_of_kind & is_in_both[labels])
         weights = held_out.take(rows).weights
         mean = float(weights @ losses[rows])
@@ -71,8 +76,9 @@ def compare(trials: Trials, weights: Weights, n_rounds: int) -> Comparison | Non
 
     blocks, error_of_blocks = mean_loss(~is_single)
     single_rows, error_of_single_rows = mean_loss(is_single)
-    shares = held_out.shares[is_in_both]
+    shares = held_out.class_prior[is_in_both]
     return Comparison(
+        is_single=is_single,
         blocks=blocks,
         single_rows=single_rows,
         base_rate=float(np.average(-np.log(shares), weights=shares)),
@@ -80,34 +86,35 @@ def compare(trials: Trials, weights: Weights, n_rounds: int) -> Comparison | Non
     )
 
 
-def rows_that_choose(trials: Trials, weights: Weights, n_rounds: int) -> HeldOut:
-    """Return the held-out rows, weighted for a choice that these candidates lead.
+def weighted_to_choose(
+    held_out: WeightedLabels, found: Comparison | None
+) -> WeightedLabels:
+    """Return the held-out rows, weighted to choose among candidates.
 
     Single rows favour trees that recognise a group. So if they are the easier kind,
     blocks choose. But where next to nothing can be learnt about blocks, a model is of
     use only for known groups, and single rows choose.
     """
-    found = compare(trials, weights, n_rounds)
     if found is None or found.gap <= LIKELY * found.standard_error:
-        return trials.held_out
+        return held_out
     gain_of_blocks = found.base_rate - found.blocks
     blocks_choose = gain_of_blocks >= TOO_LITTLE * (found.base_rate - found.single_rows)
-    has_no_say = trials.is_single == blocks_choose
-    return trials.held_out.reweighted(np.where(has_no_say, NO_SAY, 1))
+    has_no_say = found.is_single == blocks_choose
+    return held_out.reweighted(np.where(has_no_say, NO_SAY, 1))
 
 
-def rows_that_calibrate(trials: Trials, weights: Weights, n_rounds: int) -> HeldOut:
-    """Return the held-out rows, weighted for the calibration of these candidates.
+def weighted_to_calibrate(
+    held_out: WeightedLabels, found: Comparison | None
+) -> WeightedLabels:
+    """Return the held-out rows, weighted to calibrate on.
 
     The wider the gap, the more harm a sure model does on new groups, and the less
     sureness known groups need. So blocks then count for more.
     """
-    found = compare(trials, weights, n_rounds)
     if found is None or found.gap <= CERTAIN * found.standard_error:
-        return trials.held_out
-    assert trials.is_single is not None
+        return held_out
     weight_of_blocks = 1 + CAUTION * found.gap / found.base_rate
-    return trials.held_out.reweighted(np.where(trials.is_single, 1, weight_of_blocks))
+    return held_out.reweighted(np.where(found.is_single, 1, weight_of_blocks))
 
 
 def report(found: Comparison | None, verbose: int) -> None:

@@ -1,103 +1,104 @@
-"""Step 4. Boost the candidates that have a weight on all rows, in runs.
+"""Boost the candidates of a mix on all rows, with rounds in proportion to weight."""
 
-Each run begins from the starting weights, and the model is the sum of the runs.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from time import thread_time
-from typing import NamedTuple
 
 import numpy as np
 
-from samme._algorithm.loop import Control, Member, Rounds, boost
-from samme._config.bases import Candidate
+from samme._config.plans import Candidate
 from samme._data.dataset import Part
 from samme._learners.base import MAX_SEED
 from samme._model.ensemble import Ensemble
 from samme._selection.budgets import Budget
-from samme._selection.trials import Trials, Weights, boosted, typical_length
+from samme._selection.fitting import candidate_learner, fit_while_wanted
+from samme._selection.pooling import Mix
+from samme._selection.prepared import Problem
+from samme._selection.trials import typical_length
 from samme._threads import Threads
 from samme._types import Floats
 
 
-class Runs:
-    """Of one candidate. A run ends only when the next member is asked for, so that
-    nothing is decided by the number of rounds.
-    """
+@dataclass(frozen=True, kw_only=True)
+class PlannedRun:
+    """A stretch of boosting from the starting weights, and its part in the mix."""
 
-    def __init__(self, length: int, gains_by_doubling: Callable[[int], bool]) -> None:
-        """With a length of 0 there is one run, however long."""
-        self.length, self.is_settled = length, False
-        self.gains_by_doubling = gains_by_doubling
-
-    def state(self) -> list:
-        return [self.length, self.is_settled]
-
-    def restore(self, state: list) -> None:
-        self.length, self.is_settled = state
-
-    def boost(
-        self,
-        members: list[Member],
-        learner: Rounds,
-        n_rounds: int,
-        controls: Sequence[Control],
-        is_stepwise: bool = False,
-    ) -> str:
-        while True:
-            n, end = len(members), n_rounds
-            if self.length and 0 < n < n_rounds and n % self.length == 0:
-                self.is_settled = self.is_settled or not self.gains_by_doubling(n)
-                if self.is_settled:
-                    learner.restart()
-                else:
-                    self.length *= 2
-            if self.length:
-                end = min(end, (n // self.length + 1) * self.length)
-            reason = boost(members, learner, end, controls, is_stepwise)
-            if reason != "n_estimators" or len(members) >= n_rounds:
-                return reason
+    candidate: Candidate
+    n_rounds: int
+    weight: float
+    seed: int
 
 
-class Run(NamedTuple):
-    """Of a mix. Its members' weights are scaled to its part in that."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FittedRun:
+    """A finished run, whose members' weights are scaled to its part in the mix."""
 
     candidate: Candidate
     ensemble: Ensemble
-    totals: Floats  # on the followed rows
+    sample_totals: Floats  # of its votes on the training sample
     seconds: float
 
 
 def refit_mix(
-    trials: Trials,
-    weights: Weights,
+    problem: Problem,
+    mix: Mix,
     budget: Budget,
-    followed: Part,
-    report: Callable[[], object],
-) -> list[Run]:
-    """The budget's runs are shared out by weight."""
-    problem, length, tasks = trials.problem, trials.problem.config.n_estimators, []
-    rng, train = np.random.default_rng([problem.seed, 3]), problem.data.train
-    for candidate, weight in weights.items():
-        n_rounds = max(round((weight * budget.n_runs or 1) * length), 1)
-        n_runs = ceil(n_rounds / length)
-        own = candidate, n_rounds // n_runs, weight / n_runs
-        tasks += [(*own, int(seed)) for seed in rng.integers(MAX_SEED, size=n_runs)]
+    *,
+    train: Part,
+    train_sample: Part,
+    on_done: Callable[[], object],
+) -> list[FittedRun]:
+    """Fit the runs of a mix on the encoded rows `train`. The model is their sum.
 
-    def run(candidate: Candidate, n_rounds: int, weight: float, seed: int) -> Run:
-        start, rows = thread_time(), problem.extended(train, candidate)
-        plan = problem.plan(candidate, rows)
-        plan = plan.faster(budget.speed_up(plan.rule.learning_rate, n_rounds))
-        random = np.random.RandomState(seed)
-        learner = problem.learner(candidate, plan, rows, random, Threads(1))
-        ensemble = boosted(learner, n_rounds, problem)
-        totals = ensemble.totals_so_far(problem.extended(followed, candidate).X)
-        factor = weight / typical_length(totals, followed)
-        members = [m._replace(weight=factor * m.weight) for m in ensemble.members]
-        report()
-        scaled = replace(ensemble, members=members)
-        return Run(candidate, scaled, factor * totals, thread_time() - start)
+    Each run's scores are sized on `train_sample`. `on_done` is called after each.
+    """
 
-    return problem.threads.map(lambda task: run(*task), tasks)
+    def fit_run(run: PlannedRun) -> FittedRun:
+        start = thread_time()
+        learner = candidate_learner(
+            problem,
+            run.candidate,
+            train,
+            random=np.random.RandomState(run.seed),
+            threads=Threads(1),
+            speed_up=partial(budget.speed_up, n_rounds=run.n_rounds),
+        )
+        fit_while_wanted(learner, run.n_rounds, lambda: not problem.threads.is_closed)
+        sample = problem.rows.with_derived(train_sample, run.candidate.derived)
+        totals = learner.ensemble.totals_so_far(sample.X)
+        # The mix's weights are for scores of length 1, as those of the trials were.
+        factor = run.weight / typical_length(totals, train_sample)
+        members = [m._replace(weight=factor * m.weight) for m in learner.members]
+        on_done()
+        return FittedRun(
+            candidate=run.candidate,
+            ensemble=replace(learner.ensemble, members=members),
+            sample_totals=factor * totals,
+            seconds=thread_time() - start,
+        )
+
+    return problem.threads.map(fit_run, _share_out_rounds(problem, mix, budget))
+
+
+def _share_out_rounds(problem: Problem, mix: Mix, budget: Budget) -> list[PlannedRun]:
+    """Return the runs of each candidate, none longer than `n_estimators`."""
+    longest = problem.config.n_estimators
+    rng = np.random.default_rng([problem.seed, 3])
+    runs = []
+    for candidate, weight in mix.items():
+        n_rounds = longest
+        if budget.n_runs:
+            n_rounds = max(round(weight * budget.n_runs * longest), 1)
+        n_runs = ceil(n_rounds / longest)
+        runs += [
+            PlannedRun(
+                candidate=candidate,
+                n_rounds=n_rounds // n_runs,
+                weight=weight / n_runs,
+                seed=int(seed),
+            )
+            for seed in rng.integers(MAX_SEED, size=n_runs)
+        ]
+    return runs

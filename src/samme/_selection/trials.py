@@ -1,379 +1,224 @@
-"""Step 2. Boost each candidate briefly on each fold, and score the held-out rows."""
+"""Run trials: boost each candidate briefly on each fold, and record its scores."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
-from functools import reduce
-from math import ceil
-from operator import add
+from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from time import thread_time
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from samme._algorithm.coding import centre
-from samme._algorithm.loop import NoBetterThanChance, boost
-from samme._caching import cached_property
-from samme._config.bases import Candidate
-from samme._data.arrays import indices
+from samme._config.plans import Candidate
 from samme._data.dataset import Part
 from samme._data.heavy_rows import capped
-from samme._data.hints import Split
-from samme._data.sampling import Sample, at_most, keeping_rare_classes
 from samme._learners.base import LocalLearner
 from samme._model.ensemble import Ensemble
 from samme._model.moments import moments
-from samme._model.totals import RunningTotals, n_followed
+from samme._model.totals import RunningTotals
 from samme._selection.budgets import Budget
-from samme._selection.folds import cut, known_classes
-from samme._selection.loss import HeldOut
-from samme._selection.problem import Problem
+from samme._selection.fitting import candidate_learner, fit_while_wanted
+from samme._selection.prepared import Problem
+from samme._selection.trial_folds import Fold
 from samme._threads import Threads
 from samme._trees.growing.prepare import BinnedTable
-from samme._types import Floats, Indices
+from samme._types import Floats
 
-Weights = dict[Candidate, float]
-
-MOST_SCORES = 1_500_000  # rows times classes, that a trial trains on
-FEW_ROWS = 10  # of a class, which some estimators refuse
+TOO_RARE = 10  # rows of a class, under which some estimators refuse to fit
 
 
-class Fold:
-    """One fold. Its target encoding is fitted on its training rows only."""
+class TrialKey(NamedTuple):
+    """Names one result: that of a candidate on a fold after so many rounds."""
 
-    _rows: Part | None = None
-    _binned: BinnedTable | None = None
-
-    def __init__(
-        self,
-        problem: Problem,
-        train: Sample,
-        held_out: Sample,
-        unscored_rows: Indices,
-        validation: Part | None,
-        n_followed: int,
-    ) -> None:
-        """The samples are of `problem.distinct`. The validation rows are held out too.
-
-        `unscored_rows` are held out as well, but are more than the trials need.
-        Scores are also recorded for `n_followed` of the training rows.
-        """
-        self.problem, self.train, self._lock = problem, train, Lock()
-        self.held_out_rows, self.unscored_rows = held_out.rows, unscored_rows
-        rows = problem.distinct
-        train_rows = rows.take_sample(train)
-        self.encoder = encoder = problem.encoder_of(train_rows)
-        parts = filter(None, (rows.take_sample(held_out), validation))
-        self.held_out = [encoder.new_rows(part) for part in parts if len(part.labels)]
-        followed = train_rows.sample(n_followed, np.random.default_rng(problem.seed))
-        self.followed = encoder.training_rows(followed)
-        self.share = float(train.weights.sum() / rows.weights.sum())
-        sizes = np.bincount(rows.labels, minlength=len(problem.read.classes))
-        self.knows = known_classes(train.rows, rows.labels, sizes)
-
-    @property
-    def n_judged_classes(self) -> int:
-        """The number of classes that it both knows and holds out."""
-        labels = np.hstack([part.labels for part in self.held_out])
-        return int(self.knows[np.unique(labels)].sum())
-
-    def note_for_errors(self) -> str:
-        """Describe the training rows, on which the base estimator has failed."""
-        labels = self.problem.distinct.labels[self.train.rows]
-        note = f"This was on a fold that trains on {len(labels)} rows."
-        if np.unique(labels, return_counts=True)[1].min() < FEW_ROWS:
-            note += " If a class is too rare for that, raise cv or merge the class."
-        return note
-
-    def learner(self, candidate: Candidate, budget: Budget) -> LocalLearner:
-        """Those of a mix share nothing, so that only the folds in use take memory."""
-        problem = self.problem
-        with nullcontext() if budget.mixes else self._lock:
-            rows = self._rows or problem.extended(
-                self.encoder.training_rows(problem.distinct.take_sample(self.train)),
-                candidate,
-            )
-            plan = problem.plan(candidate, rows)
-            speed_up = budget.speed_up(plan.rule.learning_rate, budget.n_rounds)
-            random = np.random.RandomState(np.random.SFC64(problem.seed))
-            options = random, Threads(1), self.share, self._binned
-            learner = problem.learner(candidate, plan.faster(speed_up), rows, *options)
-            if not budget.mixes:
-                self._rows, self._binned = rows, getattr(learner, "binned", None)
-        return learner
+    candidate: Candidate
+    n_rounds: int
+    fold: Fold
 
 
-class Outcome(NamedTuple):
-    """Of one trial. Its scores are in a unit that suits any mix."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TrialResult:
+    """A trial's scores after some rounds, divided by `unit` so that they mix."""
 
     held_out: Floats  # by class and row
-    followed: Floats  # by row and class
-    importances: Floats | float
+    train_sample: Floats  # by row and class
+    unit: float  # the typical length of a training row's scores
+    importances: Floats | float  # of the columns; 0 if nothing will ask for them
     seconds: float
     work: float  # of a round, in values read, which is the same on every machine
-
-
-class Verdict(NamedTuple):
-    """On some scores, at the scale and intercepts that suit the held-out rows best."""
-
-    scale: float
-    intercepts: Floats
-    loss: float  # what new rows can expect
-    losses: Floats  # of each row of `with_recurring(held_out)`
-    work: float
-
-
-class Trial:
-    """One candidate on one fold. It boosts as far as it is asked about."""
-
-    def __init__(self, candidate: Candidate, fold: Fold, budget: Budget) -> None:
-        self.fold, problem = fold, fold.problem
-        self.learner = fold.learner(candidate, budget)
-        is_dense = isinstance(fold.followed.X, np.ndarray)  # or nothing is derived
-        self.ranks_columns = budget.derives and is_dense and not candidate.derived
-        self.totals = [
-            RunningTotals(self.learner.ensemble, problem.extended(rows, candidate).X)
-            for rows in (fold.followed, *fold.held_out)
-        ]
-
-    def outcome(self, n_rounds: int, is_wanted: Callable[[], bool]) -> Outcome | None:
-        start = thread_time()
-        ensemble = boosted(self.learner, n_rounds, self.fold.problem, is_wanted)
-        if not is_wanted():
-            return None
-        n = len(ensemble.members)
-        followed, *held_out = (own.after(min(n_rounds, n)) for own in self.totals)
-        self.unit = unit = typical_length(followed, self.fold.followed)
-        unseen = centre(np.vstack(held_out).T.copy(), axis=0) / unit
-        importances = ensemble.importances() if self.ranks_columns and n else 0.0
-        costs = thread_time() - start, self.learner.work / max(n, 1)
-        return Outcome(unseen, followed / unit, importances, *costs)
-
-
-class Trials:
-    def __init__(self, problem: Problem, budget: Budget) -> None:
-        self.problem, self.budget = problem, budget
-        rows, validation = problem.distinct, problem.read.validation
-        n_classes, hint = len(problem.read.classes), problem.hint
-        # The rows that early stopping took from a split are still that split's.
-        validation = validation if hint.has_X_val or hint.splits else None
-        counts = np.bincount(validation.labels if validation else [], None, n_classes)
-        folds = cut(hint, rows, counts, budget.enough_rows, problem.seed)
-        self._is_single = folds.is_single
-        self.most_rows = min(budget.most_rows, MOST_SCORES // n_classes)
-        self.folds = self._folds(folds.splits, validation)
-        self.holds_rows_out = any(fold.n_judged_classes for fold in self.folds)
-        if not self.holds_rows_out:
-            every = indices(len(rows.labels))
-            self.folds = self._folds([Split(every, every)], None)
-        self.outcomes: dict[tuple[Candidate, int, Fold], Outcome] = {}
-        self._open: dict[tuple[Candidate, Fold], Trial] = {}
-        # The members of a mix's trials and their unit, if there are unscored rows.
-        self._kept: dict[tuple[Candidate, Fold], tuple[Ensemble, float]] = {}
-        self._verdicts: dict[tuple, Verdict] = {}
-
-    def _folds(self, splits: list[Split], validation: Part | None) -> list[Fold]:
-        """Make a fold of each split, on no more rows than the budget allows."""
-        problem, rows = self.problem, self.problem.distinct
-        rng = np.random.default_rng([problem.seed, 2])
-        most_held_out = self.most_rows // max(len(splits), 3)
-        followed = 1 + n_followed(len(problem.read.classes)) // max(len(splits), 1)
-
-        def sample(size: int, side: Indices) -> Sample:
-            labels, weights = rows.labels[side], rows.weights[side]
-            drawn = keeping_rare_classes(size, labels, weights, rng)
-            return drawn._replace(rows=side[drawn.rows])
-
-        folds = []
-        for split in splits:
-            further = None
-            if validation and split is splits[-1]:
-                further = validation.sample(most_held_out, rng)
-            if len(split.train) and (further or len(split.held_out)):
-                train = sample(self.most_rows, split.train)
-                held_out = sample(most_held_out, split.held_out)
-                unscored = np.setdiff1d(split.held_out, held_out.rows, True)
-                folds.append(
-                    Fold(problem, train, held_out, unscored, further, followed)
-                )
-        return folds
-
-    @cached_property
-    def is_judged(self) -> NDArray[np.bool_]:
-        """For each held-out row in turn, whether its trial knows its class."""
-        return np.hstack([f.knows[p.labels] for f in self.folds for p in f.held_out])
-
-    @cached_property
-    def held_out(self) -> HeldOut:
-        parts = [part for fold in self.folds for part in fold.held_out]
-        labels = np.hstack([part.labels for part in parts])[self.is_judged]
-        weights = np.hstack([part.weights for part in parts])[self.is_judged]
-        return HeldOut(labels, weights, self.problem.shares)
-
-    @cached_property
-    def followed(self) -> HeldOut:
-        """Some of the trials' own training rows."""
-        labels = np.hstack([fold.followed.labels for fold in self.folds])
-        weights = np.hstack([fold.followed.weights for fold in self.folds])
-        return HeldOut(labels, weights, self.problem.shares)
-
-    def with_recurring(self, held_out: HeldOut) -> HeldOut:
-        """Append rows that stand for new rows which copy a training row.
-
-        No held-out row does that, so some of the trials' own training rows serve.
-        """
-        if not (share := self.problem.observed.recurring):
-            return held_out
-        followed = self.followed
-        labels, weights = followed.labels, followed.weights[self._recurring]
-        return HeldOut(
-            labels=np.append(held_out.labels, labels[self._recurring]),
-            weights=np.append(
-                (1 - share) * held_out.weights, share * weights / weights.sum()
-            ),
-            shares=held_out.shares,
-        )
-
-    @cached_property
-    def _recurring(self) -> Indices:
-        """Enough of the followed rows to weigh no more than a held-out one each."""
-        n_rows = ceil(2 * self.problem.observed.recurring * len(self.held_out.labels))
-        rng = np.random.default_rng(self.problem.seed)
-        return at_most(n_rows, len(self.followed.labels), rng)
-
-    @cached_property
-    def judged_rows(self) -> Indices:
-        """Where the rows of `held_out` lie in `problem.distinct`; not for X_val."""
-        return np.hstack([fold.held_out_rows for fold in self.folds])[self.is_judged]
-
-    @cached_property
-    def is_single(self) -> NDArray[np.bool_] | None:
-        """For each row of `held_out`, whether it was held out without its neighbours.
-
-        It is None unless there are both such rows and whole blocks.
-        """
-        if not (self.holds_rows_out and self._is_single.any()):
-            return None
-        is_single = self._is_single[self.judged_rows]
-        return is_single if 0 < is_single.sum() < len(is_single) else None
-
-    def run(
-        self,
-        candidates: Sequence[Candidate],
-        n_rounds: int,
-        is_wanted: Callable[[Fold], bool] = lambda _: True,
-        report: Callable[[], object] = lambda: None,
-    ) -> None:
-        """A trial is given up as soon as its fold is no longer wanted."""
-
-        def attempt(key: tuple[Candidate, int, Fold]) -> None:
-            candidate, _, fold = key
-            if not is_wanted(fold):
-                return
-            trial = self._open.get((candidate, fold))
-            trial = trial or Trial(candidate, fold, self.budget)
-            # A lone trial shares out each tree. Otherwise each gets a thread.
-            trial.learner.threads = threads if len(keys) == 1 else Threads(1)
-            try:
-                outcome = trial.outcome(n_rounds, lambda: is_wanted(fold))
-            except ValueError as error:
-                error.add_note(fold.note_for_errors())
-                raise
-            if not self.budget.mixes:
-                self._open[candidate, fold] = trial
-            if outcome:
-                self.outcomes[key] = outcome
-                if self.budget.mixes and len(fold.unscored_rows):
-                    self._kept[candidate, fold] = trial.learner.ensemble, trial.unit
-                report()
-
-        # The costliest first, so that threads end at about one time.
-        keys = [(own, n_rounds, f) for f in self.folds for own in reversed(candidates)]
-        keys = [key for key in keys if key not in self.outcomes]
-        # A plain fit calls the user's estimator from no other thread.
-        is_shared = self.budget.mixes or self.problem.config.is_native()
-        threads = self.problem.threads if is_shared else Threads(1)
-        threads.map(attempt, keys)
-
-    def forget_all_but(self, candidate: Candidate) -> None:
-        self._open = {k: v for k, v in self._open.items() if k[0] == candidate}
-        self.outcomes = {k: v for k, v in self.outcomes.items() if k[0] == candidate}
-
-    def scores(self, weights: Weights, n_rounds: int) -> Outcome:
-        """The weighted sum of these candidates' outcomes, over all folds."""
-        self.run(list(weights), n_rounds)
-        pooled: list[list] = []
-        for candidate, weight in weights.items():
-            by_fold = (self.outcomes[candidate, n_rounds, f] for f in self.folds)
-            held_out, followed, *others = zip(*by_fold, strict=True)
-            fields: tuple = np.hstack(held_out), np.vstack(followed), *map(sum, others)
-            pooled.append([weight * field for field in fields])
-        return Outcome._make(reduce(add, own) for own in zip(*pooled, strict=True))
-
-    def judged(self, scores: Outcome) -> Floats:
-        """Return the scores of the rows of `held_out`, by class and row."""
-        return scores.held_out.compress(self.is_judged, axis=1)
-
-    def judged_with_recurring(self, scores: Outcome) -> Floats:
-        """Return the scores of the rows of `with_recurring`, by class and row."""
-        if not self.problem.observed.recurring:
-            return self.judged(scores)
-        recurring = centre(scores.followed[self._recurring]).T
-        return np.hstack([self.judged(scores), recurring])
-
-    def verdict(self, weights: Weights, n_rounds: int) -> Verdict:
-        if (key := (*weights.items(), n_rounds)) not in self._verdicts:
-            scores = self.scores(weights, n_rounds)
-            held_out = self.with_recurring(self.held_out)
-            judged = self.judged_with_recurring(scores)
-            has_intercepts = self.budget.has_intercepts
-            (scale,), intercepts = held_out.best_fit(judged[None], has_intercepts)
-            losses = held_out.losses(scale * judged + intercepts[:, None])
-            loss = float(held_out.weights @ losses)
-            self._verdicts[key] = Verdict(scale, intercepts, loss, losses, scores.work)
-        return self._verdicts[key]
-
-    def logits(self, weights: Weights, n_rounds: int) -> Floats:
-        scale, intercepts, *_ = self.verdict(weights, n_rounds)
-        return scale * self.scores(weights, n_rounds).held_out + intercepts[:, None]
-
-    def unscored_logits(self, weights: Weights, fold: Fold) -> Floats:
-        """Return a mix's logits for a fold's `unscored_rows`, by class and row."""
-        problem = self.problem
-        rows = fold.encoder.new_rows(problem.distinct.take(fold.unscored_rows))
-        scale, intercepts, *_ = self.verdict(weights, self.budget.n_rounds)
-        scores = np.zeros((len(rows.labels), len(intercepts)))
-        for candidate, weight in weights.items():
-            ensemble, unit = self._kept[candidate, fold]
-            X = problem.extended(rows, candidate).X
-            scores += weight / unit * centre(ensemble.totals_so_far(X))
-        return (scale * scores + intercepts).T
-
-    def losses(self, weights: Weights, n_rounds: int) -> Floats:
-        """Return the log loss of each row of `held_out`."""
-        return self.verdict(weights, n_rounds).losses[: len(self.held_out.labels)]
-
-
-def boosted(
-    learner: LocalLearner,
-    n_rounds: int,
-    problem: Problem,
-    is_wanted: Callable[[], bool] = lambda: True,
-) -> Ensemble:
-    """With at least so many members, unless the rows are too few for that."""
-
-    def control(_: object) -> str | None:
-        return None if is_wanted() and not problem.threads.is_closed else "unwanted"
-
-    ensemble = learner.ensemble
-    if not learner.is_stalled:
-        with suppress(NoBetterThanChance):
-            boost(ensemble.members, learner, n_rounds, [control])
-    return ensemble
+    ensemble: Ensemble | None  # kept only for a mix's fold that has unscored rows
 
 
 def typical_length(totals: Floats, rows: Part) -> float:
     """Return the root mean square length of these rows' scores, from their totals."""
     weights = capped(rows.labels, rows.weights)
-    return moments(totals, weights / weights.sum())[0] ** 0.5 or 1.0
+    mean_square, _ = moments(totals, weights / weights.sum())
+    return mean_square**0.5 or 1.0
+
+
+class Trial:
+    """One candidate's fit on one fold, which can be boosted further."""
+
+    def __init__(self, problem: Problem, key: TrialKey, learner: LocalLearner) -> None:
+        self.fold, self.learner = key.fold, learner
+
+        def follow(rows: Part) -> RunningTotals:
+            rows = problem.rows.with_derived(rows, key.candidate.derived)
+            return RunningTotals(learner.ensemble, rows.X)
+
+        self.on_train_sample = follow(key.fold.train_sample)
+        self.on_held_out = [follow(part) for part in key.fold.held_out]
+
+    def result(
+        self, n_rounds: int, *, start: float, ranks_columns: bool, keeps_members: bool
+    ) -> TrialResult:
+        """Return the scores of the first `n_rounds` members, or of all if fewer.
+
+        `start` is the thread's clock when boosting began. The flags say whether to
+        include the columns' importances and the ensemble.
+        """
+        ensemble = self.learner.ensemble
+        n_members = len(ensemble.members)
+        stage = min(n_rounds, n_members)
+        train_totals = self.on_train_sample.after(stage)
+        held_out_totals = np.vstack([part.after(stage) for part in self.on_held_out])
+        unit = typical_length(train_totals, self.fold.train_sample)
+        return TrialResult(
+            held_out=centre(held_out_totals.T.copy(), axis=0) / unit,
+            train_sample=train_totals / unit,
+            unit=unit,
+            importances=ensemble.importances() if ranks_columns and n_members else 0.0,
+            seconds=thread_time() - start,
+            work=self.learner.work / max(n_members, 1),
+            ensemble=ensemble if keeps_members else None,
+        )
+
+
+class Trials:
+    """Runs the trials of one problem, each once, and keeps their `results`.
+
+    A race and its calibration come back to a trial for more rounds. So unless the
+    budget mixes, trials stay open, and those of a fold share its binned rows. A mix
+    asks each once, and drops it, so that only the folds in use take memory.
+    """
+
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self.problem, self.budget = problem, budget
+        self.results: dict[TrialKey, TrialResult] = {}
+        self._stay_open = not budget.mixes
+        self._open: dict[tuple[Candidate, Fold], Trial] = {}
+        self._shared_rows: dict[Fold, tuple[Part, BinnedTable | None]] = {}
+        self._locks: dict[Fold, Lock] = {}
+
+    def run(
+        self,
+        candidates: Sequence[Candidate],
+        folds: Sequence[Fold],
+        n_rounds: int,
+        *,
+        is_wanted: Callable[[Fold], bool] = lambda _: True,
+        on_done: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Add to `results` each candidate's on each fold, unless it is there already.
+
+        A trial is given up as soon as `is_wanted` is false for its fold. `on_done` is
+        called after each that finishes.
+        """
+        # The costliest come first, so that threads end at about one time.
+        wanted = (TrialKey(c, n_rounds, f) for f in folds for c in reversed(candidates))
+        missing = [key for key in wanted if key not in self.results]
+        if not missing:
+            return
+        threads = self.problem.threads
+        if self._stay_open and not self.problem.config.is_native():
+            threads = Threads(
+                1
+            )  # a plain fit calls the user's base from no other thread
+        # A lone trial shares out each tree. Otherwise each trial gets a thread.
+        for_each = threads if len(missing) == 1 else Threads(1)
+
+        def run_one(key: TrialKey) -> None:
+            result = self._boosted(key, for_each, partial(is_wanted, key.fold))
+            if result is not None:
+                self.results[key] = result
+                on_done()
+
+        threads.map(run_one, missing)
+
+    def has_run(self, candidate: Candidate, fold: Fold, n_rounds: int) -> bool:
+        """Tell whether that trial has a result after so many rounds."""
+        return TrialKey(candidate, n_rounds, fold) in self.results
+
+    def forget_all_but(self, kept: Candidate) -> None:
+        """Free the memory of the other candidates' trials."""
+        self._open = {key: self._open[key] for key in self._open if key[0] == kept}
+        self.results = {k: self.results[k] for k in self.results if k.candidate == kept}
+
+    def _boosted(
+        self, key: TrialKey, threads: Threads, is_wanted: Callable[[], bool]
+    ) -> TrialResult | None:
+        """Boost a trial to the key's rounds, and return its result unless given up."""
+        if not is_wanted():
+            return None
+        candidate, n_rounds, fold = key
+        trial = self._open.get((candidate, fold))
+        if trial is None:
+            trial = Trial(self.problem, key, self._new_learner(candidate, fold))
+        if self._stay_open:
+            self._open[candidate, fold] = trial
+        trial.learner.threads = threads
+        start = thread_time()
+        try:
+            fit_while_wanted(
+                trial.learner,
+                n_rounds,
+                is_wanted=lambda: is_wanted() and not self.problem.threads.is_closed,
+            )
+            if not is_wanted():
+                return None
+            # Columns are derived from the important ones, of a dense table only.
+            may_derive = self.budget.derives_columns and not candidate.derived
+            return trial.result(
+                n_rounds,
+                start=start,
+                ranks_columns=may_derive
+                and isinstance(fold.train_sample.X, np.ndarray),
+                keeps_members=self.budget.mixes and len(fold.unscored_rows) > 0,
+            )
+        except ValueError as error:
+            error.add_note(self._describe(fold))
+            raise
+
+    def _new_learner(self, candidate: Candidate, fold: Fold) -> LocalLearner:
+        """Return a learner of the candidate on the fold's training rows."""
+        learner_on = partial(
+            candidate_learner,
+            self.problem,
+            candidate,
+            random=np.random.RandomState(np.random.SFC64(self.problem.seed)),
+            threads=Threads(1),
+            speed_up=partial(self.budget.speed_up, n_rounds=self.budget.trial_rounds),
+            weight_share=fold.weight_share,
+        )
+        if not self._stay_open:
+            return learner_on(self._training_rows(fold))
+        with self._locks.setdefault(fold, Lock()):
+            if fold not in self._shared_rows:
+                self._shared_rows[fold] = self._training_rows(fold), None
+            rows, binned = self._shared_rows[fold]
+            learner = learner_on(rows, binned=binned)
+            self._shared_rows[fold] = rows, learner.binned
+        return learner
+
+    def _training_rows(self, fold: Fold) -> Part:
+        """Return the fold's training rows, target-encoded."""
+        rows = self.problem.rows.distinct.take_sample(fold.train)
+        return fold.encoder.training_rows(rows)
+
+    def _describe(self, fold: Fold) -> str:
+        """Return a note on the fold, for an error that the base raised on it."""
+        labels = self.problem.rows.distinct.labels[fold.train.rows]
+        note = f"This was on a fold that trains on {len(labels)} rows."
+        if np.unique(labels, return_counts=True)[1].min() < TOO_RARE:
+            note += " If a class is too rare for that, raise cv or merge the class."
+        return note

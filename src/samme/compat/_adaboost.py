@@ -1,17 +1,16 @@
 """scikit-learn's conventions, on our loop and engine."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from samme._algorithm.formulas import samme_beta
-from samme._algorithm.loop import Round, boost
+from samme._algorithm.loop import Round
 from samme._algorithm.rules import Samme, SammeR
 from samme._base import BoostedClassifier
-from samme._config.bases import Candidate
 from samme._config.config import Config
 from samme._data.containers import as_frame
 from samme._data.schema import Schema
@@ -19,23 +18,30 @@ from samme._fit.setup import Arguments
 from samme._learners.setup import members_random
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
+from samme._selection.fitting import candidate_learner, fit_candidate
+from samme._selection.presets import PAPERS_CANDIDATE
 from samme._types import Estimator, Table
 
 
 class SklearnSamme(Samme):
+    """SAMME as scikit-learn has it, where a member with no error weighs 1."""
+
     perfect_weight = 1.0
 
 
 def stop_if_perfect(done: Round) -> str | None:
+    """Return a reason to stop if the round's member has no error."""
     return "perfect_fit" if done.member.error == 0 else None
 
 
 def averaged(ensemble: Ensemble, schema: Schema) -> Model:
-    """The model whose scores are the mean of the members' votes, not their sum."""
+    """Return the model whose scores are the mean of the votes, not their sum."""
     rule, sizes = ensemble.rule, np.cumsum([m.weight for m in ensemble.members])
     if isinstance(rule, Samme):
         sizes *= samme_beta(1.0, rule.n_classes)
-    return Model(ensemble, schema, sizes, np.zeros(rule.n_classes))
+    return Model(
+        ensemble, schema, temperatures=sizes, log_class_weights=np.zeros(rule.n_classes)
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -75,20 +81,23 @@ class AdaBoostClassifier(BoostedClassifier):
         """Boost the base estimator. A fit that fails leaves this one as it was."""
         config = self._config()
         with self._fitting(config, Arguments(X, y, sample_weight)) as problem:
-            data, own = problem.data, Candidate(1.0)
-            plan, random = (
-                problem.plan(own, data.train),
-                members_random(self.random_state),
+            data = problem.rows.for_members()
+            learner = candidate_learner(
+                problem,
+                PAPERS_CANDIDATE,
+                data.train,
+                random=members_random(self.random_state),
+                threads=problem.threads,
             )
-            learner = problem.learner(own, plan, data.train, random)
-            ensemble, n_rounds = learner.ensemble, config.n_estimators
-            boost(ensemble.members, learner, n_rounds, [stop_if_perfect])
-            self._n_rounds, self._members_take_arrays = n_rounds, False
+            fit_candidate(learner, config.n_estimators, controls=[stop_if_perfect])
+            self._n_rounds = config.n_estimators
+            self._members_take_arrays = False
             self._decision_offset = 0.0
-            self._adopt(averaged(ensemble, data.schema))
+            self._adopt(averaged(learner.ensemble, data.schema))
         return self
 
     def _config(self) -> Config:
+        """Return the checked parameters, with scikit-learn's conventions for a fit."""
         # "deprecated" is the default in 1.6 and 1.7.
         if self.algorithm not in ("SAMME", "SAMME.R", "deprecated"):
             raise ValueError(
@@ -111,10 +120,12 @@ class AdaBoostClassifier(BoostedClassifier):
         )
 
     def _scores(self, totals: NDArray, stage: int) -> NDArray:
+        """Return the scores of a stage's totals, divided by its members' weights."""
         scores = super()._scores(totals, stage) / self._model.temperatures[stage]
         return scores + self._decision_offset
 
     def _read(self, X: Table) -> Table:
+        """Return X as the members take it, which for converted ones may be an array."""
         X = super()._read(X)
         is_frame = as_frame(X) is not None
         return np.asarray(X) if self._members_take_arrays and is_frame else X
@@ -141,7 +152,7 @@ class AdaBoostClassifier(BoostedClassifier):
     def __len__(self) -> int:
         return self.n_estimators_
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> Estimator:
         return self.estimators_[index]
 
     def __bool__(self) -> bool:  # or else `__len__` would answer, and need a fit

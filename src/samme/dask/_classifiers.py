@@ -83,13 +83,9 @@ class ClusterBooster(local.Booster):
             given = Arguments(*sample, *validation)
             completed = partial(with_stray_text, sample=sample, table=table)
             with self._fitting(config, given, seed, completed=completed) as problem:
-                problem.n_rows = table.n_rows
-                model, self.stop_reason_, scores = run(
-                    problem, table, sample, self._as_estimator, callbacks
-                )
-                self.train_score_, self.validation_score_ = scores
+                trained = run(problem, table, sample, self._as_estimator, callbacks)
                 self._warm_start, self._sample_weight = {}, None
-                self._adopt(model)
+                self._adopt_trained(trained)
                 if callbacks:
                     callbacks.finish()
         return self

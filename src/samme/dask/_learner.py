@@ -1,16 +1,18 @@
 """The learner whose rows are on workers."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
+from samme._algorithm.loop import Fitted
 from samme._algorithm.table import ClassTable
 from samme._algorithm.update import Grouping, normalisers
-from samme._config.bases import Plan
 from samme._config.config import Config
+from samme._config.plans import Plan
 from samme._data.dataset import Part
 from samme._learners.base import (
     MAX_SEED,
@@ -29,24 +31,36 @@ from samme.dask._partition import Behind, Partition, Request, Step
 from samme.dask._table import Block
 
 
-class MemberFitter(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class MemberFitter:
     """Fits a member to a sample, with the learner that a local fit would use."""
 
     config: Config
     plan: Plan
     classes: NDArray
     total_weight: float
-    bins: Bins | None
+    bins: Bins | None  # if partitions hold their rows as the codes of these
 
     def learner(self, sample: Block, seed: int, threads: Threads) -> LocalLearner:
-        X, labels, weights, _ = sample
-        train = Part.whole(X, X, labels, weights)
-        # The partitions have drawn the sample, and keep the weights.
-        plan = self.plan._replace(sample_size=None, bounds_conflicts=False)
-        options = self.total_weight, np.random.RandomState(seed), threads
-        return make_learner(self.config, plan, train, self.classes, *options)
+        """Return a learner on these encoded rows, whose members have this seed."""
+        return make_learner(
+            config=self.config,
+            # The partitions have drawn the sample, and keep the weights.
+            plan=replace(self.plan, sample_size=None, bounds_conflicts=False),
+            train=Part.whole(sample.X, sample.X, sample.y, sample.weights),
+            classes=self.classes,
+            total_weight=self.total_weight,
+            random=np.random.RandomState(seed),
+            threads=threads,
+        )
 
-    def grow(self, samples: list[Block], seed: int, is_first: bool) -> tuple[Any, int]:
+    def grow(
+        self, samples: list[Block], seed: int, is_first: bool
+    ) -> tuple[Fitted, int]:
+        """Return a member that is fitted to the partitions' samples, and its seed.
+
+        Unless it `is_first`, a failure only drops the round.
+        """
         X, labels, weights, _ = Block.join(samples)
         if not len(labels):
             raise RefusedSample("A round drew no rows. Raise sample_size.")
@@ -66,67 +80,81 @@ class MemberFitter(NamedTuple):
 
 
 class ClusterFit(NamedTuple):
-    """A member, with its outputs on the few rows that the controls follow."""
+    """A member, with its outputs on the few rows that the controls watch."""
 
-    fitted: Any
+    fitted: Fitted
     seed: int
     error: float
     shares: ClassTable
     rows: NDArray[np.intp]
 
     def share_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return where in `shares` these of the watched rows have their outputs."""
         return self.rows[rows]
 
 
-class ClusterLearner(PaperLearner):
+class ClusterLearner(PaperLearner[ClusterFit]):
+    """A learner that asks the workers for each step of a round."""
+
     def __init__(
         self,
+        *,
         cluster: Cluster,
         partitions: dict[int, Future],
-        grower: MemberFitter,
+        fitter: MemberFitter,
         local: LocalLearner,
         n_rows: float,
         random: np.random.RandomState,
     ) -> None:
-        """`local` has the followed rows, and the ensemble."""
+        """Boost on the numbered partitions, which together have `n_rows`.
+
+        `local` is a learner on a few of those rows, whose ensemble gets the members.
+        """
         self.cluster, self.partitions, self.random = cluster, partitions, random
-        self.grower, self.sent_grower = grower, cluster.send(grower)
-        self.ensemble, self.followed, self.n_rows = local.ensemble, local.X, n_rows
-        is_sampled = grower.plan.sample_size and len(grower.classes) > 1
+        self.fitter, self.sent_fitter = fitter, cluster.send(fitter)
+        self.ensemble, self.sample_X, self.n_rows = local.ensemble, local.X, n_rows
+        is_sampled = fitter.plan.sample_size and len(fitter.classes) > 1
         self.retries = RETRIES_IF_RANDOM if is_sampled else local.retries
         self.steps: list[Step | None] = []
         self.n_attempts = 0
 
-    def attempt(self) -> ClusterFit:
+    def fit_member(self) -> ClusterFit:
+        """Fit a member on one worker to a sample of all, and find its error on all."""
         self.n_attempts += 1
         cluster, seed = self.cluster, int(self.random.randint(MAX_SEED))
 
         def grow(request: Future) -> Future:
-            size = self.grower.plan.sample_size
+            size = self.fitter.plan.sample_size
             samples = self._map(Partition.sample, request, size=size, seed=seed)
             is_first = not self.ensemble.members
             return cluster.submit(
-                MemberFitter.grow, self.sent_grower, samples, seed, is_first
+                MemberFitter.grow, self.sent_fitter, samples, seed, is_first
             )
 
         fitted, member_seed = self._ask(grow)
-        if self.grower.bins:
+        if self.fitter.bins:
             groups = self._ask(
                 lambda r: cluster.reduce(Groups.merged, self._map(Partition.groups, r)),
                 fitted,
             )
-            fitted = self.grower.config.constraints.enforced(groups.fill(fitted))
-            wrong, total = Grouping(*groups[:3]).wrong_and_all(fitted.shares)
+            fitted = self.fitter.config.constraints.enforced(groups.fill(fitted))
+            grouping = Grouping(*groups[:3])
+            wrong, total = grouping.wrong_and_all(fitted.shares)
         else:
             errors = self._ask(lambda r: self._map(Partition.error, r), fitted)
             wrong, total = np.sum(errors, axis=0)
-        outputs = self.ensemble.member_proba(fitted, self.followed)
-        return ClusterFit(fitted, member_seed, float(wrong / total), *outputs)
+        shares, rows = self.ensemble.member_proba(fitted, self.sample_X)
+        error = float(wrong / total)
+        return ClusterFit(
+            fitted=fitted, seed=member_seed, error=error, shares=shares, rows=rows
+        )
 
     def error(self, fit: ClusterFit) -> float:
+        """Return the member's weighted error, which `fit_member` has found."""
         return fit.error
 
     def reweight(self, fit: ClusterFit, votes: ClassTable, alpha: float) -> None:
+        """Record the step by which each partition will update its weights."""
         extents = self._ask(
             lambda r: self._map(Partition.extent, r, alpha=alpha), fit.fitted
         )
@@ -136,14 +164,24 @@ class ClusterLearner(PaperLearner):
             self.n_idle = 0
 
     def restart(self) -> None:
+        """Record a step back to the starting weights."""
         self.steps.append(None)
 
-    def _map(self, method: Callable, request: Future, **options: Any) -> list[Future]:
+    def _map(
+        self, method: Callable, request: Future, **options: object
+    ) -> list[Future]:
+        """Call a method of `Partition` on each partition, with this request."""
         partitions = list(self.partitions.values())
         return self.cluster.map(method, partitions, request=request, **options)
 
-    def _ask(self, tasks: Callable[[Future], Any], fitted: Any = None) -> Any:
-        """Run tasks with just what is new, or if a partition is behind, all steps."""
+    def _ask(
+        self, tasks: Callable[[Future], Future | list[Future]], fitted: Fitted = None
+    ) -> Any:
+        """Return the results of the futures that `tasks` makes from a request.
+
+        The request holds the member `fitted`, and the latest step of the weights. If a
+        partition turns out to be behind, it is sent again with every step.
+        """
         n = len(self.steps)
         request = Request(n, dict(enumerate(self.steps)), self.n_attempts, fitted)
         # With every request: Dask may have given the last one to a partition's copy.

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from samme._base import AdditiveClassifier
-from samme._config.bases import MOST_DEPTH
+from samme._config.plans import MOST_DEPTH
 from samme._data.arrays import read_numbers
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import columns_of

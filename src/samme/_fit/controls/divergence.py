@@ -5,37 +5,44 @@ from math import sqrt
 from sklearn.exceptions import ConvergenceWarning
 
 from samme._algorithm.loop import Round
-from samme._model.totals import FollowedRows
+from samme._model.totals import TrainSample
 from samme._warnings import warn
+
+# A rise of the error that is worth a warning: so much, and so many standard errors.
+LEAST_RISE, RISE_IN_ERRORS = 0.05, 2
 
 
 class DivergenceCheck:
-    """Follows the training error on a sample of rows.
+    """A control that follows the training error on a sample of rows.
 
     The loss cannot stand in for it: with three classes or more, the loss can fall in
     every round while the error climbs.
     """
 
-    def __init__(self, followed: FollowedRows) -> None:
-        self.followed, self.lowest = followed, 1.0
+    def __init__(self, train_sample: TrainSample) -> None:
+        self.train_sample, self.lowest = train_sample, 1.0
 
     def state(self) -> float:
+        """Return the lowest error so far, for a warm start."""
         return self.lowest
 
     def restore(self, state: float) -> None:
+        """Take back what `state` gave."""
         self.lowest = state
 
     def __call__(self, done: Round) -> None:
+        """Note the error after some of the rounds."""
         # Four looks per doubling of the rounds: each costs as much as a small tree.
         if done.number % (1 << max(done.number.bit_length() - 3, 0)) == 0:
-            self.lowest = min(self.lowest, self.followed.error)
+            self.lowest = min(self.lowest, self.train_sample.error)
 
     def warn(self, asked: float | str) -> None:
-        chosen = self.followed.ensemble.rule.learning_rate
+        """Warn if the error has clearly risen, or the `asked` rate is too high."""
+        chosen = self.train_sample.ensemble.rule.learning_rate
         learning_rate = chosen if isinstance(asked, str) else asked
-        error = self.followed.error
-        noise = sqrt(abs(error * (1 - error)) / len(self.followed.sample))
-        if error > self.lowest + max(0.05, 2 * noise):
+        error = self.train_sample.error
+        noise = sqrt(abs(error * (1 - error)) / len(self.train_sample.row_numbers))
+        if error > self.lowest + max(LEAST_RISE, RISE_IN_ERRORS * noise):
             problem = (
                 f"With learning_rate={learning_rate}, the training error rose from "
                 f"{self.lowest:.1%} at an earlier stage to {error:.1%} at the end. "

@@ -18,6 +18,12 @@ from samme._model.totals import RunningTotals
 from samme._types import Estimator, Table
 
 SCORED_ROWS = 10_000  # that `train_score_` is read from
+NOISE_IN_ERRORS = (
+    2  # standard errors, within which a later round is as good as the best
+)
+# A class is rare under so many validation rows, and under this share of an average one.
+RARE_ROWS, RARE_SHARE = 100, 1 / 4
+PATIENCE_IF_RARE = 3  # times the usual: its few rows can hide real gains for that long
 
 # Makes what a scorer is given, from a model, an X, and the model's totals on that X.
 AsEstimator = Callable[[Model, Table, NDArray], Estimator]
@@ -34,27 +40,35 @@ class EvaluationSet:
 
     @property
     def totals(self) -> NDArray:
+        """A copy of the totals of the votes so far on these rows."""
         return self.running.totals.copy()
 
     def log_likelihoods(self, model: Model, totals: NDArray) -> NDArray:
+        """Return each row's log probability of its true class, given these totals."""
         log_p = model.log_probabilities(totals)
         return log_p[np.arange(len(log_p)), self.labels].clip(np.log(EPSILON))
 
     def has_rare_class(self) -> bool:
+        """Tell whether some class has too few of these rows to show its gains."""
         counts = np.unique(self.labels, return_counts=True)[1]
-        return bool(counts.min() < min(100, counts.mean() / 4))
+        return bool(counts.min() < min(RARE_ROWS, RARE_SHARE * counts.mean()))
 
     def standard_error(self, values: NDArray) -> float:
+        """Return the standard error of the weighted mean of a value for each row."""
         shares = np.ones(len(values)) if self.weights is None else self.weights
         shares = shares / shares.sum()
         return float(np.linalg.norm(shares * (values - shares @ values)))
 
 
 class EarlyStopping:
-    """The last of its sets decides. `keep` is called at rounds worth keeping."""
+    """A control that scores each stage on training rows and on any validation rows.
+
+    The validation rows decide when to stop, or else the training rows do.
+    """
 
     def __init__(
         self,
+        *,
         config: Config,
         data: Dataset,
         rng: np.random.Generator,
@@ -62,6 +76,11 @@ class EarlyStopping:
         as_estimator: Callable[[Table, NDArray], Estimator],
         keep: Callable[[], None],
     ) -> None:
+        """Score the model before its first round.
+
+        `model_at` gives the model of a stage, and `as_estimator` what a scorer gets,
+        from an X and its totals. `keep` is called at each round that is worth keeping.
+        """
         self.config, self.model_at = config, model_at
         self.scoring = config.scoring or config.base.scoring
         self.allows_for_noise = config.base.allows_for_noise and not config.scoring
@@ -77,16 +96,20 @@ class EarlyStopping:
             rows.history.append(self._score(model, rows))
         self.patience = config.n_iter_no_change
         if self.allows_for_noise and self.sets[-1].has_rare_class():
-            self.patience *= 3  # its few rows can hide real gains for that long
+            self.patience *= PATIENCE_IF_RARE
 
     def state(self) -> list[NDArray]:
-        return [*(np.array(rows.history) for rows in self.sets), np.empty(0)][:2]
+        """Return the scores of every stage on training rows, and on validation rows."""
+        histories = [np.array(rows.history) for rows in self.sets]
+        return histories if len(histories) == 2 else [*histories, np.empty(0)]
 
     def restore(self, state: list[NDArray]) -> None:
+        """Take back what `state` gave."""
         for rows, history in zip(self.sets, state, strict=False):
             rows.history = history.tolist()
 
     def __call__(self, done: Round) -> str | None:
+        """Score the stage that this round ends, and return any reason to stop."""
         model = self.model_at(done.number)
         for rows in self.sets:
             rows.history.append(self._score(model, rows))
@@ -105,7 +128,10 @@ class EarlyStopping:
         return self.reason_to_stop()
 
     def _noise(self, model: Model, best: int) -> float:
-        """A few rows of a rare class can make an early round look best by luck."""
+        """Return how far the latest score may lie below that of stage `best` by chance.
+
+        A few rows of a rare class can make an early round look best by luck.
+        """
         if not self.allows_for_noise:
             return 0.0
         rows = self.sets[-1]
@@ -114,15 +140,17 @@ class EarlyStopping:
             totals = rows.totals - sum(model.ensemble.votes(m, rows.X) for m in later)
             self.at_best = rows.log_likelihoods(self.model_at(best), totals)
         latest = rows.log_likelihoods(model, rows.totals)
-        return 2 * rows.standard_error(latest - self.at_best)
+        return NOISE_IN_ERRORS * rows.standard_error(latest - self.at_best)
 
     def reason_to_stop(self) -> str | None:
+        """Return "early_stopping" if the score has not risen for too long, or None."""
         recent = self.sets[-1].history[-self.patience - 1 :]
         if len(recent) > self.patience and max(recent) <= recent[0] + self.config.tol:
             return "early_stopping"
         return None
 
     def _score(self, model: Model, rows: EvaluationSet) -> float:
+        """Return the score of the members so far on these rows; higher is better."""
         scoring = self.scoring
         if scoring == "accuracy":
             merit = model.scores(rows.totals).argmax(axis=1) == rows.labels

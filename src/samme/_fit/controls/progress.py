@@ -4,25 +4,38 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
 from samme._algorithm.loop import Control, Round
 from samme._config.bases import TREE_PARAMETERS
+from samme._model.ensemble import Ensemble
 from samme._model.model import Model
-from samme._model.totals import FollowedRows
-from samme._selection.procedure import Choice
+from samme._model.totals import TrainSample
+from samme._selection.runs import RunSchedule
+from samme._selection.search import Search
 
 
 @contextmanager
 def progress_bar(
-    choice: Choice, training: FollowedRows, model_at: Callable[[int], Model]
+    search: Search,
+    schedule: RunSchedule,
+    train_sample: TrainSample,
+    model_at: Callable[[int], Model],
 ) -> Iterator[Control | None]:
+    """Yield a control that moves a bar on with each round, or None unless verbose.
+
+    Beside the bar stand the losses on `train_sample`, under the `model_at` that stage.
+    """
+    config, ensemble = search.problem.config, train_sample.ensemble
+    if not config.verbose or sys.stderr is None:  # as under pythonw
+        yield None
+        return
+
     def advance(done: Round) -> None:
-        if done.number == choice.runs.length + 1 > 1:
-            say(
+        if schedule.length and done.number == schedule.length + 1:
+            _say(
                 f"Held-out rows gain nothing from a run of over {done.number - 1} "
                 "rounds, so boosting starts again, and the runs are averaged."
             )
@@ -30,38 +43,47 @@ def progress_bar(
             show_losses()
 
     def show_losses() -> None:
-        members, rows = ensemble.members, np.arange(len(training.labels))
-        log_p = model_at(len(members)).log_probabilities(training.totals)
-        loss = -training.weights @ log_p[rows, training.labels]
+        model, labels = model_at(len(ensemble.members)), train_sample.rows.labels
+        log_p = model.log_probabilities(train_sample.totals)
+        loss = -train_sample.weights @ log_p[np.arange(len(labels)), labels]
         bar.set_postfix_str(
-            f"training log loss={loss:.4f}, training error={training.error:.4f}, "
-            f"member error={members[-1].error:.4f}"
+            f"training log loss={loss:.4f}, training error={train_sample.error:.4f}, "
+            f"member error={ensemble.members[-1].error:.4f}"
         )
 
-    config, ensemble = choice.problem.config, training.ensemble
-    if not config.verbose or sys.stderr is None:  # as under pythonw
-        yield None
-        return
-    say = partial(tqdm.write, file=sys.stderr)
-    if len(choice.budget.candidates) > 1 or choice.is_calibrated:
-        n_rows, source = len(choice.trials.held_out.labels), choice.problem.hint.source
-        say(f"Trials are judged on {n_rows:,} rows, held out as {source}.")
-    if len(choice.budget.candidates) > 1:
-        rule = asdict(ensemble.rule)
-        chosen = ", ".join(f"{name}={rule[name]:g}" for name in list(rule)[1:])
-        names = "splitter", *TREE_PARAMETERS, "min_weight_fraction_leaf"
-        tree = ", ".join(f"{name}={getattr(ensemble.base, name)!r}" for name in names)
-        say(f"Boosting trees with {tree}, at {chosen}")
-    name, n_done = ensemble.rule.name, len(ensemble.members)
+    _say_what_was_chosen(search, ensemble)
     with tqdm(
-        desc=name, total=config.n_estimators, initial=n_done, unit="round"
+        desc=ensemble.rule.name,
+        total=config.n_estimators,
+        initial=len(ensemble.members),
+        unit="round",
     ) as bar:
         yield advance
         show_losses()
     if calibration := model_at(len(ensemble.members)).calibration:
+        scale = calibration.scales[0]
         intercepts = np.array2string(
             calibration.intercepts[0], precision=2, threshold=9
         )
-        say(
-            f"The scale is {calibration.scales[0]:.3g}, and the intercepts {intercepts}"
-        )
+        _say(f"The scale is {scale:.3g}, and the intercepts {intercepts}")
+
+
+def _say_what_was_chosen(search: Search, ensemble: Ensemble) -> None:
+    """Print which rows the trials are judged on, and the tree that they chose."""
+    had_a_choice = len(search.budget.candidates) > 1
+    if had_a_choice or search.problem.config.is_calibrated:
+        n_rows = len(search.judge.pool.held_out.labels)
+        source = search.problem.rows.hint.source
+        _say(f"Trials are judged on {n_rows:,} rows, held out as {source}.")
+    if had_a_choice:
+        settings = asdict(ensemble.rule)
+        del settings["n_classes"]
+        rule = ", ".join(f"{name}={value:g}" for name, value in settings.items())
+        names = "splitter", *TREE_PARAMETERS, "min_weight_fraction_leaf"
+        tree = ", ".join(f"{name}={getattr(ensemble.base, name)!r}" for name in names)
+        _say(f"Boosting trees with {tree}, at {rule}")
+
+
+def _say(line: str) -> None:
+    """Print a line above any progress bar."""
+    tqdm.write(line, file=sys.stderr)

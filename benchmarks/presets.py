@@ -1,4 +1,4 @@
-"""Try each rung of the default tree alone, without a look at any table's test rows."""
+"""Try each preset of the default tree alone, with no look at a table's test rows."""
 
 import warnings
 from collections import defaultdict
@@ -13,21 +13,21 @@ from sklearn.metrics import log_loss
 from suites import SUITES, load
 
 from samme import SAMMEClassifier, SAMMERClassifier
-from samme._selection import budgets
+from samme._selection import presets
 
 OURS = {"SAMME": SAMMEClassifier, "SAMME.R": SAMMERClassifier}
 
 
 def validate(table, folder):
-    """Error and loss on a quarter of the training rows, by rule and rung."""
+    """Error and loss on a quarter of the training rows, by rule and preset."""
     warnings.simplefilter("ignore")
     whole = load(table, folder)
     split, results = cut(whole.X_train, whole.y_train, 0.75, 0), []
     for name, Booster in OURS.items():
         # Through the module, since a worker gets only a copy of this script's globals.
-        rungs = budgets.RUNGS[name]
-        for tried in [*([rung] for rung in rungs), rungs]:
-            with patch.dict(budgets.RUNGS, {name: tried}):
+        of_rule = presets.PRESETS[name]
+        for tried in [*([preset] for preset in of_rule), of_rule]:
+            with patch.dict(presets.PRESETS, {name: tried}):
                 model = Booster(random_state=0).fit(split.X_train, split.y_train)
             p = model.predict_proba(split.X_test)
             loss = log_loss(split.y_test, p, labels=model.classes_)
@@ -52,9 +52,17 @@ def main():
     ]
     settings = [
         (name, *row)
-        for name, ladder in budgets.RUNGS.items()
+        for name, of_rule in presets.PRESETS.items()
         for row in [
-            *((r.rate, r.splitter, r.least_leaf, r.leaves or "any") for r in ladder),
+            *(
+                (
+                    c.learning_rate,
+                    c.splitter,
+                    c.min_leaf_rows,
+                    c.leaves_per_root or "any",
+                )
+                for c in of_rule
+            ),
             ("**the choice**", "", "", ""),
         ]
     ]
@@ -69,7 +77,7 @@ def main():
         "Least leaf",
         "Most leaves, over the root of the rows",
     )
-    publish("ladder", [*header, "everyday", "clean"], rows)
+    publish("presets", [*header, "everyday", "clean"], rows)
 
     rows = []
     for name, Model in (OURS | {"random forest": RandomForestClassifier}).items():
