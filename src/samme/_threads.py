@@ -11,18 +11,25 @@ from typing import Self, TypeVar
 from joblib import cpu_count
 from sklearn import config_context, get_config
 
-MAX_THREADS = 256
+MAX_THREADS = 256  # so that a huge n_jobs cannot exhaust the system's threads
 
-Task = TypeVar("Task")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class Threads:
+    """A pool of threads, the caller's among them, that lasts for one `with` block.
+
+    `n_jobs` is read as in scikit-learn: None is one thread, and -1 one for each core.
+    """
+
     is_closed = False  # long tasks look at it, to end soon after an error or Ctrl-C
 
     def __init__(self, n_jobs: int | None) -> None:
         # Not joblib's effective_n_jobs, which counts processes, or a cluster's cores.
-        count = cpu_count() + 1 + n_jobs if n_jobs and n_jobs < 0 else n_jobs or 1
+        count = 1 if n_jobs is None else n_jobs
+        if count < 0:
+            count += cpu_count() + 1
         self.count = int(min(max(count, 1), MAX_THREADS))
         self._pool: ThreadPoolExecutor | None = None  # a short call never needs one
 
@@ -30,16 +37,22 @@ class Threads:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Cancel the work that has not started, and wait for the rest."""
         self.is_closed = True
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
     def run(self, work: Callable[[int], None], every: bool = True) -> None:
-        """Call work(0) on this thread, and work(1), work(2), ... on the others."""
-        self._pool = self._pool or ThreadPoolExecutor(max(1, self.count - 1))
+        """Call work(0) here and work(1), work(2), ... on the other threads, and wait.
+
+        If `every` is False, calls that have not started when work(0) ends are dropped.
+        """
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(max(1, self.count - 1))
         settings = get_config()  # which scikit-learn keeps for each thread
 
         def configured(thread: int) -> None:
+            """Call `work` under the scikit-learn settings of the calling thread."""
             with config_context(**settings):
                 work(thread)
 
@@ -52,14 +65,16 @@ class Threads:
                 other.result()
 
     def map(
-        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+        self, function: Callable[[Item], Result], tasks: Sequence[Item]
     ) -> list[Result]:
+        """Return function(task) for each task, in order, computed on the threads."""
         if self.count == 1 or len(tasks) <= 1:
             return [function(task) for task in tasks]
         results: list = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]
 
         def work(_: int) -> None:
+            """Run tasks from the shared list and store the results, until it ends."""
             while True:
                 try:
                     index, task = waiting.pop()
@@ -76,4 +91,5 @@ class Threads:
     def map_ranges(
         self, function: Callable[[int, int], None], n: int, step: int
     ) -> None:
+        """Call function(start, stop) on the threads, for each `step` items of `n`."""
         self.map(lambda start: function(start, min(start + step, n)), range(0, n, step))

@@ -29,4 +29,4 @@ Interactions: TypeAlias = str | Collection[Iterable[ColumnName]] | None
 Labels: TypeAlias = NDArray[np.int32]  # each row's position in `classes_`
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
-Keys: TypeAlias = NDArray[np.uint64]  # as if random, and equal for what is equal
+Keys: TypeAlias = NDArray[np.uint64]  # hashes, which are equal for equal rows or groups

@@ -4,7 +4,7 @@ import inspect
 import warnings
 
 # The packages that stand between a user's line and ours, as in a Pipeline or a search.
-BETWEEN = {"samme", "contextlib", "functools", "joblib", "sklearn"}
+LIBRARY_PACKAGES = {"samme", "contextlib", "functools", "joblib", "sklearn"}
 
 
 class RowOrderWarning(UserWarning):
@@ -15,10 +15,13 @@ class RowOrderWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn from the nearest line of the user's own."""
+    """Issue a warning that points at the nearest calling line in the user's code."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_back:
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in BETWEEN:
+        if (
+            frame.f_globals.get("__name__", "").partition(".")[0]
+            not in LIBRARY_PACKAGES
+        ):
             break
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
