@@ -1,1 +1,1 @@
-"""X, y and weights, from whatever the user passed to arrays."""
+"""Check the X, y and weights that the user passed, and turn them into arrays."""

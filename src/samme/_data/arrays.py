@@ -1,4 +1,4 @@
-"""Check X as numbers, and cut any X by rows."""
+"""Validate a numeric X, and take rows or columns from any kind of X."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,11 +11,14 @@ from sklearn.utils import check_array
 from samme._types import ColumnName, Indices, Matrix, Table
 
 # A machine with 24 GB of memory can reach either. The engine counts in 32 bits.
-MAX_ROWS, MAX_COLUMNS = 100_000_000, 20_000_000
+MAX_ROWS = 100_000_000
+MAX_COLUMNS = 20_000_000
+# For each of Arrow's view types, the ordinary type that holds the same values.
 PLAIN_OF_VIEW = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
 def check_size(shape: tuple[int, ...]) -> None:
+    """Raise ValueError if a table of this shape has too many rows or columns."""
     if len(shape) == 2 and (shape[0] > MAX_ROWS or shape[1] > MAX_COLUMNS):
         raise ValueError(
             f"X has {shape[0]:,} rows and {shape[1]:,} columns, but trees take at most "
@@ -24,14 +27,18 @@ def check_size(shape: tuple[int, ...]) -> None:
 
 
 def indices(n: int) -> Indices:
-    """0 to n - 1, in the width that kernels take. np.arange's varies by platform."""
+    """Return the positions 0 to n - 1 as np.intp, which the compiled kernels take.
+
+    The default integer type of np.arange varies by platform.
+    """
     return np.arange(n, dtype=np.intp)
 
 
 def read_numbers(X: Table, names: Sequence[ColumnName] | None = None) -> Matrix:
-    """X as a float array, or a CSR matrix with ordered indices, that fits float32.
+    """Return X as a float array or a canonical CSR matrix, within float32's range.
 
-    An array of float64 is not copied: the engine rounds each value as it reads it.
+    `names` are the columns' names, for error messages. An array of float64 is not
+    copied: the engine rounds each value as it reads it.
     """
     X = without_duplicates(X)
     with np.errstate(over="ignore"):
@@ -44,10 +51,16 @@ def read_numbers(X: Table, names: Sequence[ColumnName] | None = None) -> Matrix:
         )
         if sparse.issparse(X):
             X = without_duplicates(sparse.csr_array(X)).astype(np.float32, copy=False)
-    return within_float32(X if sparse.issparse(X) else np.require(X, None, "A"), names)
+        else:
+            X = np.require(X, requirements=["ALIGNED"])
+    return within_float32(X, names)
 
 
 def within_float32(X: Table, names: Sequence[ColumnName] | None) -> Matrix:
+    """Return X unchanged, or raise ValueError if a value is infinite as float32.
+
+    X is a float array or CSR matrix. `names` are its columns' names, for the message.
+    """
     values = X.data if sparse.issparse(X) else X
     extremes = [f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax)]
     with np.errstate(over="ignore"):
@@ -63,7 +76,10 @@ def within_float32(X: Table, names: Sequence[ColumnName] | None) -> Matrix:
 
 
 def without_duplicates(X: Table) -> Table:
-    """A sparse matrix with its indices in order, each once; anything else as it is."""
+    """Return a CSR or CSC matrix with sorted indices and duplicate entries summed.
+
+    The input is never modified. Any other kind of X is returned as it is.
+    """
     if sparse.issparse(X) and X.format in ("csr", "csc"):
         type(X)(X).check_format()  # scipy's routines trust the indices
         if not X.has_canonical_format:
@@ -73,12 +89,18 @@ def without_duplicates(X: Table) -> Table:
 
 
 def as_rows(X: Table) -> Table:
-    """X itself if rows can be taken from it, and otherwise as an array."""
+    """Return X in a form that `take_rows` can index: as an array if it is not yet one.
+
+    Frames, sparse matrices, lists and tuples keep their type.
+    """
     return np.asarray(X) if row_count(X) is None else without_views(X)
 
 
 def without_views(X: Table) -> Table:
-    """Return X, with no Arrow columns of views, from which Arrow cannot take rows."""
+    """Return X with Arrow's string and binary view columns cast to ordinary types.
+
+    Arrow cannot take rows from views. Anything but an Arrow table is left as it is.
+    """
     if is_pyarrow_table(X):
         for j, field in enumerate(X.schema):
             if plain_type := PLAIN_OF_VIEW.get(str(field.type)):
@@ -87,10 +109,12 @@ def without_views(X: Table) -> Table:
 
 
 def is_table(X: Table) -> bool:
+    """Tell whether X has a two-dimensional shape."""
     return len(getattr(X, "shape", ())) == 2
 
 
 def row_count(X: Table) -> int | None:
+    """Return the number of rows of X, or None if it is no array, frame or list."""
     if isinstance(X, str | Mapping) and not sparse.issparse(X):  # DOK is a dict
         return None
     if shape := getattr(X, "shape", None):
@@ -99,7 +123,7 @@ def row_count(X: Table) -> int | None:
 
 
 def take_rows(X: Table, rows: NDArray) -> Table:
-    """The rows at an array of positions, in a container like X."""
+    """Return the rows of X at these positions, in a container like X."""
     if sparse.issparse(X):
         return X.tocsr()[rows]
     if hasattr(X, "take"):  # numpy, pandas and Arrow
@@ -108,4 +132,5 @@ def take_rows(X: Table, rows: NDArray) -> Table:
 
 
 def take_columns(X: Table, columns: NDArray) -> Matrix:
+    """Return the columns of X at these positions, as an array or a CSR matrix."""
     return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, columns]

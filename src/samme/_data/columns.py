@@ -28,11 +28,18 @@ from samme._types import ColumnName
 from samme._warnings import warn
 
 UNSEEN = -1  # the code of a category that training did not see
-AMBIGUOUS = -2  # of a value that cannot be matched safely
+AMBIGUOUS = -2  # the code of a value that cannot be matched safely
 # Nothing of stray text is saved, so only its share of the rows tells "n/a" from a new
 # spelling such as "$1,200". This many times the share of training gets a warning.
 MORE_STRAY = 2
-FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
+# Unseen categories get a warning if they fill this many rows and this share of a batch,
+# which suggests a change of spelling. A few new ones are normal.
+LEAST_UNSEEN_ROWS = 5
+LEAST_UNSEEN_SHARE = 0.8
+# If this share of the training rows had a category to themselves, as with IDs, most new
+# rows are expected to have unseen ones.
+HIGH_NOVELTY = 0.5
+UNICODE_FORMS: list[Literal["NFC", "NFD"]] = ["NFC", "NFD"]
 # Around a word, these change its spelling and not its meaning, unlike the + of "A+".
 STRAY_MARKS = " .,;:!'\"\u2018\u2019\u201c\u201d"
 # What pandas' read_csv takes for a missing value.
@@ -47,24 +54,29 @@ class Mismatch(ValueError):
 
 @dataclass
 class Numbers:
-    """Numbers, or times of one kind.
+    """How to read a column of numbers, or of times of one kind.
 
-    Where float32 is too coarse for them, they become their ranks among the training
-    values. Ranks are known at the knots, and follow a straight line in between.
+    Where float32 is too coarse for the values, they become their approximate ranks
+    among the training values, by linear interpolation between the knots.
     """
 
-    kind: str = NUMBER
-    # Of the training rows, which held other text. If any did, all such text is missing.
+    kind: str = NUMBER  # or one of TIMES
+    # The share of training rows with stray text, such as "n/a", in place of a value.
+    # If it is above 0, all such text is read as missing, and otherwise it is an error.
     stray_share: float = 0.0
-    knots: NDArray | None = None
-    ranks: NDArray | None = None
+    knots: NDArray | None = None  # increasing; None if the values are not ranked
+    ranks: NDArray | None = None  # the rank at each knot
 
     @property
     def value_kind(self) -> str:
+        """Return what the column's values are: NUMBER, or one of TIMES."""
         return self.kind
 
     def read(self, cells: Cells) -> NDArray:
-        """Return new rows as the trees see them, with a warning of what is lost."""
+        """Return a column of new rows as the numbers that the trees see.
+
+        Warn if it has far more stray text than in training, or too coarse a dtype.
+        """
         values = self.unranked(cells)
         words = self.stray_text(cells) if self.stray_share else []
         if len(words) > MORE_STRAY * self.stray_share * len(values):
@@ -78,7 +90,7 @@ class Numbers:
         return self.ranked(values)
 
     def unranked(self, cells: Cells) -> NDArray:
-        """Return the numbers, or the times in seconds."""
+        """Return the column as numbers, with times in seconds and NaN if missing."""
         if cells.kind == self.kind:
             return cells.values
         distinct, positions = cells.factorised()
@@ -92,7 +104,7 @@ class Numbers:
         return [v for v in gaps if isinstance(v, str) and not _is_blank(v)]
 
     def ranked(self, values: NDArray) -> NDArray:
-        """Return the ranks of these values, or themselves if the column has none."""
+        """Return the values' interpolated ranks, or themselves if it has no knots."""
         if self.knots is None or self.ranks is None:
             return values
         values = values.astype(float)
@@ -101,11 +113,16 @@ class Numbers:
 
     @cached_property
     def mean_slope(self) -> float:
-        """Which the ranks follow beyond the training values."""
-        knots, ranks = np.asarray(self.knots), np.asarray(self.ranks)
+        """Return the mean rise in rank per unit, to extrapolate beyond the knots."""
+        knots = np.asarray(self.knots)
+        ranks = np.asarray(self.ranks)
         return max(np.ptp(ranks), 1) / (np.ptp(knots) or 1)
 
     def _number(self, name: ColumnName, value: Plain) -> float:
+        """Return one value of the column `name` as a float, or NaN if it is missing.
+
+        Raise Mismatch if it is not the kind of value that training had.
+        """
         if value is None or _is_blank(value):
             return nan
         if self.kind == NUMBER:
@@ -122,32 +139,40 @@ class Numbers:
 
 @dataclass
 class Categories:
-    """A category's code is its position in `values`. A column that was empty in
-    training has none, and all that it holds later is missing.
+    """How to read a categorical column. A category's code is its position in `values`.
+
+    A column that was empty in training has no categories, and all that it holds later
+    is read as missing.
     """
 
     values: list
-    is_ordered: bool = False
+    is_ordered: bool = False  # whether `values` follow the order of an ordered dtype
     novelty: float = 0.0  # the share of new rows expected to have an unseen category
-    # Numbers from the labels, by axis and category. 0 is that of the whole table.
+    # The target encoding, of shape (axes, categories). 0 is the whole table's mean.
     encodings: NDArray | None = None
-    shows_code: bool = True  # to the trees
+    shows_code: bool = True  # whether the trees get the code itself as a feature
     kind: str = CATEGORY
-    # The kind of the other categories, of a single row each, if training had any.
+    # The kind of the categories left out of `values` for having one row only, if any.
     omitted: Literal["", "words", "numbers", "mixed"] = ""
     was_complete: bool = False  # whether it is known to have had no missing value
     is_monotone: bool = False  # so that a new level needs a place in the order
 
     @property
     def is_empty(self) -> bool:
+        """Tell whether the column held only missing values in training."""
         return not (self.values or self.omitted)
 
     @property
     def n_features(self) -> int:
-        return self.shows_code + (0 if self.encodings is None else len(self.encodings))
+        """Return the number of features that the trees get from this column."""
+        n_encodings = 0 if self.encodings is None else len(self.encodings)
+        return n_encodings + int(self.shows_code)
 
     def read(self, cells: Cells) -> NDArray:
-        """The codes of new rows, with a warning if they look unlike training's."""
+        """Return each new row's category code, with NaN for a missing value.
+
+        Warn if the categories or the missing values look unlike those of training.
+        """
         distinct, positions = cells.factorised()
         codes = self.codes(cells, distinct)
         if UNSEEN in codes and self.values:
@@ -162,7 +187,11 @@ class Categories:
         return np.array(codes)[positions]
 
     def codes(self, cells: Cells, distinct: Sequence[Plain]) -> list[float]:
-        """Return the code of each distinct value of these cells."""
+        """Return the code of each value in `distinct`, the distinct values of `cells`.
+
+        A missing value gets NaN. An unknown category gets UNSEEN, or the code of the
+        level below it if the column has a monotone constraint.
+        """
         if not self.values:
             return [nan if v is None or self.is_empty else UNSEEN for v in distinct]
         codes = [nan if v is None else self._code(cells.name, v) for v in distinct]
@@ -176,7 +205,8 @@ class Categories:
     def _code_below(self, cells: Cells, level: Plain) -> int:
         """Return the code of the last known level before a new one, or else the first.
 
-        That takes an ordered dtype that agrees with the order of training.
+        Raise Mismatch unless `cells` has an ordered dtype that agrees with the order of
+        training.
         """
         order = [plain(value) for value in cells.order or ()]
         codes = [self._code(cells.name, value) for value in order]
@@ -190,59 +220,90 @@ class Categories:
         return max([known[0], *codes[: order.index(level)]])
 
     def features(self, codes: NDArray) -> NDArray:
-        """What the trees see: the numbers from the labels, and then the code."""
+        """Return the trees' features for these codes, of shape (features, rows).
+
+        The target encodings come first, and then the code itself if it is shown.
+        """
         return self._features[:, np.fmax(codes, -2).astype(np.intp)]  # NaN becomes -2
 
     @cached_property
     def _features(self) -> NDArray[np.float32]:
-        """By code, and then for a missing value and for an unseen category."""
-        numbers = () if self.encodings is None else self.encodings
-        # Where training had such rows, an unseen category is the rarest, and no gap.
-        unseen = len(self.values) if self.omitted else nan
-        codes = [np.r_[: len(self.values), nan, unseen]] * self.shows_code
-        return np.array([np.r_[own, nan, 0] for own in numbers] + codes, np.float32)
+        """Return the lookup table of the features, of shape (features, categories + 2).
+
+        The last two columns are for a missing value and for an unseen category.
+        """
+        encodings = () if self.encodings is None else self.encodings
+        features = [np.r_[encoding, nan, 0] for encoding in encodings]
+        if self.shows_code:
+            # If training left out rare categories, an unseen one counts as one of
+            # those, and not as missing.
+            unseen = len(self.values) if self.omitted else nan
+            features.append(np.r_[: len(self.values), nan, unseen])
+        return np.array(features, np.float32)
 
     @cached_property
     def by_value(self) -> dict[Plain, int]:
-        """An accent may come as part of its letter, or as a character of its own."""
+        """Return a dict from each category to its code.
+
+        Accented text is listed in both Unicode forms, since an accent may come as part
+        of its letter or as a separate character.
+        """
         codes = {value: code for code, value in enumerate(self.values)}
         words = [v for v in codes if isinstance(v, str) and not v.isascii()]
         return {
-            normalize(form, word): codes[word] for word in words for form in FORMS
+            normalize(form, word): codes[word]
+            for word in words
+            for form in UNICODE_FORMS
         } | codes
 
     @cached_property
     def _by_number(self) -> dict[float, int]:
-        """A reader of text files may turn "01" into 1, or 1 into "1.0"."""
+        """Return a dict to the codes from the numbers that categories are or spell.
+
+        A reader of text files may turn "01" into 1, or 1 into "1.0".
+        """
         numbers = enumerate(map(as_number, self.values))
         return _codes_of((n, code) for code, n in numbers if n is not None and n == n)
 
     @cached_property
     def by_float32(self) -> dict[np.float32, int]:
-        """0.1 is another number in each precision."""
+        """Return a dict to the codes from the fractional categories, as float32.
+
+        A value such as 0.1 is a different number in each precision.
+        """
         numbers = self._by_number.items()
         return _codes_of((np.float32(n), code) for n, code in numbers if n % 1 > 0)
 
     @cached_property
     def _by_spelling(self) -> dict[str, Plain]:
+        """Return a dict to the categories from their normalised spellings."""
         return {_folded(value): value for value in self.values}
 
     @cached_property
     def _gap_words(self) -> list[str]:
+        """Return the categories, such as "NA", that CSV readers take for missing."""
         return [word for word in GAP_WORDS if word in self.by_value]
 
     @cached_property
     def are_times(self) -> bool:
+        """Tell whether the categories are times, which are stored as `str(Time)`."""
         return bool(
             re.fullmatch(rf"({'|'.join(TIMES)}) -?\d+\.\d{{6}}", str(self.values[0]))
         )
 
     @property
     def value_kind(self) -> str:
-        is_time = self.values and self.are_times
-        return self.values[0].rpartition(" ")[0] if is_time else CATEGORY
+        """Return the kind of time that the categories are, or else CATEGORY."""
+        if self.values and self.are_times:
+            return self.values[0].rpartition(" ")[0]
+        return CATEGORY
 
     def _code(self, name: ColumnName, value: Plain) -> int:
+        """Return the code of one value of the column `name`, or UNSEEN if it is new.
+
+        A number matches text that spells it, and the reverse. Raise Mismatch if the
+        value cannot be matched safely.
+        """
         first = self.values[0]
         if self.are_times:
             value = _as_time_if_iso(value, self.value_kind)
@@ -277,12 +338,18 @@ class Categories:
         codes: NDArray,
         positions: NDArray,
     ) -> None:
+        """Warn if unseen categories look misspelt, or fill surprisingly many rows.
+
+        `codes` has the code of each value in `distinct`, and `positions` has each row's
+        position in both.
+        """
         sizes = np.bincount(positions, minlength=len(codes))
         unseen = np.flatnonzero(codes == UNSEEN).tolist()
         n_rows = sizes[~np.isnan(codes)].sum()
         n_unseen = sizes[unseen].sum()
         misspelt = [i for i in unseen if _folded(distinct[i]) in self._by_spelling]
-        is_surprising = n_unseen >= max(5, 0.8 * n_rows) and self.novelty < 0.5
+        are_many = n_unseen >= max(LEAST_UNSEEN_ROWS, LEAST_UNSEEN_SHARE * n_rows)
+        is_surprising = are_many and self.novelty < HIGH_NOVELTY
         if is_surprising or misspelt:
             value = distinct[max(misspelt or unseen, key=sizes.__getitem__)]
             known = self._by_spelling.get(_folded(value), self.values[0])
@@ -295,7 +362,10 @@ class Categories:
 
 
 def warn_of_stray_text(name: ColumnName, kind: str, word: str, how_many: str) -> None:
-    """Warn that in so many rows, a column of numbers or times holds text like this."""
+    """Warn that a column of numbers or times holds text that is read as missing.
+
+    `word` is an example of the text, and `how_many` a phrase such as "3 of 100".
+    """
     warn(
         f"Column {name!r} holds {kind}s, and in {how_many} rows text such as "
         f"{word!r:.60}, which is taken as missing. Correct those values, or make the "
@@ -304,14 +374,20 @@ def warn_of_stray_text(name: ColumnName, kind: str, word: str, how_many: str) ->
 
 
 def _is_blank(value: Plain) -> bool:
+    """Tell whether the value is text that is empty, only spaces, or "nan"."""
     return isinstance(value, str) and value.strip().lower() in ("", "nan")
 
 
 def _as_time_if_iso(value: Plain, kind: str) -> Plain:
-    return (parse_time(value, kind) or value) if isinstance(value, str) else value
+    """Return the Time that ISO text spells in a column of this kind, else the value."""
+    if not isinstance(value, str):
+        return value
+    time = parse_time(value, kind)
+    return value if time is None else time
 
 
 def _codes_of(pairs: Iterable[tuple[Key, int]]) -> dict[Key, int]:
+    """Return a dict of (key, code) pairs, where a repeated key maps to AMBIGUOUS."""
     codes: dict[Key, int] = {}
     for key, code in pairs:
         codes[key] = AMBIGUOUS if key in codes else code
@@ -319,13 +395,19 @@ def _codes_of(pairs: Iterable[tuple[Key, int]]) -> dict[Key, int]:
 
 
 def _folded(value: Plain) -> str:
+    """Return a value as lower-case text, without extra spaces or outer punctuation."""
     number = as_number(value)
     words = as_text(value if number is None else number).casefold().split()
     return " ".join(words).strip(STRAY_MARKS)
 
 
 def _mismatch(name: ColumnName, expected: str, value: Plain, kind: str) -> Mismatch:
-    shown, remedy = f"{value!r:.60}", "Read or convert it as you did for fit"
+    """Return the error for a value that is unlike those its column had in training.
+
+    `expected` describes the training values in words, and `kind` is their kind.
+    """
+    shown = f"{value!r:.60}"
+    remedy = "Read or convert it as you did for fit"
     if isinstance(value, Time):
         shown = f"the {value.kind} {value.readable()}"
     if kind in TIMES:

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -29,25 +29,32 @@ from samme._data.values import (
 )
 from samme._types import ColumnName, Indices, Table
 
-ROW = list, tuple, np.ndarray
+ROW_TYPES = list, tuple, np.ndarray
 
 
 class UnreadableValue(ValueError, TypeError):
-    """scikit-learn's checks ask for the second kind."""
+    """A value of X is no date, string or real number.
+
+    It is also a TypeError, because scikit-learn's estimator checks expect one.
+    """
 
 
 class Cells(NamedTuple):
-    """A column as given: numbers or seconds, or else positions in `distinct`."""
+    """One column of the user's table, in a form that no longer depends on its library.
+
+    For a numeric or temporal dtype, `values` holds the numbers, or the times in
+    seconds. For any other, it holds each row's position in `distinct`.
+    """
 
     name: ColumnName
-    kind: str | None  # None with `distinct`
-    values: NDArray
-    distinct: Sequence[Plain] = ()
-    is_category: bool = False  # by its dtype
-    order: Sequence[object] | None = None
+    kind: str | None  # NUMBER, one of TIMES, or None for a column of objects
+    values: NDArray  # one for each row
+    distinct: Sequence[Plain] = ()  # the distinct objects, if `kind` is None
+    is_category: bool = False  # whether its dtype is categorical
+    order: Sequence[object] | None = None  # the levels of an ordered dtype
 
     def factorised(self) -> tuple[Sequence[Plain], Indices]:
-        """The distinct values, and each row's position among them."""
+        """Return the column's distinct values, and each row's position among them."""
         if self.kind is None:
             return self.distinct, self.values
         distinct, positions = np.unique(self.values, return_inverse=True)
@@ -58,38 +65,44 @@ class Cells(NamedTuple):
 
 
 class Container:
-    """A table, and what kind it is. Asking narwhals is slow, so it is asked once."""
+    """One interface to the columns of a frame, an array or a sparse matrix.
+
+    `frame` is X in narwhals, or None if X is no frame. Asking narwhals is slow, so it
+    is asked once. `names` is None if the columns have none.
+    """
 
     def __init__(self, X: Table) -> None:
-        self.X, self.frame = X, as_frame(X)
+        self.X = X
+        self.frame = as_frame(X)
         self.names: list | None
         if self.frame is not None:
             self.names = self.frame.columns
         else:
             fields = getattr(getattr(X, "dtype", None), "names", None)
-            self.names = fields and list(fields)
+            self.names = None if fields is None else list(fields)
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The fields of a structured array count as columns."""
+        """Return (rows, columns), where a structured array's fields are columns."""
         X = self.X
         return X.shape if len(X.shape) == 2 else (len(X), len(X.dtype))
 
     def is_sparse(self) -> bool:
-        """A sparse matrix, or a pandas frame that leaves out zeros as one does."""
+        """Tell whether X is a sparse matrix, or a sparse pandas frame that omits 0."""
         if hasattr(self.X, "sparse"):
             fills = (getattr(dtype, "fill_value", None) for dtype in self.X.dtypes)
             return all(plain(fill) == 0 for fill in fills)
         return sparse.issparse(self.X)
 
     def is_numeric(self) -> bool:
-        """Whether scikit-learn can convert the whole table at once."""
+        """Tell whether all columns are numbers, so that X can be converted at once."""
         if self.frame is None:
             return self.X.dtype.kind in "biufc"
         dtypes = self.frame.schema.values()
         return all(map(_is_number, dtypes)) or self.is_sparse()
 
     def columns(self) -> Iterator[Cells]:
+        """Return an iterator over the table's columns, from left to right."""
         if self.frame is not None:
             return map(_from_series, self.frame.iter_columns())
         if self.names:
@@ -98,12 +111,13 @@ class Container:
         return map(_from_array, range(X.shape[1]), X.T)
 
     def column(self, position: int) -> Cells:
+        """Return the table's column at this position."""
         if self.frame is not None:
             return _from_series(self.frame[:, position])
         return next(islice(self.columns(), position, None))
 
     def zone(self, position: int) -> dt.tzinfo:
-        """Return the zone of the first date in a column of dates with zones."""
+        """Return the time zone of the first zoned date in the given column."""
         values: Iterable
         if self.frame is not None:
             values = self.frame[:, position].drop_nulls()
@@ -113,7 +127,10 @@ class Container:
         return next(filter(None, (getattr(date, "tzinfo", None) for date in dates)))
 
     def quick_columns(self) -> Iterator[Cells]:
-        """Like `columns`, but a frame of one row is read as objects, all at once."""
+        """Return an iterator over the columns that is faster for a frame of one row.
+
+        Such a frame is read all at once as Python objects, which loses its dtypes.
+        """
         if self.frame is not None and len(self.frame) == 1:
             row = self.frame.row(0)
             if not any(map(is_rounded, row)):  # pandas may have made it all floats
@@ -122,7 +139,7 @@ class Container:
 
 
 def as_frame(X: Table) -> nw.DataFrame | None:
-    """X in narwhals, or None if it is no frame."""
+    """Return X as a narwhals DataFrame, or None if it is no frame."""
     if isinstance(X, np.ndarray):
         return None
     frame = nw.from_native(X, pass_through=True)
@@ -132,30 +149,37 @@ def as_frame(X: Table) -> nw.DataFrame | None:
 
 
 def column_names(X: Table) -> list | None:
+    """Return the column names of a frame or structured array, and otherwise None."""
     return Container(X).names
 
 
 def is_numeric(X: Table) -> bool:
+    """Tell whether all columns of X have a numeric dtype."""
     return Container(X).is_numeric()
 
 
 def columns_of(X: Table) -> Iterator[Cells]:
+    """Return an iterator over the columns of X, from left to right."""
     return Container(X).columns()
 
 
 def as_table(X: Table) -> Table:
-    """A frame, sparse matrix or structured array as it is; all else as a 2-D array."""
+    """Return X as a table that `Container` can read, or raise ValueError.
+
+    A frame, sparse matrix or structured array keeps its type. A list of dicts becomes a
+    structured array, and anything else a 2-D array.
+    """
     check_size(getattr(X, "shape", ()))
     if sparse.issparse(X) or column_names(X) is not None:
         return without_views(X)
     if are_dicts(X):
         return as_structured(X, list(X[0]))
     if isinstance(X, np.ma.MaskedArray):
-        gap: Any = np.nan if X.dtype.kind in "biuf" else None
-        X = np.where(np.ma.getmaskarray(X), gap, X.data)
+        missing = np.nan if X.dtype.kind in "biuf" else np.array(None)
+        X = np.where(np.ma.getmaskarray(X), missing, X.data)
     # Unasked, numpy would turn the numbers of a list into text if it met any.
     array = np.asarray(X, object if isinstance(X, list | tuple) else None)
-    if array.ndim == 1 and any(isinstance(row, ROW) for row in array[:1]):
+    if array.ndim == 1 and any(isinstance(row, ROW_TYPES) for row in array[:1]):
         raise ValueError("The rows of X differ in length. Fill their gaps with None.")
     if array.ndim < 2 and array.size:
         raise ValueError(
@@ -170,7 +194,11 @@ def as_table(X: Table) -> Table:
 
 
 def as_floats(array: NDArray, unless: tuple[type, ...] = ()) -> NDArray:
-    """Objects or text, if they are all exact numbers and none is of these types."""
+    """Return an array of objects or text as floats, or unchanged if that is unsafe.
+
+    It stays unchanged if any value is no number, is a time, is too large for float64 to
+    hold exactly, or has one of the types in `unless`.
+    """
     kept = (np.datetime64, np.timedelta64, *unless)  # numpy would make numbers of them
     if any(issubclass(kind, kept) for kind in set(map(type, array.flat))):
         return array
@@ -182,6 +210,7 @@ def as_floats(array: NDArray, unless: tuple[type, ...] = ()) -> NDArray:
 
 
 def _from_objects(name: ColumnName, objects: Sequence[object]) -> Cells:
+    """Return the column `name` as Cells, from one Python object for each row."""
     try:
         places = {value: i for i, value in enumerate(dict.fromkeys(objects))}
         if any(isinstance(value, complex) for value in places):
@@ -193,15 +222,17 @@ def _from_objects(name: ColumnName, objects: Sequence[object]) -> Cells:
             "convert that column, or drop it."
         ) from error
     positions = np.fromiter(map(places.__getitem__, objects), np.intp, len(objects))
-    return Cells(name, None, positions, list(map(plain, places)))
+    return Cells(name, kind=None, values=positions, distinct=list(map(plain, places)))
 
 
 def _first_unreadable(objects: Sequence[object]) -> object:
+    """Return the first complex or unhashable object, as an example for an error."""
     odd = (v for v in objects if isinstance(v, complex) or type(v).__hash__ is None)
     return next(odd, objects[0])
 
 
 def _from_array(name: ColumnName, values: NDArray) -> Cells:
+    """Return the column `name` as Cells, from a 1-D array of any dtype."""
     if values.dtype.kind in "biuf":
         return Cells(name, NUMBER, values)
     if values.dtype.kind == "m":
@@ -212,13 +243,15 @@ def _from_array(name: ColumnName, values: NDArray) -> Cells:
 
 
 def _is_number(dtype: nw.dtypes.DType) -> bool:
-    """Of a width that numpy has."""
+    """Tell whether a narwhals dtype is a float, or an integer of at most 64 bits."""
     is_wide = dtype in (nw.Int128, nw.UInt128)
     return (dtype.is_integer() and not is_wide) or dtype.is_float()
 
 
 def _from_series(series: Series) -> Cells:
-    name, dtype = series.name, series.dtype
+    """Return a column of a frame as Cells, with its levels if they are ordered."""
+    name = series.name
+    dtype = series.dtype
     if getattr(dtype, "time_zone", None):
         # As numbers, since Arrow may find no table of zones on Windows.
         return Cells(name, ZONED, series.dt.timestamp("us").to_numpy() / 1e6)
@@ -237,7 +270,10 @@ def _from_series(series: Series) -> Cells:
 
 
 def _arrow_order(series: Series) -> list | None:
-    """narwhals takes an ordered Arrow dictionary for a plain category."""
+    """Return the levels of an ordered Arrow dictionary, or None for any other column.
+
+    narwhals gives such a column the dtype of an unordered category.
+    """
     if hasattr(getattr(series.to_native(), "dtype", None), "pyarrow_dtype"):
         series = nw.from_native(series.to_frame().to_arrow())[series.name]
     if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from samme._data.columns import Categories, Numbers
+from samme._data.columns import HIGH_NOVELTY, Categories, Numbers
 from samme._data.containers import Cells
 from samme._data.precision import knots_and_ranks, merged_pair, warn_of_merging
 from samme._data.text import numbers_or_times, warn_if_unread
@@ -21,12 +21,15 @@ FEW_CATEGORIES = 10  # which may all differ in a small table without being free 
 def infer(
     cells: Cells, rows: NDArray, is_category: bool, uses_preprocessing: bool
 ) -> Numbers | Categories:
-    """Judge by these rows.
+    """Return how to read a training column: as Numbers or as Categories.
 
-    If the base `uses_preprocessing`, numbers that float32 would merge become ranks, an
-    ordered category keeps the levels that these rows lack, and an unordered one has
-    those of two rows or more, the commonest first. In any other, such numbers get a
-    warning, and the categories are those of these rows. Times are always ranked.
+    `rows` are the positions of the training rows in `cells`, and `is_category` says
+    whether the user marked the column as categorical. Times are always ranked.
+
+    If the base estimator `uses_preprocessing`, numbers that float32 would merge become
+    ranks, an ordered category keeps the levels that these rows lack, and an unordered
+    one keeps those of two rows or more, the commonest first. Otherwise such numbers get
+    a warning, and the categories are those of these rows.
     """
     column = Numbers(cells.kind or NUMBER)
     if cells.kind is None or is_category:
@@ -34,15 +37,13 @@ def infer(
         counts = _count(distinct, positions)
         numbers = None if is_category else numbers_or_times(cells.name, counts)
         if numbers is None:
-            counts = _count(distinct, positions[rows])
-            is_unread = not is_category and warn_if_unread(cells.name, counts)
-            if counts and uses_preprocessing and cells.order is not None:
-                counts.update(dict.fromkeys(map(plain, cells.order), 0))
-            found = categories_of(counts, cells.order, by_frequency=uses_preprocessing)
-            found.was_complete = counts.total() == len(rows)
-            if len(counts) > FEW_CATEGORIES and not (is_unread or found.is_ordered):
-                _warn_if_mostly_distinct(cells.name, found.novelty)
-            return found
+            return _infer_categories(
+                cells,
+                counts=_count(distinct, positions[rows]),
+                n_rows=len(rows),
+                is_declared=is_category,
+                uses_preprocessing=uses_preprocessing,
+            )
         column = numbers
     values = column.unranked(cells)[rows].astype(float)
     values = values[~np.isnan(values)]
@@ -50,15 +51,47 @@ def infer(
         return Categories([])
     if abs(values).max() > float(np.finfo(np.float32).max):  # refused later, by name
         return column
-    if column.kind != NUMBER or (pair := merged_pair(values)):
-        if column.kind != NUMBER or uses_preprocessing:
-            column.knots, column.ranks = knots_and_ranks(np.unique(values))
-        else:
+    if column.kind == NUMBER:
+        pair = merged_pair(values)
+        if not pair:
+            return column
+        if not uses_preprocessing:
             warn_of_merging(cells.name, pair)
+            return column
+    column.knots, column.ranks = knots_and_ranks(np.unique(values))
     return column
 
 
+def _infer_categories(
+    cells: Cells,
+    *,
+    counts: Counter[Plain],
+    n_rows: int,
+    is_declared: bool,
+    uses_preprocessing: bool,
+) -> Categories:
+    """Return a column's categories, and warn if they look like dates, amounts or IDs.
+
+    `counts` has how often each value occurs in the `n_rows` training rows, and
+    `is_declared` says whether the user marked the column as categorical.
+    """
+    has_warned = False
+    if not is_declared:
+        has_warned = warn_if_unread(cells.name, counts)
+    if counts and uses_preprocessing and cells.order is not None:
+        counts.update(dict.fromkeys(map(plain, cells.order), 0))
+    found = categories_of(counts, cells.order, by_frequency=uses_preprocessing)
+    found.was_complete = counts.total() == n_rows
+    if len(counts) > FEW_CATEGORIES and not (has_warned or found.is_ordered):
+        _warn_if_mostly_distinct(cells.name, found.novelty)
+    return found
+
+
 def _count(distinct: Sequence[Plain], positions: NDArray) -> Counter[Plain]:
+    """Return how many rows have each value, leaving out missing values.
+
+    `positions` has each row's position in `distinct`.
+    """
     counts: Counter[Plain] = Counter()
     for value, size in zip(distinct, np.bincount(positions).tolist(), strict=False):
         if size and value is not None:
@@ -71,13 +104,19 @@ def categories_of(
     order: Sequence[object] | None = None,
     by_frequency: bool = False,
 ) -> Categories:
+    """Return the Categories of a column whose values occur with these counts.
+
+    They follow `order`, the levels of an ordered dtype, if it is given. Otherwise they
+    are sorted by value or, with `by_frequency`, the commonest come first and those of a
+    single row are left out.
+    """
     values: list
     if order is not None:
         values = [
             value for value in dict.fromkeys(map(plain, order)) if value in counts
         ]
-    elif len({isinstance(v, str) + 2 * isinstance(v, Time) for v in counts}) <= 1:
-        values = list(counts)
+    elif len({(isinstance(v, str), isinstance(v, Time)) for v in counts}) <= 1:
+        values = list(counts)  # all text, all times or all numbers, so they compare
         values.sort()
     else:
         values = sorted(set(map(as_text, counts)))
@@ -95,23 +134,30 @@ def categories_of(
         values.sort(key=lambda value: -counts[value])
     # One row teaches nothing about its category, whose name may well be a person's.
     if not (by_frequency and order is None and novelty):
-        return Categories(values, order is not None, novelty)
-    found = Categories([value for value in values if counts[value] > 1], False, novelty)
-    found.omitted = kind_of_omitted(rare, has_text)
-    return found
+        return Categories(values, is_ordered=order is not None, novelty=novelty)
+    return Categories(
+        values=[value for value in values if counts[value] > 1],
+        novelty=novelty,
+        omitted=kind_of_omitted(rare, has_text),
+    )
 
 
 def kind_of_omitted(
     values: Sequence[Plain], has_text: bool
 ) -> Literal["words", "numbers", "mixed"]:
-    """Describe the categories that are left out of a column, which may have text."""
+    """Return whether the rare categories left out are "words", "numbers" or "mixed".
+
+    `has_text` says whether any category of the column is a string. If so, and some of
+    `values` are or spell numbers, they count as mixed.
+    """
     if all(isinstance(value, str) and as_number(value) is None for value in values):
         return "words"
     return "mixed" if has_text else "numbers"
 
 
 def _warn_if_mostly_distinct(name: ColumnName, novelty: float) -> None:
-    if novelty > 0.5:
+    """Warn if `novelty`, the share of rows with a unique value, suggests IDs."""
+    if novelty > HIGH_NOVELTY:
         warn(
             f"In column {name!r}, {novelty:.0%} of the rows have a value that no other "
             "row has, as with free text, names or IDs. Trees take whole values as "

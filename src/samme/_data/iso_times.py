@@ -20,7 +20,7 @@ EXAMPLES = {
 
 
 def parse_datetime(text: str) -> dt.datetime | None:
-    """Return the date and time that the text spells, with its offset, if it does."""
+    """Return the datetime that ISO text spells, with its UTC offset, or else None."""
     text = text.strip()
     try:
         return dt.datetime.fromisoformat(text) if DATE.fullmatch(text) else None
@@ -29,13 +29,16 @@ def parse_datetime(text: str) -> dt.datetime | None:
 
 
 def parse_date(text: str) -> Time | None:
-    """Return the date that the text spells, if it does."""
+    """Return the date that ISO text spells as a Time, or None if it spells none."""
     parsed = parse_datetime(text)
     return None if parsed is None else as_time(parsed)
 
 
 def parse_time(text: str, kind: str) -> Time | None:
-    """Return what the text spells in a column of this kind of time, if anything."""
+    """Return the Time that ISO text spells, or None if it spells none.
+
+    If `kind` is DURATION, it may be a duration or a time of day, and otherwise a date.
+    """
     if kind != DURATION:
         return parse_date(text)
     try:

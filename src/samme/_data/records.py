@@ -9,19 +9,27 @@ from samme._types import Table
 
 
 def are_dicts(X: Table) -> bool:
+    """Tell whether X is a list or tuple whose first row is a mapping."""
     return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping)
 
 
 def are_records(X: Table) -> bool:
-    """Dicts, or other rows that name their values, such as pandas' Series."""
-    has_keys = isinstance(X, list | tuple) and X and hasattr(X[0], "keys")
-    return are_dicts(X) or bool(has_keys and str in map(type, X[0].keys()))
+    """Tell whether X lists rows that name their values, such as dicts or Series."""
+    if are_dicts(X):
+        return True
+    if not (isinstance(X, list | tuple) and X and hasattr(X[0], "keys")):
+        return False
+    return str in map(type, X[0].keys())
 
 
 def as_structured(rows: Sequence, names: Sequence[object]) -> NDArray:
-    """Return the rows as an array of objects with a field for each name."""
-    keys, table = list(map(str, names)), []
+    """Return dict-like rows as a structured array of objects, with a field per name.
+
+    Raise ValueError unless every row has exactly these names as its keys.
+    """
+    keys = list(map(str, names))
     expected = set(keys)
+    table = []
     for number, given in enumerate(rows):
         if not hasattr(given, "items"):
             raise ValueError(f"Row {number} of X is no dict, as the first row is.")
@@ -33,6 +41,7 @@ def as_structured(rows: Sequence, names: Sequence[object]) -> NDArray:
 
 
 def _other_keys(number: int, given: list[str], expected: list[str]) -> ValueError:
+    """Return the error for row `number` of X, whose keys are not those expected."""
     problems = {
         "lacks the keys": [key for key in expected if key not in given],
         "has the unknown keys": [key for key in given if key not in expected],

@@ -17,8 +17,10 @@ from samme._data.values import NUMBER, TIMES, Plain, Time, as_number, as_text, p
 from samme._types import ColumnName
 from samme._warnings import warn
 
-WORD, BLANK = "word", "blank"  # the kinds of cell that spell no number and no date
-MANY = 20  # distinct values, past which categories serve amounts poorly
+# The kinds of value that spell no number and no date.
+WORD = "word"
+BLANK = "blank"
+MANY_VALUES = 20  # with more distinct values, categories serve amounts poorly
 N_INSPECTED = 1000  # distinct values, which are enough to tell how a column is spelt
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -39,7 +41,11 @@ NUMERALS_AND_UNITS = re.compile(r"(?!0\d)-?[\d,.]+( [a-zA-Z]+)?")
 
 
 def numbers_or_times(name: ColumnName, counts: Counter[Plain]) -> Numbers | None:
-    """Return the column of these objects and counts, or None if it is categories."""
+    """Return how to read a column of objects as Numbers, or None if it is categorical.
+
+    `counts` has the number of rows with each value. Warn if some text will be read as
+    missing, and raise ValueError if times are mixed with other types.
+    """
     by_kind: defaultdict[str, Counter[Plain]] = defaultdict(Counter)
     for value, count in counts.items():
         by_kind[_kind_of(value)][value] = count
@@ -66,10 +72,13 @@ def numbers_or_times(name: ColumnName, counts: Counter[Plain]) -> Numbers | None
 
 
 def warn_if_unread(name: ColumnName, counts: Counter[Plain]) -> bool:
-    """Warn of categories that spell times or amounts, and tell whether they do."""
+    """Warn if a column's categories look like dates or amounts, and tell whether so.
+
+    `counts` has the number of rows with each value.
+    """
     words = [v.strip() for v in islice(counts, N_INSPECTED) if isinstance(v, str)]
     spellings = [("dates or times", OTHER_TIMES), ("numbers", MARKED_AMOUNTS)]
-    if len(counts) > MANY and not any(map(is_padded_code, words)):
+    if len(counts) > MANY_VALUES and not any(map(is_padded_code, words)):
         spellings.append(("numbers", NUMERALS_AND_UNITS))
     for meaning, pattern in spellings:
         matches = [word for word in words if pattern.fullmatch(word)]
@@ -85,39 +94,46 @@ def warn_if_unread(name: ColumnName, counts: Counter[Plain]) -> bool:
 
 
 def is_padded_code(word: str) -> bool:
-    """Tell whether it is a numeral such as "01", which a number would not keep."""
+    """Tell whether text is a numeral like "01" or "1_2", which a number cannot keep."""
     return bool(re.fullmatch(r"0\d+|\d+(_\d+)+", word))
 
 
 def holds_padded_codes(array: NDArray) -> bool:
-    """Tell whether any text in the array is such a code."""
+    """Tell whether the array holds text such as "01", which is a code, not a number."""
     words = {value for value in array.flat if isinstance(value, str | bytes)}
     return any(is_padded_code(as_text(plain(word))) for word in words)
 
 
 def _kind_of(value: Plain) -> str:
-    """Return the kind of number or time that a cell is or spells, or WORD or BLANK."""
+    """Return the kind of number or time that a value is or spells, or WORD or BLANK."""
     if isinstance(value, str):
-        value = parse_date(value) or value
+        date = parse_date(value)
+        if date is not None:
+            return date.kind
     if isinstance(value, Time):
         return value.kind
     number = as_number(value)
     if number is None:
         return WORD
     # "", "nan" and "true" can be read as numbers, but are no sign of a numeric column.
-    has_digits = not isinstance(value, str) or re.search(r"\d", value)
-    return NUMBER if has_digits else BLANK
+    if isinstance(value, str) and not re.search(r"\d", value):
+        return BLANK
+    return NUMBER
 
 
 def _are_codes(numerals: Counter[Plain], stray: list[Plain], has_blanks: bool) -> bool:
-    """Tell whether a column's numerals are the names of things, and no amounts."""
+    """Tell whether a text column's numerals are category names rather than amounts.
+
+    `numerals` counts the values that spell numbers, `stray` lists the other text, and
+    `has_blanks` says whether any row holds blank text.
+    """
     numbers = [as_number(numeral) or 0 for numeral in numerals]
-    are_few = len(numbers) + len(stray) <= MANY
+    are_few = len(numbers) + len(stray) <= MANY_VALUES
     if stray:  # such as the levels 1, 2, 3 and "4+"
         return are_few and all(re.search(r"\d", str(text)) for text in stray)
     if are_few and len(set(numbers)) < len(numbers):  # such as sections 1.1 and 1.10
         return True
-    seldom_recur = len(numbers) > max(MANY, numerals.total() / 2)
+    seldom_recur = len(numbers) > max(MANY_VALUES, numerals.total() / 2)
     if seldom_recur or any(number % 1 for number in numbers):
         return False
     # Only a blank makes a reader leave whole numbers as text. Otherwise someone chose.
@@ -125,6 +141,7 @@ def _are_codes(numerals: Counter[Plain], stray: list[Plain], has_blanks: bool) -
 
 
 def _mixed_types(name: ColumnName, counts: Counter[Plain], odd: Plain) -> ValueError:
+    """Return the error for a column where the value `odd` is unlike others in kind."""
     other = next(value for value in counts if _kind_of(value) != _kind_of(odd))
     shown = [v.readable() if isinstance(v, Time) else repr(v) for v in (other, odd)]
     return ValueError(

@@ -12,21 +12,30 @@ from numpy.typing import NDArray
 
 from samme._types import Floats
 
-NUMBER, CATEGORY = "number", "category"
-DATETIME, ZONED, DURATION = "date", "time-zoned date", "duration"
+# The kinds of column. These words appear in messages and in saved files.
+NUMBER = "number"
+CATEGORY = "category"
+DATETIME = "date"
+ZONED = "time-zoned date"
+DURATION = "duration"
 TIMES = DATETIME, ZONED, DURATION
-EXACT_IN_FLOAT64 = 2**53
+
+EXACT_IN_FLOAT64 = 2**53  # float64 holds every whole number up to this
 TRUTHS = {"true": 1, "false": 0}
 
 
 class Time(NamedTuple):
-    kind: str
-    seconds: float
+    """A date or a duration, in seconds."""
+
+    kind: str  # one of TIMES
+    seconds: float  # since 1970, for a date
 
     def __str__(self) -> str:
+        """Return the text under which this time is stored as a category."""
         return f"{self.kind} {self.seconds:.6f}"
 
     def readable(self) -> str:
+        """Return the time as text for a message, such as "2024-03-01 12:30:00"."""
         ticks = np.int64(self.seconds)
         if self.kind == DURATION:
             return str(ticks.astype("m8[s]"))
@@ -38,13 +47,19 @@ Plain = bool | int | float | str | Time | None
 
 
 def seconds(times: NDArray) -> Floats:
-    """Since 1970 for dates, to the microsecond, and NaN for NaT."""
+    """Return an array of datetime64 or timedelta64 as seconds, with NaN for NaT.
+
+    Dates count from 1970. The precision is a microsecond.
+    """
     ticks = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
     return np.where(np.isnat(times), np.nan, ticks / 1e6)
 
 
 def plain(value: object) -> Plain:
-    """None stands for every mark of a missing value."""
+    """Return a value from any library as a Python bool, int, float, str or a Time.
+
+    Every kind of missing value, such as NaN, NaT or pandas.NA, becomes None.
+    """
     if type(value) is str or value is None:
         return value
     try:
@@ -74,7 +89,10 @@ def plain(value: object) -> Plain:
 
 
 def as_time(value: dt.date | dt.time | dt.timedelta) -> Time:
-    """Return it in seconds. A time of day is the duration since midnight."""
+    """Return a Python date, time or timedelta as a Time.
+
+    A time of day becomes the duration since midnight.
+    """
     kind = DURATION
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
@@ -82,17 +100,21 @@ def as_time(value: dt.date | dt.time | dt.timedelta) -> Time:
         kind = ZONED if value.tzinfo else DATETIME
         value -= dt.datetime(1970, 1, 1, tzinfo=dt.UTC if value.tzinfo else None)
     elif isinstance(value, dt.date):
-        kind, value = DATETIME, value - dt.date(1970, 1, 1)
+        kind = DATETIME
+        value = value - dt.date(1970, 1, 1)
     return Time(kind, value // dt.timedelta(microseconds=1) / 1e6)
 
 
 def is_rounded(value: object) -> bool:
-    """Whether it is a float so large that it may have lost an integer's last digits."""
+    """Tell whether the value is a float too large to keep an integer's last digits."""
     return isinstance(value, float) and abs(value) >= EXACT_IN_FLOAT64
 
 
 def as_number(value: Plain) -> int | float | None:
-    """The number that a value is or spells, if any. Blank text spells NaN."""
+    """Return the number that a value is or spells, or else None.
+
+    Blank text spells NaN, and "true" and "false" spell 1 and 0.
+    """
     if not isinstance(value, str):
         return None if isinstance(value, Time) else value
     if "_" in value:  # Python would read 1_2 as 12
@@ -106,5 +128,6 @@ def as_number(value: Plain) -> int | float | None:
 
 
 def as_text(value: Plain) -> str:
+    """Return a value as text, with no ".0" after a whole number."""
     is_whole = isinstance(value, float) and value.is_integer()
     return f"{value:.0f}" if is_whole else str(value)
