@@ -1,7 +1,7 @@
 """What a model knows of its columns. Every later input is read against it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from samme._caching import cached_property
 from samme._data.arrays import read_numbers, within_float32, without_duplicates
 from samme._data.columns import Categories, Numbers
 from samme._data.containers import Cells, Container, as_floats, column_names
+from samme._data.declaration import Declaration, declared_positions
 from samme._data.derived import Derived, with_derived
 from samme._data.inference import infer
 from samme._data.precision import needs_a_look, warn_if_sparse_values_merge
@@ -19,18 +20,17 @@ from samme._data.text import holds_padded_codes
 from samme._data.values import CATEGORY, NUMBER, TIMES
 from samme._data.zones import Zone
 from samme._layout import as_dense
-from samme._types import ColumnName, Floats, Matrix, Table
+from samme._types import Floats, Matrix, Table
 
-PLAIN_NUMBERS = Numbers()
-
-# `categorical_features`: "from_dtype", names, positions, a boolean for each, or None.
-Declaration = str | Iterable[ColumnName] | None
+PLAIN_NUMBERS = Numbers()  # how to read any column that a schema does not list
 
 
 @dataclass(eq=False)
 class Schema:
-    """The trees read a column for each of the user's, then the further columns of
-    categories, and then the derived ones.
+    """How a model turns the user's columns into the features that its trees read.
+
+    The features are one for each of the user's columns, then the further ones of
+    target-encoded categories, and then the derived ones.
     """
 
     names: list[str | int] | None
@@ -40,7 +40,8 @@ class Schema:
 
     @classmethod
     def unread(cls, X: Table) -> "Schema":
-        return cls(_plain_names(column_names(X)), None)
+        """Return a schema of names only, for an X that the base estimator reads."""
+        return cls(_plain_names(column_names(X)), columns=None)
 
     @classmethod
     def learn(
@@ -51,14 +52,17 @@ class Schema:
         uses_preprocessing: bool,
         earlier: "Schema | None" = None,
     ) -> tuple["Schema", Matrix]:
-        """The schema of these rows of a table, and the codes of all its rows.
+        """Return the schema inferred from X's training `rows`, and all of X as numbers.
 
-        Where it is not categories, a column is read as in the `earlier` schema, which
-        the members of a warm start were fitted on.
+        In those numbers each category is its ordinal code. `categorical` is the
+        `categorical_features` parameter, and `uses_preprocessing` is explained at
+        `infer`. A column that is not categorical is read as in the `earlier` schema,
+        which the members of a warm start were fitted on.
         """
         table = Container(X)
         names = _plain_names(table.names)
-        declared = _declared(categorical, names, len(names) if names else X.shape[1])
+        n_columns = len(names) if names else X.shape[1]
+        declared = declared_positions(categorical, names, n_columns)
         if table.is_sparse():
             if declared:
                 raise ValueError(
@@ -76,7 +80,8 @@ class Schema:
             if not needs_a_look(numbers if numbers.itemsize == 8 else table.X, rows):
                 return cls(names, {}), numbers
 
-        given, columns = list(table.columns()), {}
+        given = list(table.columns())
+        columns = {}
         for position, cells in enumerate(given):
             is_category = (
                 cells.is_category if declared is None else position in declared
@@ -95,7 +100,7 @@ class Schema:
 
     @cached_property
     def categories(self) -> dict[int, Categories]:
-        """The columns that have any."""
+        """Return the categorical columns that are not empty, by position."""
         columns = sorted((self.columns or {}).items())
         return {
             j: c for j, c in columns if isinstance(c, Categories) and not c.is_empty
@@ -103,34 +108,41 @@ class Schema:
 
     @cached_property
     def further(self) -> list[int]:
-        """The source of each further column of a category."""
+        """Return the position of the source column of each extra categorical feature.
+
+        A categorical column's first feature takes its place, and the rest are extra.
+        """
         columns = self.categories.items()
         return [j for j, column in columns for _ in range(column.n_features - 1)]
 
     @property
     def sources(self) -> list[tuple[int, ...]]:
-        """Of each column that the trees read after the user's own."""
+        """Return the source columns of each feature that follows the user's columns."""
         return [*zip(self.further), *(column.sources for column in self.derived)]
 
     @property
     def n_added_by_encoding(self) -> int:
+        """Return how many features `encoded` adds to the user's columns."""
         return len(self.further) + len(self.timed)
 
     @cached_property
     def changes_numbers(self) -> bool:
-        """Whether even a table of numbers must be read column by column."""
+        """Tell whether any column is categorical or ranked, so that numbers change."""
         ranked = (getattr(c, "knots", None) for c in (self.columns or {}).values())
         return bool(self.categories) or any(knots is not None for knots in ranked)
 
     @cached_property
     def _has_fine_numbers(self) -> bool:
-        """Whether some column of numbers is too fine for float32."""
+        """Tell whether some column of numbers is ranked, as float32 is too coarse."""
         columns = (self.columns or {}).values()
         numbers = (column for column in columns if isinstance(column, Numbers))
         return any(c.kind == NUMBER and c.knots is not None for c in numbers)
 
     def check_names(self, X: Table) -> None:
-        """scikit-learn checks only names that are strings."""
+        """Raise ValueError if the column names of X contradict those of training.
+
+        scikit-learn checks only names that are strings.
+        """
         names = _plain_names(column_names(X))
         if self.names is None or names is None:
             return
@@ -143,54 +155,74 @@ class Schema:
             )
 
     def read(self, X: Table) -> Matrix:
-        """X as the members take it. If the base reads X, it stays in its container."""
+        """Return all the features of new rows X, as the ensemble's members take them.
+
+        If the base estimator reads X itself, X stays in its container.
+        """
         return self.completed(self.encoded(X))
 
     def encoded(self, X: Table) -> Matrix:
-        """All columns but those that are derived from numbers."""
-        own = self.features(self._own_columns(X))
+        """Return the features of new rows X, except those derived by arithmetic.
+
+        Categories are encoded, and features derived from times are included.
+        """
+        features = self.features(self._user_columns(X))
         if not (timed := self.timed):
-            return own
+            return features
         times = self.times(X, {j for column in timed for j in column.sources})
-        return with_derived(as_dense(own), timed, times)
+        return with_derived(as_dense(features), timed, times)
 
     def completed(self, encoded: Matrix) -> Matrix:
-        """With the other derived columns, which follow from the encoded ones."""
+        """Return the result of `encoded` with the other derived features appended."""
         rest = self.derived[len(self.timed) :]
         return with_derived(as_dense(encoded), rest, {}) if rest else encoded
 
     @cached_property
     def timed(self) -> list[Derived]:
+        """Return the derived features that are computed from columns of times."""
         return [c for c in self.derived if self.column(c.sources[0]).kind in TIMES]
 
     def times(self, X: Table, positions: Iterable[int]) -> dict[int, Floats]:
-        """Those of these columns of X that hold times, in seconds."""
-        table, columns = Container(X), {j: self.column(j) for j in positions}
+        """Return the seconds in each of X's columns at `positions` that holds times."""
+        table = Container(X)
+        columns = {j: self.column(j) for j in positions}
         return {
             j: column.unranked(table.column(j))
             for j, column in columns.items()
             if isinstance(column, Numbers) and column.kind in TIMES
         }
 
-    def _own_columns(self, X: Table) -> Matrix:
+    def _user_columns(self, X: Table) -> Matrix:
+        """Return new rows X as numbers and category codes, and warn of suspect values.
+
+        If the base estimator reads X itself, X stays in its container.
+        """
         if self.columns is None:
             return without_duplicates(X)
         table = Container(X)
         if self._takes_whole(table):
             return read_numbers(X, self.names)
         # The quick way loses the dtypes, which say if fine numbers have been rounded.
-        is_quick = self.categories and not self._has_fine_numbers
-        given = table.quick_columns() if is_quick else table.columns()
+        if self.categories and not self._has_fine_numbers:
+            given = table.quick_columns()
+        else:
+            given = table.columns()
         return self._stack(
             table, (self.column(j).read(cells) for j, cells in enumerate(given))
         )
 
     def codes(self, X: Table) -> Matrix:
-        """Like `read`, with each category as its code."""
+        """Return X as numbers, with each category as its ordinal code.
+
+        Unlike `read`, this adds no features, and does not warn of suspect values.
+        """
         return self._codes(Container(X))
 
     def features(self, codes: Matrix) -> Matrix:
-        """The result of `codes`, with each category as the trees see it."""
+        """Return a matrix of ordinal `codes` with its categories encoded for the trees.
+
+        A category's first feature replaces its code, and any others are appended.
+        """
         if not self.categories:
             return codes
         n_rows, n_columns = codes.shape
@@ -201,46 +233,64 @@ class Schema:
         return X
 
     def positions(self, source: int, n_columns: int) -> list[int]:
-        """Where the trees find the features of a column of categories."""
+        """Return the positions of all features of the categorical column at `source`.
+
+        `n_columns` is the number of the user's columns.
+        """
         first = n_columns + bisect_left(self.further, source)
         return [source, *range(first, first + self.categories[source].n_features - 1)]
 
     def with_encodings(self, encodings: Mapping[int, NDArray]) -> "Schema":
+        """Return the schema with these target encodings, keyed by column position."""
         new = {
             j: replace(self.categories[j], encodings=encodings[j]) for j in encodings
         }
         return replace(self, columns=(self.columns or {}) | new) if new else self
 
     def credited(self, amounts: NDArray) -> NDArray:
-        """By the user's columns, each with an equal share of those made from it."""
-        own = amounts[: len(amounts) - len(self.sources)].copy()
-        for sources, amount in zip(self.sources, amounts[len(own) :], strict=True):
-            own[list(sources)] += amount / len(sources)
-        return own
+        """Turn an amount for each feature, such as its importance, into one per column.
+
+        An added feature's amount is shared equally among the user's columns that it is
+        made from.
+        """
+        n_columns = len(amounts) - len(self.sources)
+        by_column = amounts[:n_columns].copy()
+        for sources, amount in zip(self.sources, amounts[n_columns:], strict=True):
+            by_column[list(sources)] += amount / len(sources)
+        return by_column
 
     def column(self, position: int) -> Numbers | Categories:
+        """Return how to read the user's column at this position."""
         return (self.columns or {}).get(position, PLAIN_NUMBERS)
 
     def _takes_whole(self, table: Container) -> bool:
+        """Tell whether the table can be converted at once, and not column by column."""
         return not self.changes_numbers and table.is_numeric()
 
     def _codes(self, table: Container, given: Iterable[Cells] = ()) -> Matrix:
-        """`given` has the table's columns, if they have been taken out already."""
+        """Return the table as numbers, with each category as its ordinal code.
+
+        `given` has the table's columns, if they have been taken out already.
+        """
         if self._takes_whole(table):
             return read_numbers(table.X, self.names)
 
         def codes(position: int, cells: Cells) -> NDArray:
+            """Return one column's numbers, ranks or category codes."""
             column = self.column(position)
             if isinstance(column, Numbers):
                 return column.ranked(column.unranked(cells))
             distinct, positions = cells.factorised()
             return np.array(column.codes(cells, distinct))[positions]
 
-        return self._stack(
-            table, (codes(*pair) for pair in enumerate(given or table.columns()))
-        )
+        columns = enumerate(given or table.columns())
+        return self._stack(table, (codes(j, cells) for j, cells in columns))
 
     def _stack(self, table: Container, columns: Iterable[NDArray]) -> NDArray:
+        """Return the columns as a float32 array of the table's shape.
+
+        Raise ValueError if it is empty, or a value is too large for float32.
+        """
         numbers = np.empty(table.shape, np.float32, order="F")
         with np.errstate(over="ignore", invalid="ignore"):  # refused next, as infinity
             for position, values in enumerate(columns):
@@ -249,8 +299,8 @@ class Schema:
             read_numbers(numbers)  # which refuses it in scikit-learn's words
         return within_float32(numbers, self.names)
 
-    def saved(self) -> dict[str, Any]:
-        """As plain data."""
+    def saved(self) -> Mapping[str, object]:
+        """Return the schema as dicts, lists and arrays, which `load` reads back."""
         if self.columns is None:
             return {"names": self.names, "columns": None}
         columns = [{"position": j, **asdict(c)} for j, c in self.columns.items()]
@@ -261,10 +311,15 @@ class Schema:
 
     @classmethod
     def load(cls, saved: dict[str, Any], n_columns: int | None) -> "Schema":
-        """Raise ValueError unless it is sound."""
-        names, columns = saved["names"], {}
+        """Return the schema that `saved` describes, or raise ValueError if invalid.
+
+        `n_columns` is the number of features that the model reads, with the added ones,
+        or None if that is not known.
+        """
+        names = saved["names"]
         if saved["columns"] is None:
-            return cls(names, None)
+            return cls(names, columns=None)
+        columns = {}
         for fields in map(dict, saved["columns"]):
             position = fields.pop("position")
             column = (Categories if fields["kind"] == CATEGORY else Numbers)(**fields)
@@ -272,18 +327,22 @@ class Schema:
                 raise ValueError(f"column {position} of its schema is unsound")
             columns[position] = column
         derived = tuple(
-            Derived(own[0], tuple(own[1:]), Zone(*(tuple(a.tolist()) for a in zone)))
-            for own, zone in zip(
+            Derived(
+                operation=formula[0],
+                sources=tuple(formula[1:]),
+                zone=Zone(*(tuple(array.tolist()) for array in zone)),
+            )
+            for formula, zone in zip(
                 saved.get("derived", ()), saved.get("zones", ()), strict=True
             )
         )
         schema = cls(names, columns, derived)
-        n_own = None if n_columns is None else n_columns - len(schema.sources)
-        if n_own is not None and (
-            max(columns, default=0) >= n_own or (names and len(names) != n_own)
+        n_given = None if n_columns is None else n_columns - len(schema.sources)
+        if n_given is not None and (
+            max(columns, default=0) >= n_given or (names and len(names) != n_given)
         ):
             raise ValueError("its columns are miscounted")
-        if not all(column.is_sound(n_own or 0) for column in derived):
+        if not all(column.is_sound(n_given or 0) for column in derived):
             raise ValueError("a derived column is unsound")
         if tuple(schema.timed) != derived[: len(schema.timed)]:
             raise ValueError("its derived columns are out of order")
@@ -291,11 +350,13 @@ class Schema:
 
 
 def _is_sound(column: Numbers | Categories) -> bool:
+    """Tell whether a column that was loaded from a file is valid."""
     if isinstance(column, Categories):
-        values, numbers = column.values, column.encodings
+        values = column.values
+        encodings = column.encodings
         is_plain = all(isinstance(value, str | int | float) for value in values)
-        are_sound = numbers is None or (
-            numbers.shape[1:] == (len(values),) and bool(np.isfinite(numbers).all())
+        are_sound = encodings is None or (
+            encodings.shape[1:] == (len(values),) and bool(np.isfinite(encodings).all())
         )
         is_shown = column.n_features > 0
         return is_plain and len(set(values)) == len(values) and are_sound and is_shown
@@ -310,35 +371,7 @@ def _is_sound(column: Numbers | Categories) -> bool:
 
 
 def _plain_names(names: list | None) -> list[str | int] | None:
-    return names and [
-        int(n) if isinstance(n, int | np.integer) else str(n) for n in names
-    ]
-
-
-def _declared(
-    categorical: Declaration, names: list | None, n_columns: int
-) -> set[int] | None:
-    """The positions that `categorical_features` names; None leaves it to the dtypes."""
-    if isinstance(categorical, str):
+    """Return column names as Python ints and strings, which a file can hold."""
+    if names is None:
         return None
-    given = np.asarray([] if categorical is None else list(categorical))
-    if given.dtype == bool and given.shape == (n_columns,):
-        return set(np.flatnonzero(given).tolist())
-    known: Sequence[ColumnName] = names or ()
-    if given.dtype.kind in "iu":
-        are_names = all(item in known for item in given.tolist())
-        if not are_names:
-            known = range(n_columns)
-        elif {*given} <= {*range(n_columns)} and {known[i] for i in given} != {*given}:
-            raise ValueError(
-                f"categorical_features={given.tolist()} could be names or positions of "
-                "X's columns. Give one boolean for each column."
-            )
-    unknown = [item for item in given.tolist() if item not in known]
-    if given.dtype == bool or unknown:
-        raise ValueError(
-            f"categorical_features must hold names of X's columns, positions from 0 to "
-            f"{n_columns - 1}, or one boolean for each column. Got "
-            f"{unknown or given!r}."
-        )
-    return {known.index(item) for item in given.tolist()}
+    return [int(n) if isinstance(n, int | np.integer) else str(n) for n in names]
