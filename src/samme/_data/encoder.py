@@ -1,7 +1,7 @@
-"""Give the categories of a column numbers that say which classes they go with.
+"""Target encoding: give each category numbers that say which classes it goes with.
 
-This is target encoding. The trees also get each category's plain code, so nothing is
-lost where the numbers say nothing.
+The trees also get each category's ordinal code, so nothing is lost where the encoding
+says nothing.
 """
 
 from collections.abc import Sequence
@@ -18,108 +18,171 @@ from samme._data.heavy_rows import within_classes
 from samme._data.schema import Schema
 from samme._types import Floats, Indices, Labels
 
-FEW = 10  # categories, which trees part just as well by their codes
-N_FOLDS = 10  # a training row's numbers come from the rows of the other folds
-N_ITERATIONS = 20  # of the power method
-# A category with this many times the smoothing in rows keeps its own rows' labels. They
-# hardly move it, and a number that differed from fold to fold would blur it.
-RELIABLE = 3
-CLEAR = 3  # standard deviations, by which categories must differ more than by chance
-LEAST_SMOOTHING, MOST_SMOOTHING = 1e-4, 100  # in rows
+MOST_UNENCODED_CATEGORIES = 10  # trees separate so few just as well by their codes
+N_ENCODING_FOLDS = 10  # a training row is encoded from the rows of the other folds
+N_POWER_ITERATIONS = 20  # the axes need only be near the best: see `principal_axes`
+# Each iteration adds this much of the last axes, so that they survive where the counts
+# give no direction.
+DIAGONAL_SHIFT = 1e-6
+N_DECIMALS = 7  # of an encoding, so that the order of a sum parts no equal categories
+# A category with this many times the smoothing in rows is not cross-fitted. A row's
+# label hardly moves it, and an encoding that differed from fold to fold would blur it.
+RELIABLE_SIZE = 3
+# A column's encoding is 0 unless its categories differ by this many standard deviations
+# more than chance would make them.
+LEAST_Z_SCORE = 3
+# Bounds on the estimated smoothing, in rows. They keep it positive, and keep a weak but
+# real effect from being smoothed away.
+LEAST_SMOOTHING = 1e-4
+MOST_SMOOTHING = 100
 
 
-class Axes(NamedTuple):
-    """The directions in which the class shares of a column's categories differ most."""
+class PrincipalAxes(NamedTuple):
+    """The directions in which a column's categories differ most in their classes."""
 
-    scores: Floats  # by axis and class; their mean over the table is 0
-    smoothing: float  # how many average rows each category is joined by
+    scores: Floats  # of shape (axes, classes); their mean over the table's rows is 0
+    smoothing: float  # the weight of the prior in each category's mean, in average rows
 
     def means(self, totals: Floats) -> NDArray[np.float32]:
-        # Rounded, so that the order of a sum parts no categories that are alike.
-        return (totals[1:] / (totals[0] + self.smoothing)).round(7).astype(np.float32)
+        """Return each category's mean score on each axis, shrunk towards 0.
+
+        `totals[0]` has the categories' weights, and `totals[1:]` their weighted sums of
+        each axis's scores.
+        """
+        means = totals[1:] / (totals[0] + self.smoothing)
+        return means.round(N_DECIMALS).astype(np.float32)
 
 
 class Encoder(NamedTuple):
-    """It takes rows whose categories are codes. Its dicts are by column."""
+    """A fitted target encoder, for rows whose categories are ordinal codes.
 
-    schema: Schema  # which holds the numbers for new rows
-    axes: dict[int, Axes]
-    totals: dict[int, Floats]  # of the weights and each axis, by category and fold
-    mean_weight: float = 1.0
+    Its dicts are keyed by the positions of the encoded columns.
+    """
+
+    schema: Schema  # which holds the encodings for new rows
+    axes: dict[int, PrincipalAxes]
+    totals: dict[int, Floats]  # see `totals_of`
+    mean_weight: float = 1.0  # of the training rows, and the unit of the totals
     unused: Sequence[int] = ()  # columns that the trees are not to learn from
 
     @classmethod
     def learn(cls, schema: Schema, rows: Part, n_classes: int) -> Self:
-        axes, mean_weight = {}, float(rows.weights.mean())
+        """Return an encoder of the unordered categories, fitted on these rows.
+
+        Columns with few categories are left as codes.
+        """
+        axes = {}
+        mean_weight = float(rows.weights.mean())
+        # One less than the bits that it takes to name a class, and at least 1.
         n_axes = max((n_classes - 1).bit_length() - 1, 1)
         for j, column in schema.categories.items():
-            if len(column.values) > FEW and not column.is_ordered and n_classes > 1:
-                known, codes = _known(rows, j)
-                labels, weights = rows.labels[known], rows.weights[known] / mean_weight
+            if (
+                len(column.values) > MOST_UNENCODED_CATEGORIES
+                and not column.is_ordered
+                and n_classes > 1
+            ):
+                known, codes = _known_codes(rows, j)
+                labels = rows.labels[known]
+                weights = rows.weights[known] / mean_weight
                 shape = len(column.values), n_classes
                 counts = sparse.csr_array((weights, (codes, labels)), shape)
                 smoothing = _smoothing(codes, labels, weights, shape)
                 axes[j] = principal_axes(counts, smoothing, n_axes)
-        blank = cls(schema, axes, {}, mean_weight)
+        blank = cls(schema, axes, totals={}, mean_weight=mean_weight)
         return blank.with_totals(blank.totals_of(rows))
 
     def totals_of(self, rows: Part) -> dict[int, Floats]:
-        """They can be summed over the partitions of a table."""
+        """Return, for each encoded column, these rows' sums by category and fold.
+
+        Each array has the shape (1 + axes, categories, folds): first the weights, then
+        the weighted class scores of each axis. The arrays of a table's partitions can
+        be added up.
+        """
         totals: dict[int, NDArray] = {}
         for j, axes in self.axes.items():
-            known, cells = _cells(rows, j)
+            known, cells = _category_folds(rows, j)
             weights = rows.weights[known] / self.mean_weight
             amounts = weights, *(weights * axes.scores[:, rows.labels[known]])
-            size = len(self.schema.categories[j].values) * N_FOLDS
-            sums = [np.bincount(cells, own, size) for own in amounts]
-            totals[j] = np.reshape(sums, (len(sums), -1, N_FOLDS))
+            size = len(self.schema.categories[j].values) * N_ENCODING_FOLDS
+            sums = [np.bincount(cells, amount, size) for amount in amounts]
+            totals[j] = np.reshape(sums, (len(sums), -1, N_ENCODING_FOLDS))
         return totals
 
     def with_totals(self, totals: dict[int, Floats]) -> Self:
-        numbers = {j: self.axes[j].means(own.sum(axis=2)) for j, own in totals.items()}
-        return self._replace(schema=self.schema.with_encodings(numbers), totals=totals)
+        """Return an encoder whose encodings come from these results of `totals_of`."""
+        encodings = {
+            j: self.axes[j].means(by_fold.sum(axis=2)) for j, by_fold in totals.items()
+        }
+        schema = self.schema.with_encodings(encodings)
+        return self._replace(schema=schema, totals=totals)
 
     def new_rows(self, rows: Part) -> Part:
+        """Return rows that the encoder was not fitted on, with their X encoded."""
         return rows._replace(X=self.schema.features(rows.X))
 
     def training_rows(self, rows: Part) -> Part:
-        """Rows that were counted get numbers that do not give their labels away."""
+        """Return rows that the encoder was fitted on, with their X encoded.
+
+        Small categories are cross-fitted: a row is encoded from the other folds, so
+        that its label does not leak. The `unused` columns are set to 0.
+        """
         X = self.schema.features(rows.X)
         if self.unused:
             X = np.where(np.isin(np.arange(X.shape[1]), self.unused), 0, X)
         for j, axes in self.axes.items():
-            totals, (known, cells) = self.totals[j], _cells(rows, j)
+            totals = self.totals[j]
+            known, cells = _category_folds(rows, j)
             whole = totals.sum(axis=2, keepdims=True)
-            is_doubtful = whole[0] < RELIABLE * axes.smoothing
-            numbers = axes.means(whole - totals * is_doubtful)
+            is_doubtful = whole[0] < RELIABLE_SIZE * axes.smoothing
+            left_out = np.where(is_doubtful, totals, 0)
+            encodings = axes.means(whole - left_out)
             positions = self.schema.positions(j, rows.X.shape[1])
-            for position, own in zip(positions, numbers, strict=False):
-                X[known, position] = own.ravel()[cells]
-            # One fold teaches the trees what to make of a category that is new. None
-            # gives up most of its rows for that.
-            is_new = (np.arange(N_FOLDS) == j % N_FOLDS) & (totals[0] < whole[0] / 2)
+            for position, encoding in zip(positions, encodings, strict=False):
+                X[known, position] = encoding.ravel()[cells]
+            # One fold is shown as unseen, to teach the trees what to make of a new
+            # category. No category gives up most of its rows for that.
+            is_new = (np.arange(N_ENCODING_FOLDS) == j % N_ENCODING_FOLDS) & (
+                totals[0] < whole[0] / 2
+            )
             unseen = self.schema.categories[j].features(np.array([UNSEEN]))
             X[np.ix_(known[is_new.ravel()[cells]], positions)] = unseen.T
         return rows._replace(X=X)
 
 
-def _known(rows: Part, position: int) -> tuple[Indices, Indices]:
-    """The rows that have a known category in this column, and their codes."""
+def _known_codes(rows: Part, position: int) -> tuple[Indices, Indices]:
+    """Return the rows that have a known category in this column, and their codes."""
     known = np.flatnonzero(rows.X[:, position] >= 0)
     return known, rows.X[known, position].astype(np.intp)
 
 
-def _cells(rows: Part, position: int) -> tuple[Indices, Indices]:
-    """Those rows, and their entries in a table of categories by fold."""
+def _category_folds(rows: Part, position: int) -> tuple[Indices, Indices]:
+    """Return the rows with a known category in this column, and an index for each.
+
+    The index is that of the row's category and fold, in a flattened array of shape
+    (categories, folds).
+    """
     assert rows.keys is not None
-    known, codes = _known(rows, position)
-    folds = (rows.keys[known] % np.uint64(N_FOLDS)).astype(np.intp)
-    return known, codes * N_FOLDS + folds
+    known, codes = _known_codes(rows, position)
+    folds = (rows.keys[known] % np.uint64(N_ENCODING_FOLDS)).astype(np.intp)
+    return known, codes * N_ENCODING_FOLDS + folds
 
 
-def principal_axes(counts: sparse.csr_array, smoothing: float, n_axes: int) -> Axes:
-    """The first principal components of the categories' smoothed class shares."""
-    n_classes, by_class = counts.shape[1], counts.T.tocsr()
+def principal_axes(
+    counts: sparse.csr_array, smoothing: float, n_axes: int
+) -> PrincipalAxes:
+    """Return the first principal components of the categories' class frequencies.
+
+    `counts` has the total weight of each category and class. `smoothing` is the weight
+    of the prior, in rows, towards which each category's frequencies are shrunk.
+
+    This is a power iteration from a fixed start, because scipy's solvers are not
+    reproducible where eigenvalues tie, as when each class has its own categories.
+    There, rounding errors in the counts give `eigh` and `eigsh` quite different axes,
+    and move these by under 1e-14. Where none tie, `eigsh` is about as fast, and `eigh`
+    is 8 times slower at 1,000 classes.
+    """
+    n_classes = counts.shape[1]
+    by_class = counts.T.tocsr()
     sizes = counts @ np.ones(n_classes)
     prior = by_class @ np.ones(len(sizes)) / (sizes.sum() or 1)
     reliability = (sizes / (sizes + smoothing) ** 2)[:, None]
@@ -127,21 +190,24 @@ def principal_axes(counts: sparse.csr_array, smoothing: float, n_axes: int) -> A
     # waves that this starts from keep the classes apart.
     phases = np.pi * (np.arange(n_classes) + 0.5) / n_classes
     scores = -np.cos(np.outer(phases, np.arange(1, n_axes + 1)))
-    for _ in range(N_ITERATIONS if n_classes > 2 else 0):
+    for _ in range(N_POWER_ITERATIONS if n_classes > 2 else 0):
         shifts = reliability * (counts @ (scores - prior @ scores))
         directions = by_class @ shifts - np.outer(prior, sizes @ shifts)
-        scores, triangle = np.linalg.qr(directions + 1e-6 * scores)
+        scores, triangle = np.linalg.qr(directions + DIAGONAL_SHIFT * scores)
         scores *= np.sign(triangle.diagonal())
-    return Axes((scores - prior @ scores).T, smoothing)
+    return PrincipalAxes((scores - prior @ scores).T, smoothing)
 
 
 def _smoothing(
     codes: Indices, labels: Labels, weights: Floats, shape: tuple[int, int]
 ) -> float:
-    """Return the variance of the labels within categories over that between them.
+    """Return the weight, in rows, to give the prior in each category's target mean.
 
-    `shape` has the numbers of categories and classes. The evidence is the agreement
-    of two different rows of one category, so no row vouches for itself, however heavy.
+    That is the variance of the labels within categories over that between them, or
+    infinity if the categories differ no more than by chance. `codes` has each row's
+    category, and `shape` the numbers of categories and classes. The evidence is the
+    agreement of two different rows of one category, so no row vouches for itself,
+    however heavy.
     """
     n_categories, n_classes = shape
     weights = within_classes(labels, weights)
@@ -155,6 +221,7 @@ def _smoothing(
         return np.inf
 
     def per_weight(by_category: NDArray, power: int = 1) -> float:
+        """Return the sum of each category's amount divided by its weight**power."""
         return float((by_category[sizes > 0] / sizes[sizes > 0] ** power).sum())
 
     def over_pairs(values: Floats) -> Floats:
@@ -168,8 +235,8 @@ def _smoothing(
     deviation = sqrt(
         2 * per_weight(over_pairs(squared_residuals), 2) / (np.count_nonzero(prior) - 1)
     )
-    # What chance could well give earns no number: the code says as much, with no noise.
-    if explained - by_chance <= CLEAR * deviation or not deviation:
+    # What chance could well give is not encoded: the code says as much, with no noise.
+    if explained - by_chance <= LEAST_Z_SCORE * deviation or not deviation:
         return np.inf
     between = (explained - by_chance) / (per_weight(over_pairs(weights)) or np.inf)
     in_rows = np.clip(variance / between - 1, LEAST_SMOOTHING, MOST_SMOOTHING)

@@ -16,8 +16,13 @@ from samme._types import Indices
 
 
 def recounted(data: Dataset, distinct_rows: Indices) -> Dataset:
-    """Return the data with its rare categories counted on these training rows alone."""
-    columns, new_codes = {}, {}
+    """Return the data without the categories that only one distinct row has.
+
+    `distinct_rows` are the positions of the training rows that remain once duplicates
+    are merged. The schema and the codes in X are both updated.
+    """
+    columns = {}
+    new_codes = {}
     for j, column in data.schema.categories.items():
         if column.omitted and column.values:
             codes = data.train.X[distinct_rows, j]
@@ -30,6 +35,7 @@ def recounted(data: Dataset, distinct_rows: Indices) -> Dataset:
         return data
 
     def recoded(rows: Part) -> Part:
+        """Return the rows with each category's old code replaced by its new one."""
         X = np.array(rows.X)
         for j, by_old_code in new_codes.items():
             known = np.flatnonzero(X[:, j] >= 0)
@@ -46,7 +52,11 @@ def recounted(data: Dataset, distinct_rows: Indices) -> Dataset:
 def _without_single(
     column: Categories, counts: NDArray, n_unseen: int
 ) -> tuple[Categories, Indices]:
-    """Drop the categories of one row, and also return each old code's new one."""
+    """Return the column without its one-row categories, and each old code's new code.
+
+    `counts` has the number of rows of each category, and `n_unseen` the number of rows
+    whose category was already left out. A dropped category's new code is UNSEEN.
+    """
     kept = np.argsort(-counts, kind="stable")[: np.sum(counts > 1)]
     new_codes = np.full(len(counts), UNSEEN)
     new_codes[kept] = np.arange(len(kept))
