@@ -12,22 +12,32 @@ from samme._data.repeats import Repeats, are_real, are_whole
 from samme._threads import Threads
 from samme._types import Floats, Indices, Keys, Labels, Table
 
-LIGHTEST_COUNT = 1e-6  # of the heaviest weight: one below it is no count
-MOST_REPEATS = 20_000  # rows that counts are written out as
-MOST_NATURAL = 0.25  # the share of copies past which none are expected among new rows
+# Weights are not read as counts if the lightest is below this share of the heaviest.
+LIGHTEST_COUNT = 1e-6
+# Counts are expanded to about this many rows at most, which bounds the cost of a fit.
+MOST_REPEATS = 20_000
+# A larger share of copies comes from resampling or a join, so new rows will have none.
+MOST_NATURAL = 0.25
 
 
 class Observations(NamedTuple):
-    """The independent observations in a table. Equal rows of a class form a set."""
+    """The independent observations in a table, once duplicated rows are merged.
+
+    A set is all the rows of the table that have the same X and the same class.
+    """
 
     rows: Indices  # a row of the table for each observation
     weights: Floats
-    keys: Keys  # as if random; those with one key go into one fold
-    sets: Indices | None  # of each row; None if rows are the observations
+    keys: Keys  # hashes; observations with the same key go into the same fold
+    sets: Indices | None  # each table row's set; None if rows are the observations
     recurring: float = 0.0  # the share of new rows expected to copy one of these
 
     def spread(self, values: Floats, weights: Floats) -> Floats:
-        """Share out amounts by observation among the rows, which have these weights."""
+        """Turn one amount for each observation into one for each row of the table.
+
+        The total of the `values` in each set of equal rows is divided among those rows,
+        in proportion to their `weights`.
+        """
         if self.sets is None:
             return values
         totals = np.bincount(self.sets[self.rows], values)
@@ -35,7 +45,7 @@ class Observations(NamedTuple):
         return shares * totals[self.sets]
 
     def originals(self, n_rows: int) -> Indices:
-        """For each row, itself, or the row that it was merged into as a copy."""
+        """Return for each row the position of the row it was merged into, or itself."""
         if self.sets is None:
             return indices(n_rows)
         by_set = np.empty(n_rows, np.intp)
@@ -53,14 +63,18 @@ def observations(
     threads: Threads | None = None,
     preferred: Indices | None = None,
 ) -> Observations:
-    """Find the independent observations among the rows.
+    """Return the independent observations among the rows, with duplicates merged.
 
-    Rows of different `groups` are never copies of each other. Copies are merged into
-    the first of them that is `preferred`, or else into the first. If no row is listed
-    twice, the weights may be counts, and real repeats are then written out.
+    A duplicate adds its weight to the first equal row that is among the positions
+    `preferred`, or else to the first. Rows of different `groups` are never merged, nor
+    are real repeats: equal rows that seem to have been observed separately. If no row
+    is listed twice, the weights may be counts, and real repeats are then expanded to
+    one observation each.
     """
-    X, weights = as_matrix(X), relative(weights)
-    keys, rows = hash_rows(X, threads), indices(len(labels))
+    X = as_matrix(X)
+    weights = relative(weights)
+    keys = hash_rows(X, threads)
+    rows = indices(len(labels))
     if groups is not None:
         keys = scramble(keys + groups)
     # The lightest row is taken to have been seen once.
@@ -79,7 +93,7 @@ def observations(
     is_listed_once = len(firsts) == len(rows)
     if not is_listed_once:
         counts = np.ones(len(rows))
-    is_real = are_real(X, Repeats(cells, sets, labels, counts))
+    is_real = are_real(X, Repeats(cells=cells, sets=sets, labels=labels, counts=counts))
 
     if not is_listed_once:
         rows = np.flatnonzero(is_real | (firsts[sets] == rows))
@@ -88,14 +102,17 @@ def observations(
         rows, weights = _written_out(counts, weights, is_real)
     keys = np.where(is_real[rows], scramble(indices(len(rows))), keys[rows])
     recurring = _recurring_share(copied=max(1 - len(rows) / len(labels), 0))
-    return Observations(rows, relative(weights), keys, sets, recurring)
+    return Observations(
+        rows=rows, weights=relative(weights), keys=keys, sets=sets, recurring=recurring
+    )
 
 
 def _recurring_share(copied: float) -> float:
-    """Return the share of new rows that will copy old ones, from that of the copies.
+    """Return the share of new rows expected to duplicate a training row.
 
-    Each copy shows two rows that would have met their like among the others. A few
-    copies are likely to go on arriving, while many come from resampling or a join.
+    `copied` is the share of training rows that are duplicates. Each shows two rows that
+    would have met their like among the others. A few duplicates are likely to go on
+    arriving, while many come from resampling or a join.
     """
     return 2 * copied * max(1 - copied / MOST_NATURAL, 0)
 
@@ -103,7 +120,11 @@ def _recurring_share(copied: float) -> float:
 def _written_out(
     counts: Floats, weights: Floats, is_real: NDArray[np.bool_]
 ) -> tuple[Indices, Floats]:
-    """Return the rows in random order, each real repeat on its own, with weights."""
+    """Expand each row that `is_real` marks into as many rows as its count says.
+
+    Return the rows' positions, repeated and shuffled, and a weight for each. A row's
+    weight is divided equally among its repeats.
+    """
     counts = counts * min(1, MOST_REPEATS / counts.sum())
     n_repeats = np.where(is_real, np.rint(counts).clip(1), 1).astype(np.intp)
     rows = np.random.default_rng(0).permutation(indices(len(counts)).repeat(n_repeats))

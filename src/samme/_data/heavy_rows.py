@@ -15,17 +15,18 @@ from numpy.typing import NDArray
 
 from samme._types import Floats, Labels
 
-LIGHTEST = 1e-100  # of the heaviest weight, so that a square does not underflow
+LEAST_RELATIVE_WEIGHT = 1e-100  # so that the square of a weight does not underflow
 # As evidence, none of a class's n rows outweighs sqrt(n) / FURTHER_CUT average ones. In
 # a small class, it may still outweigh LEAST_LIMIT of them.
-FURTHER_CUT, LEAST_LIMIT = 5, 2
+FURTHER_CUT = 5
+LEAST_LIMIT = 2
 
 
 class Weighed(NamedTuple):
-    """Stands for the weights of a table, in entries that are rows or sets of rows.
+    """A summary of a table's weights, where each entry is one or more rows of a class.
 
-    The root of the number of rows is the most that can be cut, so only that many of a
-    class's heaviest rows need an entry of their own.
+    At most sqrt(n) of n rows can be capped, so only that many of a class's heaviest
+    rows need an entry to themselves.
     """
 
     labels: Labels
@@ -34,12 +35,16 @@ class Weighed(NamedTuple):
 
 
 def relative(weights: Floats) -> Floats:
-    """Return positive weights as shares of the heaviest."""
-    return np.maximum(weights / weights.max(), LIGHTEST)
+    """Return the weights divided by the largest, and kept slightly above 0."""
+    return np.maximum(weights / weights.max(), LEAST_RELATIVE_WEIGHT)
 
 
 def capped(labels: Labels, weights: Floats) -> Floats:
-    """Return the weights, with those of heavy rows cut down."""
+    """Return the weights, with those of outlying heavy rows cut down to a cap.
+
+    A row is cut if it holds over 1 / sqrt(n) of the total weight of the n rows, both in
+    the table and in its class.
+    """
     if weights.max() <= weights.sum() / sqrt(len(weights)):
         return weights
     caps = caps_by_class(Weighed(labels, weights, n_rows=np.ones(len(labels))))
@@ -47,7 +52,7 @@ def capped(labels: Labels, weights: Floats) -> Floats:
 
 
 def caps_by_class(entries: Weighed) -> Floats:
-    """Return the most that a row of each class may weigh."""
+    """Return for each class the largest weight that one of its rows may keep."""
     labels, totals, n_rows = entries
     in_table = _cap(totals, n_rows)
     caps = np.full(labels.max() + 1, in_table)
@@ -58,18 +63,20 @@ def caps_by_class(entries: Weighed) -> Floats:
 
 
 def within_classes(labels: Labels, weights: Floats) -> Floats:
-    """Return the weights with a mean of 1 in each class, to count evidence by.
+    """Return the weights rescaled to a mean of 1 within each class.
 
-    Weights by class say what matters, and make no row more or less trustworthy.
+    This removes class weights, which say what matters but make no row more or less
+    trustworthy as evidence.
     """
     return weights / np.bincount(labels, weights)[labels] * np.bincount(labels)[labels]
 
 
 def as_evidence(labels: Labels, weights: Floats) -> Floats:
-    """Return weights within classes to judge by, which are cut further than to learn.
+    """Return weights for scoring held-out rows: rescaled within classes, and capped.
 
-    A choice rests on small differences, which a few heavy rows would drown. The limit
-    is set by the mean before the cut, so rows of next to no weight keep next to none.
+    The cap is lower than for training, as a choice between models rests on small
+    differences, which a few heavy rows would drown. It is set by the mean before the
+    cut, so rows of next to no weight keep next to none.
     """
     weights = within_classes(labels, capped(labels, weights))
     limits = np.maximum(np.sqrt(np.bincount(labels)) / FURTHER_CUT, LEAST_LIMIT)
@@ -77,14 +84,18 @@ def as_evidence(labels: Labels, weights: Floats) -> Floats:
 
 
 def effective_size(labels: Labels, weights: Floats) -> float:
-    """Return Kish's number of equally weighted rows that would be as much evidence."""
+    """Return Kish's effective sample size, with the weights rescaled within classes."""
     weights = within_classes(labels, weights)
     return float(len(weights) ** 2 / np.sum(weights**2))
 
 
 def _cap(totals: Floats, n_rows: NDArray) -> float:
-    """Return the weight that is 1 / sqrt(n) of the total of n weights capped at it."""
-    order, root = np.argsort(totals / n_rows), sqrt(n_rows.sum())
+    """Return the weight that is 1 / sqrt(n) of the total of n weights capped at it.
+
+    Entry i stands for `n_rows[i]` rows whose weights sum to `totals[i]`.
+    """
+    order = np.argsort(totals / n_rows)
+    root = sqrt(n_rows.sum())
     # Try each entry as the last that is not cut. The right one gives the lowest cap.
     n_cut = n_rows.sum() - n_rows[order].cumsum()
     is_possible = n_cut < root

@@ -11,24 +11,29 @@ from numpy.typing import ArrayLike, NDArray
 from samme._data.target import read_groups
 from samme._types import CrossValidation, Indices, Keys, Table
 
-MOST_SPLITS = 100
+MOST_SPLITS = 100  # each costs more fits, and a generator of splits may never end
 # For each word that `cv` takes, the share of the rows that are held out singly. The
 # others are held out in blocks of neighbours.
 SINGLE_SHARES = {"auto": 0.5, "blocks": 0.0, "rows": 1.0}
 
 
 class Split(NamedTuple):
+    """The positions of one fold's training rows and held-out rows."""
+
     train: Indices
     held_out: Indices
 
 
 class Hint(NamedTuple):
-    """Rows are named by their positions in the table as the user gave it."""
+    """What the user said, by `cv`, `groups` or `X_val`, about the rows to hold out.
+
+    Rows are named by their positions in the table as the user gave it.
+    """
 
     groups: Keys | None = None
     splits: list[Split] | None = None
-    n_folds: int | None = None
-    has_X_val: bool = False
+    n_folds: int | None = None  # if `cv` is a number
+    has_X_val: bool = False  # whether fit was given separate validation rows
     # Of the rows that are held out singly, if nothing above says which to hold out.
     single_share: float = SINGLE_SHARES["auto"]
 
@@ -41,6 +46,11 @@ class Hint(NamedTuple):
         groups: ArrayLike | None,
         for_splitter: Mapping[str, object],
     ) -> Self:
+        """Check the user's `cv` and `groups`, and return them as a Hint.
+
+        If `cv` is a splitter, its `split` is called with X, y and the keyword arguments
+        in `for_splitter`.
+        """
         keys = None if groups is None else read_groups(groups, len(y))
         n_folds = int(cv) if isinstance(cv, Integral) else None
         if keys is not None and n_folds:
@@ -50,15 +60,16 @@ class Hint(NamedTuple):
         if isinstance(cv, Integral | None):
             return cls(keys, n_folds=n_folds)
         split: Callable = getattr(cv, "split", lambda *_, **__: cv)
-        return cls(keys, _checked(split(X, y, **for_splitter), len(y)))
+        return cls(keys, splits=_checked_splits(split(X, y, **for_splitter), len(y)))
 
     @property
     def is_given(self) -> bool:
-        """Whether it says which rows to hold out, and not just how many."""
+        """Tell whether the user said which rows to hold out, and not just how many."""
         return bool(self.has_X_val or self.splits or self.groups is not None)
 
     @property
     def source(self) -> str:
+        """Return a phrase for messages that says which rows are held out."""
         if self.has_X_val:
             return "X_val"
         if self.splits:
@@ -72,7 +83,8 @@ class Hint(NamedTuple):
         return "blocks of neighbouring rows and single rows"
 
 
-def _checked(given: Iterable, n_rows: int) -> list[Split]:
+def _checked_splits(given: Iterable, n_rows: int) -> list[Split]:
+    """Return the (train, test) pairs from `cv` as Splits, or raise ValueError."""
     splits = []
     for number, pair in enumerate(islice(given, MOST_SPLITS + 1)):
         name = f"Split {number} of cv"
@@ -81,8 +93,12 @@ def _checked(given: Iterable, n_rows: int) -> list[Split]:
                 f"{name} is not a pair of training rows and held-out rows. To name "
                 "each row's group, pass groups to fit."
             )
-        split = Split(*(_positions(rows, n_rows, name) for rows in pair))
-        if len(shared := np.intersect1d(*split)):
+        train, held_out = pair
+        split = Split(
+            train=_positions(train, n_rows, name),
+            held_out=_positions(held_out, n_rows, name),
+        )
+        if len(shared := np.intersect1d(split.train, split.held_out)):
             raise ValueError(
                 f"{name} has row {shared[0]} on both sides. A row that is held out "
                 "must not be trained on."
@@ -98,6 +114,10 @@ def _checked(given: Iterable, n_rows: int) -> list[Split]:
 
 
 def _positions(given: ArrayLike, n_rows: int, name: str) -> Indices:
+    """Return one side of a split, given as positions or a mask, as checked positions.
+
+    `name` says which split it is, for error messages.
+    """
     rows = np.asarray(given)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)

@@ -20,14 +20,14 @@ class Sample(NamedTuple):
 
 
 def at_most(size: int, n_rows: int, rng: np.random.Generator) -> Indices:
-    """Draw this many of the rows, or all if they are fewer, and keep their order."""
+    """Return `size` random positions below `n_rows`, sorted, or all if fewer."""
     if n_rows <= size:
         return indices(n_rows)
     return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
 
 
 def chances_by_class(size: int, class_sizes: NDArray) -> Floats:
-    """Return the chance of each class's rows to be in a sample of about this size.
+    """Return for each class the chance that a row is in a sample of about `size` rows.
 
     A rare class gets a higher one, since its few rows are most of the evidence.
     """
@@ -39,11 +39,15 @@ def chances_by_class(size: int, class_sizes: NDArray) -> Floats:
 def keeping_rare_classes(
     size: int, labels: Labels, weights: Floats, rng: np.random.Generator
 ) -> Sample:
-    """Draw about this many rows, with the chances of `chances_by_class`."""
+    """Return a random sample of about `size` rows that favours those of rare classes.
+
+    Their weights are lowered to match, so each class keeps its expected share.
+    """
     rows = at_most(size, len(labels), rng)
     if len(rows) == len(labels):
         return Sample(rows, weights)
-    usual, chances = size / len(labels), chances_by_class(size, np.bincount(labels))
+    usual = size / len(labels)
+    chances = chances_by_class(size, np.bincount(labels))
     is_rare = chances > usual
     rare_rows = np.flatnonzero(is_rare[labels])
     is_drawn = rng.random(len(rare_rows)) < chances[labels[rare_rows]]
