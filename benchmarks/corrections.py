@@ -18,7 +18,7 @@ CORRECTIONS = {
     "the price of work": ("_selection.race.PRICE_OF_WORK", 0),
     "ties to the cheaper tree": ("_selection.race.TIE", 0),
     "one kind of row choosing": ("_selection.neighbours.LIKELY", inf),
-    "single rows choosing": ("_selection.neighbours.TOO_LITTLE", 0),
+    "single rows choosing": ("_selection.neighbours.TOO_LITTLE", -1e9),
     "blocks' further weight": ("_selection.neighbours.CAUTION", 0),
     "the least inflation": ("_selection.calibration.LEAST_INFLATION", 0),
     "inflation for overfit": ("_selection.calibration.INFLATION_PER_OVERFIT", 0),
