@@ -1,4 +1,8 @@
-"""Find the most probable scales and intercepts of some scores, by Newton's method."""
+"""Find the most probable scales and intercepts of some scores, by Newton's method.
+
+scipy's L-BFGS-B and trust-exact take about 2.5 times as long on these problems, of
+which a fit solves a dozen. That would add a tenth to the time of a small one.
+"""
 
 from typing import NamedTuple
 
