@@ -3,128 +3,176 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.formulas import n_other_classes
-from samme._algorithm.table import ClassTable
 from samme._base import AdditiveClassifier
-from samme._tools import model_of, voting_trees
-from samme._trees.tree import Tree
+from samme._boosters import VotingTree, model_of, voting_trees
 from samme.export._columns import add_derived
-from samme.export._graph import DOUBLE, FLOAT, Graph
+from samme.export._graph import DOUBLE, FLOAT, Attribute, Graph, TensorName
 
-MAX_DEPTH = 4000  # onnxruntime loads a tree by recursion, and crashes on a deep one
+# onnxruntime loads a tree by recursion, and crashes on a deep one.
+MAX_EXPORTED_DEPTH = 4000
 MAX_BYTES = 2**31 - 1  # of any protocol buffer
-BYTES_PER_NODE, BYTES_PER_VOTE = 42, 32
+# About what a node and a leaf's vote take in the file, to tell its size beforehand.
+BYTES_PER_NODE = 42
+BYTES_PER_VOTE = 32
+# float32 has 24 bits, so multiples of 1 / VOTE_GRID add up exactly while below 4.
+VOTE_GRID = 2**22
 
 
 class Outputs(NamedTuple):
-    """Names in a graph."""
+    """The tensors of an ONNX graph that hold a classifier's predictions."""
 
-    choice: str  # the position of each row's class
-    p: str
-    decision: Callable[[], str] | None  # adds the scores; of two classes, -d beside d
+    class_index: TensorName  # the position in `classes_` of each row's prediction
+    probabilities: TensorName
+    # Adds decision_function to the graph, with a column for each class. It is None if
+    # the classifier has no such method.
+    add_decision: Callable[[], TensorName] | None
 
 
-def add_ensemble(graph: Graph, booster: AdditiveClassifier, X: str) -> Outputs:
-    model, n_classes, add = model_of(booster), booster.n_classes_, graph.add
-    trees = voting_trees(model, "Export to ONNX")
-    unit = sum(votes.values.max() for _, votes in trees)  # no total is larger
+def trees_to_export(booster: AdditiveClassifier) -> list[VotingTree]:
+    """Return a fitted booster's trees with their votes, or raise if it has no trees."""
+    return voting_trees(model_of(booster), "Export to ONNX")
 
-    forest = _forest(trees, n_classes, unit)
-    X, schema = add("Cast", X, to=FLOAT), model.schema
 
-    def source(j: int) -> str:
+def add_ensemble(
+    graph: Graph, booster: AdditiveClassifier, trees: list[VotingTree], X: TensorName
+) -> Outputs:
+    """Add the ONNX operators that compute a booster's predictions, and name them.
+
+    `trees` are the booster's own, and X is the encoded matrix of the rows.
+    """
+    add = graph.add
+    model = model_of(booster)
+    schema = model.schema
+    n_classes = booster.n_classes_
+    # The graph sums votes in this unit, so that no total is over 1.
+    vote_unit = sum(votes.values.max() for _, votes in trees)
+    X = add("Cast", X, to=FLOAT)
+
+    def add_source_column(j: int) -> TensorName:
+        """Add the operators that take column j out of the matrix, as doubles."""
         return add("Cast", add("Gather", X, np.array([j], np.int64), axis=1), to=DOUBLE)
 
-    completed = add_derived(graph, X, schema.derived[len(schema.timed) :], source)
-    parts = add("TreeEnsembleRegressor", completed, **forest)
-    parts = add("Cast", parts, to=DOUBLE)
-    coarse, fine = np.arange(2 * n_classes, dtype=np.int64).reshape(2, -1)
-    totals = add("Add", *(add("Gather", parts, at, axis=1) for at in (coarse, fine)))
-    scores = add("Add", totals, model.shift() / (model.scale() * unit))
-    sharpness = model.scale() * unit
-    sharpness /= n_other_classes(n_classes) * model.temperatures[-1]
+    # Those that are derived from times are in the encoded matrix already.
+    derived = schema.derived[len(schema.timed) :]
+    features = add_derived(graph, X, derived, add_source_column)
+    attributes = _regressor_attributes(trees, n_classes, vote_unit)
+    sums = add("TreeEnsembleRegressor", features, output="", **attributes)
+    sums = add("Cast", sums, to=DOUBLE)
+    classes = np.arange(n_classes, dtype=np.int64)
+    coarse_sums = add("Gather", sums, classes, axis=1)
+    remainder_sums = add("Gather", sums, classes + n_classes, axis=1)
+    totals = add("Add", coarse_sums, remainder_sums)
+
+    score_unit = model.scale() * vote_unit
+    scores = add("Add", totals, model.shift() / score_unit)
+    logit_scale = score_unit / (n_other_classes(n_classes) * model.temperatures[-1])
     return Outputs(
-        add("ArgMax", scores, axis=1, keepdims=0),
-        add("Softmax", add("Mul", scores, np.array(sharpness)), axis=1),
-        partial(_add_decision, graph, booster, totals, unit),
+        class_index=add("ArgMax", scores, axis=1, keepdims=0),
+        probabilities=add("Softmax", add("Mul", scores, np.array(logit_scale)), axis=1),
+        add_decision=partial(_add_decision, graph, booster, totals, vote_unit),
     )
 
 
 def _add_decision(
-    graph: Graph, booster: AdditiveClassifier, totals: str, unit: float
-) -> str:
-    add, n = graph.add, booster.n_classes_
-    offset, moved = booster._scores(np.outer([0, unit], np.arange(n) == 0), -1)
-    scale = (moved - offset)[0] - (moved - offset)[-1]
-    mean = add("MatMul", totals, np.full((n, 1), 1 / n))
-    scores = add("Add", add("Mul", add("Sub", totals, mean), np.array(scale)), offset)
-    return add("MatMul", scores, np.array([[1.0, -1], [-1, 1]])) if n == 2 else scores
+    graph: Graph, booster: AdditiveClassifier, totals: TensorName, vote_unit: float
+) -> TensorName:
+    """Add the ONNX operators that compute the booster's `decision_function`.
+
+    `totals` holds the summed votes by row and class, divided by `vote_unit`. For two
+    classes, whose decision is one number d, the result has the columns -d and d.
+    """
+    add = graph.add
+    n_classes = booster.n_classes_
+    # Scores are affine in the centred totals, so two probes give offset and scale.
+    probes = np.zeros((2, n_classes))
+    probes[1, 0] = vote_unit
+    offset, with_one_vote = booster._scores(probes, -1)
+    change = with_one_vote - offset
+    scale = change[0] - change[-1]
+    mean = add("MatMul", totals, np.full((n_classes, 1), 1 / n_classes))
+    centred = add("Sub", totals, mean)
+    scores = add("Add", add("Mul", centred, np.array(scale)), offset)
+    if n_classes == 2:
+        return add("MatMul", scores, np.array([[1.0, -1], [-1, 1]]))
+    return scores
 
 
-def check_size(boosters: list[AdditiveClassifier]) -> None:
-    trees = [t for b in boosters for t in voting_trees(model_of(b), "Export to ONNX")]
+def check_size(trees: list[VotingTree]) -> None:
+    """Raise ValueError if these trees are too deep or too large for one ONNX model."""
     depth = max(len(tree.levels()) for tree, _ in trees)
-    if depth > MAX_DEPTH:
+    if depth > MAX_EXPORTED_DEPTH:
         raise ValueError(
             f"This model has a tree {depth:,} deep, and onnxruntime can crash on one "
-            f"deeper than {MAX_DEPTH:,}. Fit again with a max_depth."
+            f"deeper than {MAX_EXPORTED_DEPTH:,}. Fit again with a max_depth."
         )
-    size = sum(
+    n_bytes = sum(
         BYTES_PER_NODE * len(tree.left) + BYTES_PER_VOTE * len(votes.values)
         for tree, votes in trees
     )
-    if size > MAX_BYTES:
+    if n_bytes > MAX_BYTES:
         raise ValueError(
-            f"This model would take about {size / 1e9:.1f} GB in ONNX, whose limit is "
-            "2 GB. Fit again with fewer rounds, or with max_leaf_nodes."
+            f"This model would take about {n_bytes / 1e9:.1f} GB in ONNX, whose limit "
+            "is 2 GB. Fit again with fewer rounds, or with max_leaf_nodes."
         )
 
 
-def plain_classes(classes: NDArray) -> NDArray:
-    plain = np.array(classes.tolist())
-    is_whole = plain.dtype.kind in "iuf" and classes.dtype.kind not in "mM"
-    fits = is_whole and all(-(2**63) <= label < 2**63 for label in plain.tolist())
-    if not (fits or plain.dtype.kind in "bU"):
-        raise ValueError(
-            f"Labels such as {max(classes)!r} cannot be exported. Use integers that "
-            "fit in int64, booleans or strings."
-        )
-    return plain.astype({"U": object, "b": bool}.get(plain.dtype.kind, np.int64))
+def exportable_classes(classes: NDArray) -> NDArray:
+    """Return class labels as an array that ONNX can hold: of int64, bool or strings.
+
+    Raise ValueError for any other labels, such as dates or huge integers.
+    """
+    labels = np.array(classes.tolist())  # which finds the type of an array of objects
+    if labels.dtype.kind == "U":
+        return labels.astype(object)
+    if labels.dtype.kind == "b":
+        return labels
+    are_numbers = labels.dtype.kind in "iuf" and classes.dtype.kind not in "mM"
+    if are_numbers and all(-(2**63) <= label < 2**63 for label in labels.tolist()):
+        return labels.astype(np.int64)
+    raise ValueError(
+        f"Labels such as {max(classes)!r} cannot be exported. Use integers that "
+        "fit in int64, booleans or strings."
+    )
 
 
-def _forest(
-    trees: list[tuple[Tree, ClassTable]], n_classes: int, unit: float
-) -> dict[str, Any]:
-    """The attributes of a regressor with two outputs per class, which sum to its votes.
+def _regressor_attributes(
+    trees: list[VotingTree], n_classes: int, vote_unit: float
+) -> dict[str, Attribute]:
+    """Return the attributes of an ONNX TreeEnsembleRegressor that sums trees' votes.
 
-    The operator works in float32, too coarse for sharp probabilities. So each vote is
-    cut into a multiple of 2^-22, whose sums are exact, and a tiny rest.
+    The operator works in float32, too coarse for sharp probabilities. So each vote,
+    divided by `vote_unit`, is cut into a rounded part, whose sums are exact, and a tiny
+    remainder. Output k sums class k's rounded parts, and output n_classes + k the rest.
     """
     lists: dict[str, list] = defaultdict(list)
-    for number, (tree, votes) in enumerate(trees):
-        splits = tree.left >= 0
-        leaves = votes.entry_rows()
-        at_leaf = ~splits[leaves]
-        values, labels = votes.values[at_leaf] / unit, votes.labels[at_leaf]
-        coarse = np.round(values * 2**22) / 2**22
-        for name, column in {
-            "nodes_treeids": np.full(len(splits), number),
-            "nodes_nodeids": np.arange(len(splits)),
-            "nodes_modes": np.where(splits, "BRANCH_LEQ", "LEAF"),
+    for tree_id, (tree, votes) in enumerate(trees):
+        n_nodes = len(tree.left)
+        is_split = tree.left >= 0
+        node_of_vote = votes.entry_rows()
+        at_leaf = ~is_split[node_of_vote]
+        values = votes.values[at_leaf] / vote_unit
+        labels = votes.labels[at_leaf]
+        coarse = np.round(values * VOTE_GRID) / VOTE_GRID
+        of_this_tree = {
+            "nodes_treeids": np.full(n_nodes, tree_id),
+            "nodes_nodeids": np.arange(n_nodes),
+            "nodes_modes": np.where(is_split, "BRANCH_LEQ", "LEAF"),
             "nodes_featureids": tree.feature,
             "nodes_values": tree.float32_thresholds(),
-            "nodes_truenodeids": np.where(splits, tree.left, 0),
-            "nodes_falsenodeids": np.where(splits, tree.left + 1, 0),
+            "nodes_truenodeids": np.where(is_split, tree.left, 0),
+            "nodes_falsenodeids": np.where(is_split, tree.left + 1, 0),
             "nodes_missing_value_tracks_true": tree.missing_left,
-            "target_treeids": np.full(2 * len(values), number),
-            "target_nodeids": leaves[at_leaf].repeat(2),
+            "target_treeids": np.full(2 * len(values), tree_id),
+            "target_nodeids": node_of_vote[at_leaf].repeat(2),
             "target_ids": np.column_stack([labels, labels + n_classes]),
             "target_weights": np.column_stack([coarse, values - coarse]),
-        }.items():
-            lists[name] += column.ravel().tolist()
+        }
+        for name, array in of_this_tree.items():
+            lists[name] += array.ravel().tolist()
     return {**lists, "n_targets": 2 * n_classes}

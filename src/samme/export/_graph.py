@@ -1,96 +1,136 @@
-"""A list of ONNX operators, which `to_onnx` or skl2onnx turns into a model."""
+"""A list of ONNX operators, which `to_onnx` or skl2onnx turns into a model.
+
+Throughout the export, a tensor is a string: its name in the graph. A function called
+`add_...` appends operators to the graph, and returns the name of their result.
+"""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 ML_DOMAIN = "ai.onnx.ml"
 ML_OPERATORS = "TreeEnsembleRegressor", "LabelEncoder"
-FLOAT, INT64, STRING, DOUBLE = 1, 7, 8, 11  # the numbers of ONNX's types
+# The numbers of the element types in onnx.TensorProto.
+FLOAT = 1
+INT64 = 7
+STRING = 8
+DOUBLE = 11
 
-Attribute = int | float | str | list
+TensorName: TypeAlias = str
+Attribute: TypeAlias = int | float | str | list
 
 
-class Node(NamedTuple):
+class OnnxNode(NamedTuple):
+    """One use of an ONNX operator, with the names of its input and output tensors."""
+
     operator: str
-    inputs: list[str]
-    output: str
+    inputs: list[TensorName]
+    output: TensorName
     attributes: dict[str, Attribute]
 
     @property
     def domain(self) -> str:
+        """Return the ONNX domain that defines the operator; "" is the default one."""
         return ML_DOMAIN if self.operator in ML_OPERATORS else ""
 
 
 class Graph:
-    """`unique` makes names that no input, or other part of a larger graph, has."""
+    """An ONNX graph under construction: its operators, in order, and its constants."""
 
-    def __init__(self, unique: Callable[[str], str]) -> None:
-        self.nodes: list[Node] = []
-        self.constants: dict[str, NDArray] = {}
-        self.unique = unique
+    def __init__(self, unique_name: Callable[[str], str]) -> None:
+        """Start an empty graph.
+
+        `unique_name` turns a proposed name into one that no other tensor has, also in
+        a larger graph that this one will be part of.
+        """
+        self.nodes: list[OnnxNode] = []
+        self.constants: dict[TensorName, NDArray] = {}
+        self.unique_name = unique_name
 
     def add(
         self,
         operator: str,
-        *inputs: str | NDArray,
-        output: str = "",
+        *inputs: TensorName | NDArray,
+        output: TensorName = "",
         **attributes: Attribute,
-    ) -> str:
-        names = []
+    ) -> TensorName:
+        """Append one ONNX operator to the graph, and return the name of its output.
+
+        An input is a tensor's name, or an array, which is stored as a constant. The
+        output gets a new name unless `output` gives one.
+        """
+        input_names = []
         for value in inputs:
             if isinstance(value, np.ndarray):
-                name = self.unique(f"constant_{len(self.constants)}")
-                self.constants[name], value = value, name
-            names.append(value)
-        output = output or self.unique(f"{operator}_{len(self.nodes)}")
-        self.nodes.append(Node(operator, names, output, attributes))
+                name = self.unique_name(f"constant_{len(self.constants)}")
+                self.constants[name] = value
+                input_names.append(name)
+            else:
+                input_names.append(value)
+        output = output or self.unique_name(f"{operator}_{len(self.nodes)}")
+        self.nodes.append(OnnxNode(operator, input_names, output, attributes))
         return output
 
-    def add_search(self, x: str, knots: NDArray) -> str:
-        """Return how many of the sorted knots x has reached, which is 0 for NaN.
+    def add_searchsorted(self, x: TensorName, knots: NDArray) -> TensorName:
+        """Add operators that count the sorted knots that are <= x, or give 0 for NaN.
 
-        It bisects, since comparing each row with each knot takes too much memory.
+        They bisect, since comparing each row with each knot takes too much memory.
         """
         n_halvings = max(len(knots).bit_length(), 1)
-        padded = np.full(2**n_halvings, np.nan)  # which nothing reaches
+        padded = np.full(2**n_halvings, np.nan)  # no x is >= NaN
         padded[1 : 1 + len(knots)] = knots
         table = self.add("Identity", padded)
-        reached: str | NDArray = np.array(0, np.int64)
+        count: TensorName | NDArray = np.array(0, np.int64)
         for power in reversed(range(n_halvings)):
-            further = self.add("Add", reached, np.array(2**power, np.int64))
-            is_reached = self.add(
-                "GreaterOrEqual", x, self.add("Gather", table, further)
-            )
-            reached = self.add("Where", is_reached, further, reached)
-        return str(reached)
+            larger_count = self.add("Add", count, np.array(2**power, np.int64))
+            knot = self.add("Gather", table, larger_count)
+            is_reached = self.add("GreaterOrEqual", x, knot)
+            count = self.add("Where", is_reached, larger_count, count)
+        return str(count)
 
-    def add_steps(self, x: str, knots: NDArray, *levels: NDArray) -> list[str]:
-        """Of each list of levels, return that at the number of knots x has reached."""
-        piece = self.add_search(x, knots)
-        return [self.add("Gather", of_pieces, piece) for of_pieces in levels]
+    def add_step_functions(
+        self, x: TensorName, knots: NDArray, *levels: NDArray
+    ) -> list[TensorName]:
+        """Add piecewise constant functions of x that all jump at the sorted `knots`.
+
+        Each array in `levels` holds one function's values: that below the first knot,
+        and then that from each knot on. Return one tensor for each function.
+        """
+        piece = self.add_searchsorted(x, knots)
+        return [self.add("Gather", by_piece, piece) for by_piece in levels]
 
     def add_lookup(
-        self, x: str, table: Mapping[float, int], default: str | NDArray
-    ) -> str:
-        """Return the table's value for x. No operator of ONNX takes doubles as keys."""
+        self, x: TensorName, table: Mapping[float, int], default: TensorName | NDArray
+    ) -> TensorName:
+        """Add operators that compute `table.get(x, default)` for each element of x.
+
+        ONNX has no operator of its own that takes doubles as keys.
+        """
         keys = sorted(table)
-        key, value = self.add_steps(
+        nearest_key, value = self.add_step_functions(
             x,
             np.array(keys, float),
             np.array([np.nan, *keys], float),
             np.array([0, *map(table.get, keys)], np.int64),
         )
-        return self.add("Where", self.add("Equal", key, x), value, default)
+        return self.add("Where", self.add("Equal", nearest_key, x), value, default)
 
-    def add_line(
-        self, x: str, knots: NDArray, values: NDArray, slope_beyond: float
-    ) -> str:
-        """Straight from each knot's value to the next's."""
+    def add_interpolation(
+        self, x: TensorName, knots: NDArray, values: NDArray, slope_beyond: float
+    ) -> TensorName:
+        """Add the piecewise linear function of x that has these values at the knots.
+
+        Before the first knot and after the last, it goes on with `slope_beyond`.
+        """
         slopes = np.diff(values) / np.diff(knots)
         slopes = np.pad(slopes, 1, constant_values=slope_beyond)
-        firsts = (np.append(own[0], own) for own in (knots, values))
-        slope, start, base = self.add_steps(x, knots, slopes, *firsts)
-        return self.add("Add", self.add("Mul", slope, self.add("Sub", x, start)), base)
+        # The piece before the first knot is also measured from that knot.
+        start_xs = np.append(knots[0], knots)
+        start_ys = np.append(values[0], values)
+        slope, start_x, start_y = self.add_step_functions(
+            x, knots, slopes, start_xs, start_ys
+        )
+        rise = self.add("Mul", slope, self.add("Sub", x, start_x))
+        return self.add("Add", rise, start_y)

@@ -2,23 +2,39 @@
 
 import json
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+from numpy.typing import NDArray
 
 from samme._base import AdditiveClassifier
-from samme._tools import import_extra
+from samme._extras import import_extra
 from samme._types import Estimator
 from samme.export._columns import add_columns, input_type
-from samme.export._ensemble import check_size, plain_classes
-from samme.export._graph import FLOAT, ML_DOMAIN, Graph
+from samme.export._ensemble import (
+    Outputs,
+    add_ensemble,
+    check_size,
+    exportable_classes,
+    trees_to_export,
+)
+from samme.export._graph import FLOAT, ML_DOMAIN, Graph, TensorName
 from samme.export._wrappers import Exporter, boosters_in
 
 if TYPE_CHECKING:
-    from onnx import ModelProto
+    from onnx import GraphProto, ModelProto
 
+# Both are low, so that old runtimes can read the model.
 IR_VERSION = 8
-OPSETS = {"": 15, ML_DOMAIN: 2}  # low, so that old runtimes can read the model
+OPSETS = {"": 15, ML_DOMAIN: 2}
 
-Input = tuple[str, str, int, int]  # its name, kind, type and width
+
+class OnnxInput(NamedTuple):
+    """The description of one input of the exported model."""
+
+    name: str  # as wanted; the tensor's may gain underscores to be unique
+    kind: str  # what its values stand for, as the model's metadata says it
+    element_type: int
+    n_columns: int
 
 
 def to_onnx(model: Estimator, inputs: str = "matrix") -> "ModelProto":
@@ -45,89 +61,147 @@ def to_onnx(model: Estimator, inputs: str = "matrix") -> "ModelProto":
         raise ValueError(
             f'inputs must be "matrix" or "columns". Got {inputs!r} instead.'
         )
-    onnx, boosters = import_extra("onnx", "onnx"), boosters_in(model)
-    check_size(boosters)
-    helper, tensor = onnx.helper, onnx.helper.make_tensor_value_info
-    taken: set[str] = set()
+    helper = import_extra("onnx", "onnx").helper
+    boosters = boosters_in(model)
+    trees = {booster: trees_to_export(booster) for booster in boosters}
+    check_size([tree for booster in boosters for tree in trees[booster]])
+    taken_names: set[str] = set()
 
-    def unique(name: str) -> str:
-        while not name or name in taken:
+    def unique_name(name: str) -> TensorName:
+        """Reserve and return a tensor name, with underscores added if it is taken."""
+        while not name or name in taken_names:
             name += "_"
-        taken.add(name)
+        taken_names.add(name)
         return name
 
-    graph = Graph(unique)
-    sources = {unique(name): rest for name, *rest in _shared_inputs(boosters, inputs)}
+    graph = Graph(unique_name)
+    sources = {
+        unique_name(source.name): source for source in _shared_inputs(boosters, inputs)
+    }
 
-    def matrix_for(booster: AdditiveClassifier) -> str:
+    def add_booster(booster: AdditiveClassifier) -> Outputs:
+        """Add the operators from the model's inputs to one booster's predictions."""
         if inputs == "matrix":
-            return next(iter(sources))
-        return add_columns(graph, list(sources), booster._model.schema)
+            (X,) = sources
+        else:
+            X = add_columns(graph, list(sources), booster._model.schema)
+        return add_ensemble(graph, booster, trees[booster], X)
 
-    label, probabilities = unique("label"), unique("probabilities")
-    classes = plain_classes(model.classes_)
-    choice, p, _ = Exporter(graph, matrix_for).add(model)
-    graph.add("Gather", classes, choice, output=label)
-    graph.add("Cast", p, to=FLOAT, output=probabilities)
-    body = helper.make_graph(
-        [
-            helper.make_node(
-                n.operator, n.inputs, [n.output], domain=n.domain, **n.attributes
-            )
-            for n in graph.nodes
+    label = unique_name("label")
+    probabilities = unique_name("probabilities")
+    classes = exportable_classes(model.classes_)
+    outputs = Exporter(graph, add_booster).add(model)
+    graph.add("Gather", classes, outputs.class_index, output=label)
+    graph.add("Cast", outputs.probabilities, to=FLOAT, output=probabilities)
+    exported = helper.make_model(
+        _graph_proto(
+            graph,
+            title=type(model).__name__,
+            sources=sources,
+            label=label,
+            probabilities=probabilities,
+            classes=classes,
+        ),
+        producer_name="samme",
+        producer_version=version("samme"),
+        ir_version=IR_VERSION,
+        opset_imports=[
+            helper.make_opsetid(domain, opset) for domain, opset in OPSETS.items()
         ],
-        type(model).__name__,
+    )
+    metadata = {
+        "samme_version": version("samme"),
+        "classes": json.dumps(classes.tolist()),
+        "inputs": json.dumps({name: source.kind for name, source in sources.items()}),
+    }
+    helper.set_model_props(exported, metadata)
+    return exported
+
+
+def _graph_proto(
+    graph: Graph,
+    *,
+    title: str,
+    sources: dict[TensorName, OnnxInput],
+    label: TensorName,
+    probabilities: TensorName,
+    classes: NDArray,
+) -> "GraphProto":
+    """Return a finished graph as an ``onnx.GraphProto``.
+
+    `sources` are its inputs. `label` and `probabilities` name its two outputs, whose
+    type and width follow from `classes`.
+    """
+    onnx = import_extra("onnx", "onnx")
+    helper = onnx.helper
+    declare = helper.make_tensor_value_info
+    nodes = [
+        helper.make_node(
+            node.operator,
+            node.inputs,
+            [node.output],
+            domain=node.domain,
+            **node.attributes,
+        )
+        for node in graph.nodes
+    ]
+    return helper.make_graph(
+        nodes,
+        title,
         inputs=[
-            tensor(n, own, ["rows", width]) for n, (_, own, width) in sources.items()
+            declare(name, source.element_type, ["rows", source.n_columns])
+            for name, source in sources.items()
         ],
         outputs=[
-            tensor(label, helper.np_dtype_to_tensor_dtype(classes.dtype), ["rows"]),
-            tensor(probabilities, FLOAT, ["rows", len(classes)]),
+            declare(label, helper.np_dtype_to_tensor_dtype(classes.dtype), ["rows"]),
+            declare(probabilities, FLOAT, ["rows", len(classes)]),
         ],
         initializer=[
             onnx.numpy_helper.from_array(values, name)
             for name, values in graph.constants.items()
         ],
     )
-    exported = helper.make_model(
-        body,
-        producer_name="samme",
-        producer_version=version("samme"),
-        ir_version=IR_VERSION,
-        opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
-    )
-    metadata = {
-        "samme_version": version("samme"),
-        "classes": json.dumps(classes.tolist()),
-        "inputs": json.dumps({name: kind for name, (kind, *_) in sources.items()}),
-    }
-    helper.set_model_props(exported, metadata)
-    return exported
 
 
-def _shared_inputs(boosters: list[AdditiveClassifier], inputs: str) -> list[Input]:
-    described = [_inputs(own, inputs) for own in boosters]
+def _shared_inputs(boosters: list[AdditiveClassifier], form: str) -> list[OnnxInput]:
+    """Describe the ONNX inputs that serve all these boosters, or raise ValueError.
+
+    Several boosters are the folds of a calibration. `form` is "matrix" or "columns".
+    """
+    by_booster = [_inputs_of(booster, form) for booster in boosters]
     # Each fold of a calibration has its own numbers for the categories and dates.
-    has_own_numbers = any(own._model.schema.changes_numbers for own in boosters)
-    if inputs == "matrix" and len(boosters) > 1 and has_own_numbers:
+    any_encodes = any(booster._model.schema.changes_numbers for booster in boosters)
+    if form == "matrix" and len(boosters) > 1 and any_encodes:
         raise ValueError(
             "The folds of this CalibratedClassifierCV encode X in different ways, so "
             'no one matrix serves them all. Use inputs="columns".'
         )
-    if differing := {
-        row[0] for own in described for row in own if row not in described[0]
-    }:
+    shared = by_booster[0]
+    differing = {
+        source.name
+        for sources in by_booster
+        for source in sources
+        if source not in shared
+    }
+    if differing:
         raise ValueError(
             f"The folds of this CalibratedClassifierCV read {sorted(differing)} as "
             "different kinds of column. Give it ensemble=False or a FrozenEstimator."
         )
-    return described[0]
+    return shared
 
 
-def _inputs(booster: AdditiveClassifier, form: str) -> list[Input]:
-    schema, n_columns = booster._model.schema, booster.n_features_in_
+def _inputs_of(booster: AdditiveClassifier, form: str) -> list[OnnxInput]:
+    """Describe a booster's ONNX inputs: one "matrix", or one for each of "columns"."""
+    schema = booster._model.schema
+    n_columns = booster.n_features_in_
     if form == "matrix":
-        return [("X", "encoded", FLOAT, n_columns + schema.n_added_by_encoding)]
-    names = booster._column_names()
-    columns = zip(names, map(schema.column, range(n_columns)), strict=True)
-    return [(name, own.value_kind, input_type(own), 1) for name, own in columns]
+        width = n_columns + schema.n_added_by_encoding
+        return [OnnxInput("X", kind="encoded", element_type=FLOAT, n_columns=width)]
+    columns = [schema.column(j) for j in range(n_columns)]
+    return [
+        OnnxInput(
+            name, kind=column.value_kind, element_type=input_type(column), n_columns=1
+        )
+        for name, column in zip(booster._column_names(), columns, strict=True)
+    ]

@@ -1,23 +1,38 @@
 """A booster as a step in what skl2onnx exports."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from samme._boosters import model_of
 from samme._classifiers import SAMMEClassifier, SAMMERClassifier
 from samme._cv_classifiers import SAMMEClassifierCV, SAMMERClassifierCV
-from samme._tools import import_extra, model_of
+from samme._extras import import_extra
 from samme.compat import AdaBoostClassifier
-from samme.export._ensemble import add_ensemble, check_size, plain_classes
+from samme.export._ensemble import (
+    add_ensemble,
+    check_size,
+    exportable_classes,
+    trees_to_export,
+)
 from samme.export._graph import Graph
+
+if TYPE_CHECKING:
+    from skl2onnx.common._container import ModelComponentContainer
+    from skl2onnx.common._topology import Operator, Scope
 
 
 def register_converters() -> None:
     """Teach skl2onnx our classifiers, so that it can export a Pipeline with one."""
     skl2onnx = import_extra("skl2onnx", "onnx")
     shapes = import_extra("skl2onnx.common.shape_calculator", "onnx")
-    plain = SAMMEClassifier, SAMMERClassifier, AdaBoostClassifier
-    for classifier in (*plain, SAMMEClassifierCV, SAMMERClassifierCV):
+    for classifier in (
+        SAMMEClassifier,
+        SAMMERClassifier,
+        AdaBoostClassifier,
+        SAMMEClassifierCV,
+        SAMMERClassifierCV,
+    ):
         skl2onnx.update_registered_converter(
             classifier,
             f"Samme{classifier.__name__}",
@@ -32,10 +47,16 @@ def register_converters() -> None:
         )
 
 
-def _convert(scope: Any, operator: Any, container: Any) -> None:
-    from onnx.helper import np_dtype_to_tensor_dtype
+def _convert(
+    scope: "Scope", operator: "Operator", container: "ModelComponentContainer"
+) -> None:
+    """Add one booster's operators to the ONNX model that skl2onnx is building.
 
-    model = model_of(operator.raw_operator)
+    This is the converter that skl2onnx calls. `scope` makes unique names, `operator`
+    holds the booster with its inputs and outputs, and `container` collects the result.
+    """
+    booster = operator.raw_operator
+    model = model_of(booster)
     if len(operator.inputs) != 1 or model.schema.changes_numbers:
         raise ValueError(
             "skl2onnx can give this classifier only one matrix of numbers. Join and "
@@ -46,21 +67,35 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         variable.full_name for variable in (*operator.inputs, *operator.outputs)
     )
     float_type = operator.outputs[1].type.to_onnx_type().tensor_type.elem_type
-    booster, graph = operator.raw_operator, Graph(scope.get_unique_variable_name)
     options = container.get_options(booster, {"raw_scores": False, "nocl": False})
     classes = np.arange(booster.n_classes_) if options["nocl"] else booster.classes_
-    classes = plain_classes(classes)
-    check_size([booster])
-    choice, p, decision = add_ensemble(graph, booster, source)
-    graph.add("Gather", classes, choice, output=label)
-    result = decision() if decision and options["raw_scores"] else p
-    graph.add("Cast", result, to=float_type, output=probabilities)
+    classes = exportable_classes(classes)
+    trees = trees_to_export(booster)
+    check_size(trees)
+
+    graph = Graph(scope.get_unique_variable_name)
+    outputs = add_ensemble(graph, booster, trees, source)
+    graph.add("Gather", classes, outputs.class_index, output=label)
+    if options["raw_scores"] and outputs.add_decision is not None:
+        scores = outputs.add_decision()
+    else:
+        scores = outputs.probabilities
+    graph.add("Cast", scores, to=float_type, output=probabilities)
+    _copy_graph(graph, scope, container)
+
+
+def _copy_graph(
+    graph: Graph, scope: "Scope", container: "ModelComponentContainer"
+) -> None:
+    """Copy a graph's constants and operators into skl2onnx's model, `container`."""
+    from onnx.helper import np_dtype_to_tensor_dtype
+
     for name, values in graph.constants.items():
         if values.dtype == bool:  # skl2onnx declares such labels as integers
             values = values.astype(np.int64)
-        kind = np_dtype_to_tensor_dtype(values.dtype)
+        element_type = np_dtype_to_tensor_dtype(values.dtype)
         container.add_initializer(
-            name, kind, list(values.shape), values.ravel().tolist()
+            name, element_type, list(values.shape), values.ravel().tolist()
         )
     for node in graph.nodes:
         container.add_node(

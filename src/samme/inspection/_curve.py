@@ -1,7 +1,6 @@
 """Plot the error by round."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -10,14 +9,11 @@ from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 
 from samme._base import BoostedClassifier
-from samme._tools import (
-    as_plot_text,
-    import_extra,
-    model_of,
-    steps_and_last,
-    transformed,
-)
+from samme._boosters import model_of
+from samme._extras import import_extra
 from samme._types import Floats, Table
+from samme._unwrapping import split_pipeline, transform_through
+from samme.inspection._plot_text import as_plot_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,8 +47,10 @@ class BoostingCurveDisplay:
         name: str | None = None,
         score_name: str | None = None,
     ) -> None:
+        self.train_error = train_error
+        self.test_error = test_error
+        self.name = name
         self.score_name = score_name
-        self.train_error, self.test_error, self.name = train_error, test_error, name
 
     @classmethod
     def from_estimator(
@@ -78,22 +76,27 @@ class BoostingCurveDisplay:
         """
         if (X_test is None) != (y_test is None):
             raise ValueError("For a test curve, pass both X_test and y_test.")
-        scoring = "neg_log_loss" if scoring == "loss" else scoring
-        curve = partial(_curve, estimator, scoring)
-        label = scoring if isinstance(scoring, str | None) else "score"
+        if scoring == "loss":
+            scoring = "neg_log_loss"
+        train_error = _scores_by_round(estimator, scoring, X, y, sample_weight)
+        test_error = None
+        if y_test is not None:
+            test_error = _scores_by_round(
+                estimator, scoring, X_test, y_test, sample_weight_test
+            )
         display = cls(
-            train_error=curve(X, y, sample_weight),
-            test_error=None
-            if y_test is None
-            else curve(X_test, y_test, sample_weight_test),
+            train_error=train_error,
+            test_error=test_error,
             name=name,
-            score_name=label
-            and label.removeprefix("neg_").replace("_", " ").capitalize(),
+            score_name=_axis_label(scoring),
         )
         return display.plot(ax, **line_options)
 
     def plot(self, ax: "Axes | None" = None, **line_options: object) -> Self:
-        """Draw on `ax`, or on a new figure. `line_options` go to matplotlib's plot."""
+        """Draw the curves on `ax`, or on a new figure, and return this display.
+
+        `line_options` go to matplotlib's plot.
+        """
         ticker = import_extra("matplotlib.ticker", "plot")
         if ax is None:
             _, ax = import_extra("matplotlib.pyplot", "plot").subplots()
@@ -120,19 +123,35 @@ class BoostingCurveDisplay:
         if not self.score_name:
             ax.yaxis.set_major_formatter(ticker.PercentFormatter(xmax=1))
         ax.legend()
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         return self
 
 
-def _curve(
+def _axis_label(scoring: str | Callable[..., float] | None) -> str | None:
+    """Return a scorer's name as an axis label, such as "Log loss", or None for none."""
+    if scoring is None:
+        return None
+    if not isinstance(scoring, str):
+        return "Score"
+    return scoring.removeprefix("neg_").replace("_", " ").capitalize()
+
+
+def _scores_by_round(
     model: BoostedClassifier | Pipeline,
     scoring: str | Callable[..., float] | None,
     X: Table,
     y: ArrayLike,
     weights: ArrayLike | None,
 ) -> Floats:
-    steps, estimator = steps_and_last(model)
-    fitted, X = model_of(estimator), transformed(steps, X)
+    """Return a booster's score on (X, y) after each boosting round.
+
+    With no `scoring`, it is the error rate. A "neg_" scorer gives the loss that it
+    negates. `weights` are the rows' sample weights.
+    """
+    steps, estimator = split_pipeline(model)
+    fitted = model_of(estimator)
+    X = transform_through(steps, X)
     if not isinstance(estimator, BoostedClassifier):
         raise TypeError(
             f"A {type(estimator).__name__} is a mix of runs, with no curve by round. "
@@ -142,8 +161,10 @@ def _curve(
         return 1 - np.fromiter(estimator.staged_score(X, y, weights), float)
     scorer = get_scorer(scoring)
     options = {} if weights is None else {"sample_weight": weights}
-    scores = [
-        scorer(estimator._as_estimator(fitted.first(n + 1), X, totals), X, y, **options)
-        for n, totals in estimator._stages(X)
-    ]
-    return np.array(scores) * (-1 if str(scoring).startswith("neg_") else 1)
+    scores = []
+    for stage, totals in estimator._stages(X):
+        at_stage = estimator._as_estimator(fitted.first(stage + 1), X, totals)
+        scores.append(scorer(at_stage, X, y, **options))
+    if str(scoring).startswith("neg_"):
+        return -np.array(scores)
+    return np.array(scores)

@@ -1,31 +1,39 @@
 """A table as the numbers that tree members see."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from samme._boosters import model_of, require_trees
 from samme._data.arrays import read_numbers
 from samme._data.schema import Schema
 from samme._layout import as_dense
 from samme._model.plain import checksum, to_plain
-from samme._tools import model_of, require_trees, unwrapped
 from samme._types import Estimator, Table
+from samme._unwrapping import unwrap
 
 
 def _checksum_of(schema: Schema) -> int:
+    """Return a checksum that is equal for schemas that encode columns alike."""
     return checksum(to_plain(schema.saved()))
 
 
 class Encoded(np.ndarray):
-    """Marks a result of `encode`, which values cannot tell from the user's array."""
+    """The array that `encode` returns, which remembers the schema that encoded it.
+
+    Its values alone could not tell it from a user's array, which is still to encode.
+    """
 
     schema: Schema | None = None
 
-    def is_for(self, schema: Schema) -> bool:
-        """If not, it is the table that the model of this schema takes."""
-        own = self.schema
-        if own and (own is schema or _checksum_of(own) == _checksum_of(schema)):
+    def is_encoded_for(self, schema: Schema) -> bool:
+        """Tell whether this array was encoded by the given schema, or an equal one.
+
+        False means that it can be read as the user's own numbers. If the schema would
+        change those, the array is ambiguous, and ValueError is raised.
+        """
+        if self.schema is schema:
+            return True
+        if self.schema and _checksum_of(self.schema) == _checksum_of(schema):
             return True
         if schema.changes_numbers:
             raise ValueError(
@@ -35,12 +43,13 @@ class Encoded(np.ndarray):
         return False
 
     def __array_finalize__(self, source: object) -> None:
+        """Keep the schema in the views and copies that NumPy makes of this array."""
         self.schema = getattr(source, "schema", None)
 
     def __array_wrap__(
         self, array: NDArray, _: object = None, is_scalar: bool = False
-    ) -> Any:
-        """What is computed from it is a plain array."""
+    ) -> NDArray:
+        """Return a ufunc's result as a plain array or scalar: it is not encoded X."""
         return np.asarray(array)[()]
 
 
@@ -52,7 +61,8 @@ def encode(model: Estimator, X: Table) -> NDArray[np.float32]:
     them come the further columns of categories, and any that are derived from dates.
     :func:`encoded_names` names them all.
     """
-    fitted = model_of(model := unwrapped(model))
+    model = unwrap(model)
+    fitted = model_of(model)
     require_trees(fitted, "encode")
     X = read_numbers(fitted.schema.encoded(model._checked(X, fitted.schema)))
     matrix = np.ascontiguousarray(as_dense(X), np.float32).view(Encoded)
@@ -66,17 +76,19 @@ def encoded_names(model: Estimator) -> list[str]:
     A column of many categories gives several. "town (score 1)" is a number that says
     which classes each town goes with, and "town (code)" numbers the towns.
     """
-    fitted = model_of(model := unwrapped(model))
+    model = unwrap(model)
+    fitted = model_of(model)
     require_trees(fitted, "encoded_names")
-    schema, n_columns = fitted.schema, model.n_features_in_
+    schema = fitted.schema
+    n_columns = model.n_features_in_
     given = model._column_names()
     names = given + [""] * len(schema.further)
     for j, column in schema.categories.items():
         if column.encodings is not None:
             parts = [f"score {axis + 1}" for axis in range(len(column.encodings))]
-            parts += ["code"] if column.shows_code else []
-            for position, part in zip(
-                schema.positions(j, n_columns), parts, strict=True
-            ):
+            if column.shows_code:
+                parts.append("code")
+            positions = schema.positions(j, n_columns)
+            for position, part in zip(positions, parts, strict=True):
                 names[position] = f"{given[j]} ({part})"
     return names + [column.name(given) for column in schema.timed]

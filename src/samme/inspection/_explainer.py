@@ -1,7 +1,6 @@
 """shap's explainer of trees, reading tables as the model does. It needs shap."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from copy import copy, deepcopy
 from functools import reduce
 from typing import Any, NamedTuple
@@ -19,60 +18,89 @@ from samme._data.columns import Categories, Numbers
 from samme._data.containers import columns_of
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text
 from samme._layout import as_dense
-from samme._tools import as_plot_text, transformed
 from samme._trees.tree import Tree
 from samme._types import ColumnName, Floats, Indices, Matrix, Table
+from samme._unwrapping import transform_through
 from samme.inspection._deep_trees import interaction_values, shap_values
 from samme.inspection._encode import Encoded
-from samme.inspection._explanation import Explanation, SparseExplanation, simplest
+from samme.inspection._explanation import (
+    Explanation,
+    SparseExplanation,
+    as_floats_unless_text,
+)
+from samme.inspection._plot_text import as_plot_text
 
-MISSING = "(missing)"
-# Columns on one path. Past the first number, shap's rounding would spoil the values.
-MOST_FOR_SHAP, MOST_ON_A_PATH = 32, MOST_DEPTH
+MISSING_LABEL = "(missing)"
+# With more distinct columns on one path, shap's rounding would spoil the values.
+MOST_FOR_SHAP = 32
+# With more than this, `_deep_trees` takes too long. The default tree is never refused.
+MOST_COLUMNS_ON_A_PATH = MOST_DEPTH
 
 
-def is_deep(tree: Tree) -> bool:
-    """Tell whether a tree needs `_deep_trees`, and refuse one too slow for that."""
+def is_too_deep_for_shap(tree: Tree) -> bool:
+    """Tell whether a path of the tree may test too many columns for shap's algorithm.
+
+    `_deep_trees` explains such a tree. Raise ValueError if that would take too long.
+    """
     depth = len(tree.levels())
     most_on_a_path = min(depth, len(np.unique(tree.feature[tree.left >= 0])))
-    if most_on_a_path > MOST_ON_A_PATH:
+    if most_on_a_path > MOST_COLUMNS_ON_A_PATH:
         raise ValueError(
             f"SHAP values of a tree {depth} deep would take too long. Fit again with "
-            f"max_depth={MOST_ON_A_PATH} or less, as the default tree has."
+            f"max_depth={MOST_COLUMNS_ON_A_PATH} or less, as the default tree has."
         )
     return most_on_a_path > MOST_FOR_SHAP
 
 
-class Rows(NamedTuple):
-    matrix: Matrix  # of all columns that the trees may read
-    used: NDArray  # those that they do
+class RowsToExplain(NamedTuple):
+    """The rows that an explainer was given, in each of the forms that it needs."""
+
+    matrix: Matrix  # encoded, with all features that the trees may read
+    used: NDArray  # dense, with only the features that they do split on
     table: Table  # as the booster was given it; None if that was `encode`'s matrix
     is_table: bool  # or else X was a single row
 
 
 class Explainer(shap.TreeExplainer):
-    """shap sees only the columns in `used`, which the trees split on."""
+    """A shap TreeExplainer that takes the same tables as the booster's `predict`.
+
+    shap sees only the encoded features that the trees split on. Their values are then
+    credited to the reported columns: the user's, followed by the derived ones.
+    """
 
     def __init__(
         self,
+        *,
         steps: list[Pipeline],
         booster: AdditiveClassifier,
-        used: Indices,
-        description: dict[str, object],
+        used_features: Indices,
+        shap_model: dict[str, object],
         deep_trees: list[tuple[Tree, Floats]],
     ) -> None:
-        """`deep_trees` has every tree with its outputs if any is deep, or else none."""
-        self.deep_trees = deep_trees
+        """Make the explainer of a fitted booster, whose X passes `steps` first.
+
+        `used_features` are the positions of the features that its trees split on, and
+        `shap_model` is those trees in the form that shap reads. `deep_trees` has every
+        tree with its outputs by node if any is too deep for shap, and is else empty.
+        """
         # Copies, which a later fit leaves alone.
-        self.steps, self.booster, self.used = deepcopy(steps), copy(booster), used
-        self.schema, n = booster._model.schema, booster.n_features_in_
-        derived, further = np.arange(len(self.schema.derived)), self.schema.further
-        # The results are for the user's columns, and then the derived ones.
-        self.shown = np.r_[:n, n + len(further) + derived]
-        self.credited = np.r_[:n, further, n + derived].astype(np.intp)[used]
-        self.names = _names(steps, booster)
+        self.steps = deepcopy(steps)
+        self.booster = copy(booster)
+        self.used_features = used_features
+        self.deep_trees = deep_trees
+        self.schema = booster._model.schema
+        self.names = _reported_names(steps, booster)
+
+        # The trees' features are the user's columns, then further encodings of their
+        # categories, and then the derived columns.
+        n_columns = booster.n_features_in_
+        further = self.schema.further
+        derived = n_columns + np.arange(len(self.schema.derived))
+        self.reported_features = np.r_[:n_columns, len(further) + derived]
+        column_of_feature = np.r_[:n_columns, further, derived].astype(np.intp)
+        self.credited_columns = column_of_feature[used_features]
         super().__init__(
-            description,
+            shap_model,
             feature_perturbation="tree_path_dependent",
             feature_names=self.names,
         )
@@ -80,153 +108,264 @@ class Explainer(shap.TreeExplainer):
     def __call__(
         self, X: Table, y: object = None, interactions: bool = False, **options: Any
     ) -> shap.Explanation:
+        """Return the Explanation of the rows X: their SHAP values, data and names.
+
+        With `interactions`, the values are by pair of columns. `y` is ignored, and
+        `options` are those of shap's `shap_values`.
+        """
         rows = self._read(X)
         if interactions:
-            values = self._interactions(rows.used)
+            used_values = self._interactions_of_used(rows.used)
         else:
-            values = self._values(rows.used, **options)
-        spread = self._spread(values, rows, 1 + interactions)
-        base = np.tile(self.expected_value, (len(values), 1))
-        base = base if base.shape[1] > 1 else base[:, 0]
-        classes = self.booster.classes_.tolist()
-        outputs = [*map(_as_label, classes)] if base.ndim == 2 else None
-        if sparse.issparse(spread):
-            names = self.names or [f"Feature {j}" for j in self.shown]
-            whole = SparseExplanation(
-                spread, base, rows.matrix, feature_names=names, output_names=outputs
+            used_values = self._values_of_used(rows.used, **options)
+        n_column_axes = 2 if interactions else 1
+        values = self._by_reported_column(used_values, rows, n_column_axes)
+        base_values = np.tile(self.expected_value, (len(used_values), 1))
+        if base_values.shape[1] > 1:
+            output_names = [_as_label(name) for name in self.booster.classes_.tolist()]
+        else:
+            base_values = base_values[:, 0]
+            output_names = None
+
+        if sparse.issparse(values):
+            names = self.names or [f"Feature {j}" for j in self.reported_features]
+            explanation = SparseExplanation(
+                values,
+                base_values=base_values,
+                data=rows.matrix,
+                feature_names=names,
+                output_names=output_names,
             )
-            whole.columns, own = self.used, [names[j] for j in self.used]
-            whole.used = shap.Explanation(
-                values, base, rows.used, feature_names=own, output_names=outputs
+            explanation.columns = self.used_features
+            explanation.used = shap.Explanation(
+                used_values,
+                base_values=base_values,
+                data=rows.used,
+                feature_names=[names[j] for j in self.used_features],
+                output_names=output_names,
             )
-            whole.n_axes = 1 + interactions
-            return whole
-        data = rows.matrix[:, self.shown].astype(float)
-        data[:, self.booster.n_features_in_ :] /= [c.unit for c in self.schema.derived]
-        labels = None
+            explanation.n_axes = n_column_axes
+            return explanation
+
+        data = rows.matrix[:, self.reported_features].astype(float)
+        units = [column.unit for column in self.schema.derived]
+        data[:, self.booster.n_features_in_ :] /= units
+        display_data = None
         if rows.table is not None and self.schema.columns:
-            data = self._as_given(rows.table, data)
-            labels = np.vectorize(_escaped, [object])(data)
-        whole = Explanation(
-            spread, base, data, labels, feature_names=self.names, output_names=outputs
+            data = self._with_original_values(rows.table, data)
+            display_data = np.vectorize(_escaped, [object])(data)
+        explanation = Explanation(
+            values,
+            base_values=base_values,
+            data=data,
+            display_data=display_data,
+            feature_names=self.names,
+            output_names=output_names,
         )
-        return whole if rows.is_table else whole[0]
+        return explanation if rows.is_table else explanation[0]
 
-    def shap_values(self, X: Table, *arguments: Any, **options: Any) -> Matrix:
-        rows = self._read(X)
-        values = self._values(rows.used, *arguments, **options)
-        values = self._spread(values, rows)
-        return values if rows.is_table else values[0]
-
-    def shap_interaction_values(
-        self, X: Table, *arguments: Any, **options: Any
-    ) -> Matrix:
-        rows = self._read(X)
-        values = self._interactions(rows.used, *arguments, **options)
-        values = self._spread(values, rows, 2)
-        return values if rows.is_table else values[0]
-
-    def _spread(self, values: NDArray, rows: Rows, n_axes: int = 1) -> Matrix:
-        """By the columns that are shown, along so many axes after that of the rows."""
-        shape, places = list(values.shape), list(np.ix_(*map(np.arange, values.shape)))
-        for axis in range(1, 1 + n_axes):
-            shape[axis], places[axis] = len(self.shown), self.credited[places[axis]]
-        if sparse.issparse(rows.matrix):
-            at = tuple(own[values != 0] for own in np.broadcast_arrays(*places))
-            stored = sparse.coo_array((values[values != 0], at), tuple(shape))
-            return stored.tocsr() if len(shape) == 2 else stored
-        np.add.at(spread := np.zeros(shape), tuple(places), values)
-        return spread
-
-    def _as_given(self, table: Table, numbers: NDArray) -> NDArray:
-        """With the user's values where the model reads them as others."""
-        values = numbers.astype(object)
-        for j, cells in enumerate(columns_of(table)):
-            if j in (self.schema.columns or ()):
-                distinct, positions = cells.factorised()
-                shown = [_shown(value, self.schema.column(j)) for value in distinct]
-                values[:, j] = np.array(shown, object)[positions]
-        return simplest(values)
-
-    def _values(
+    def shap_values(
         self,
-        used: NDArray,
+        X: Table,
         y: object = None,
         tree_limit: int | None = None,
         approximate: bool = False,
-        *arguments: Any,
-        **options: Any,
+        *arguments: object,
+        **options: object,
+    ) -> Matrix:
+        """Return the SHAP values of X by row, column and, if there are several, output.
+
+        X may be a single row. The other arguments are those of shap's own method.
+        """
+        rows = self._read(X)
+        used_values = self._values_of_used(
+            rows.used, y, tree_limit, approximate, *arguments, **options
+        )
+        values = self._by_reported_column(used_values, rows, n_column_axes=1)
+        return values if rows.is_table else values[0]
+
+    def shap_interaction_values(
+        self, X: Table, y: object = None, tree_limit: int | None = None
+    ) -> Matrix:
+        """Return the SHAP interaction values of X by row, two columns and any outputs.
+
+        X may be a single row. With `tree_limit`, only so many trees are explained.
+        """
+        rows = self._read(X)
+        used_values = self._interactions_of_used(rows.used, y, tree_limit)
+        values = self._by_reported_column(used_values, rows, n_column_axes=2)
+        return values if rows.is_table else values[0]
+
+    def _by_reported_column(
+        self, used_values: NDArray, rows: RowsToExplain, n_column_axes: int
+    ) -> Matrix:
+        """Sum the SHAP values of encoded features into the columns that they came from.
+
+        `used_values` has an axis of rows, then `n_column_axes` axes over the features
+        that the trees use (two for interactions), and perhaps one of outputs. The
+        result has all reported columns on those axes, and is sparse if `rows` are.
+        """
+        shape = list(used_values.shape)
+        targets = list(np.ix_(*map(np.arange, used_values.shape)))
+        for axis in range(1, 1 + n_column_axes):
+            shape[axis] = len(self.reported_features)
+            targets[axis] = self.credited_columns[targets[axis]]
+        if sparse.issparse(rows.matrix):
+            is_stored = used_values != 0
+            coords = tuple(index[is_stored] for index in np.broadcast_arrays(*targets))
+            stored = sparse.coo_array((used_values[is_stored], coords), tuple(shape))
+            return stored.tocsr() if len(shape) == 2 else stored
+        values = np.zeros(shape)
+        np.add.at(values, tuple(targets), used_values)
+        return values
+
+    def _with_original_values(self, table: Table, encoded: NDArray) -> NDArray:
+        """Return the encoded rows with the user's own values put back, for display.
+
+        Words, dates and so on are taken from `table`, which has the same rows.
+        """
+        values = encoded.astype(object)
+        for j, cells in enumerate(columns_of(table)):
+            if j in (self.schema.columns or ()):
+                distinct, positions = cells.factorised()
+                column = self.schema.column(j)
+                shown = [_display_value(value, column) for value in distinct]
+                values[:, j] = np.array(shown, object)[positions]
+        return as_floats_unless_text(values)
+
+    def _values_of_used(
+        self,
+        X_used: NDArray,
+        y: object = None,
+        tree_limit: int | None = None,
+        approximate: bool = False,
+        *arguments: object,
+        **options: object,
     ) -> NDArray:
-        """Return the SHAP values of the used columns, with shap's own arguments."""
+        """Return the SHAP values of a matrix of only the features that the trees use.
+
+        The other arguments are those of shap's `shap_values`.
+        """
         if self.deep_trees and not approximate:
-            return self._summed(shap_values, used, tree_limit)
+            return self._sum_over_deep_trees(shap_values, X_used, tree_limit)
         return super().shap_values(
-            used, y, tree_limit, approximate, *arguments, **options
+            X_used, y, tree_limit, approximate, *arguments, **options
         )
 
-    def _interactions(
-        self, used: NDArray, y: object = None, tree_limit: int | None = None
+    def _interactions_of_used(
+        self, X_used: NDArray, y: object = None, tree_limit: int | None = None
     ) -> NDArray:
-        """Return the interaction values of the used columns."""
-        if self.deep_trees:
-            return self._summed(interaction_values, used, tree_limit)
-        return super().shap_interaction_values(used, y, tree_limit)
+        """Return the SHAP interaction values of only the features that the trees use.
 
-    def _summed(
-        self, of_tree: Callable[..., Floats], used: NDArray, tree_limit: int | None
+        The other arguments are those of shap's `shap_interaction_values`.
+        """
+        if self.deep_trees:
+            return self._sum_over_deep_trees(interaction_values, X_used, tree_limit)
+        return super().shap_interaction_values(X_used, y, tree_limit)
+
+    def _sum_over_deep_trees(
+        self,
+        explain_tree: Callable[[Tree, Floats, NDArray], Floats],
+        X_used: NDArray,
+        tree_limit: int | None,
     ) -> NDArray:
-        """Sum the deep trees' values. As in shap, a single output gets no axis."""
-        trees = self.deep_trees[: None if tree_limit == -1 else tree_limit]
-        values = reduce(np.add, (of_tree(tree, out, used) for tree, out in trees))
+        """Return the sum of the SHAP values that `explain_tree` gives for each tree.
+
+        As in shap, only the first `tree_limit` trees count, or all for None or -1, and
+        a single output gets no axis.
+        """
+        trees = self.deep_trees if tree_limit == -1 else self.deep_trees[:tree_limit]
+        by_tree = (explain_tree(tree, outputs, X_used) for tree, outputs in trees)
+        values = reduce(np.add, by_tree)
         return values[..., 0] if values.shape[-1] == 1 else values
 
-    def _read(self, X: Table) -> Rows:
-        schema, table = self.schema, None
-        rows = _as_rows(X := transformed(self.steps, X))
-        if isinstance(X, Encoded) and not self.steps and X.is_for(schema):
+    def _read(self, X: Table) -> RowsToExplain:
+        """Preprocess, check and encode the rows to explain, as `predict` would.
+
+        X is a table, a single row, or the result of `encode`, which is taken as it is.
+        """
+        schema = self.schema
+        X = transform_through(self.steps, X)
+        rows = _as_table(X)
+        if isinstance(X, Encoded) and not self.steps and X.is_encoded_for(schema):
+            table = None
             matrix = np.asarray(rows)
             width = self.booster.n_features_in_ + schema.n_added_by_encoding
             if matrix.shape[1] != width:
                 raise ValueError(f"X has {matrix.shape[1]} columns, not {width}.")
         else:
-            matrix = schema.encoded(table := self.booster._checked(rows, schema))
+            table = self.booster._checked(rows, schema)
+            matrix = schema.encoded(table)
         matrix = schema.completed(read_numbers(matrix))
-        return Rows(matrix, as_dense(matrix[:, self.used]), table, rows is X)
+        return RowsToExplain(
+            matrix=matrix,
+            used=as_dense(matrix[:, self.used_features]),
+            table=table,
+            is_table=rows is X,
+        )
 
 
-def _names(steps: list[Pipeline], booster: AdditiveClassifier) -> list[str] | None:
+def _reported_names(
+    steps: list[Pipeline], booster: AdditiveClassifier
+) -> list[str] | None:
+    """Return plot labels for the booster's input columns and then its derived ones.
+
+    A booster that saw no names takes them from the preprocessing `steps`. Return None
+    if there are no names and no derived columns.
+    """
     schema = booster._model.schema
     names: Sequence | None = getattr(booster, "feature_names_in_", schema.names)
-    if names is None and steps:
-        with suppress(AttributeError):  # a step that cannot name its columns
-            names = reduce(lambda own, s: s.get_feature_names_out(own), steps, None)
-    if names is None and not schema.derived:
+    if names is None:
+        names = _names_after(steps)
+    if names is None:
+        if not schema.derived:
+            return None
+        names = [f"x{j}" for j in range(booster.n_features_in_)]
+    derived_names = [column.name(list(names)) for column in schema.derived]
+    return [_as_label(name) for name in [*names, *derived_names]]
+
+
+def _names_after(steps: list[Pipeline]) -> Sequence | None:
+    """Return the names of the columns that these transformers put out, if known."""
+    names = None
+    try:
+        for step in steps:
+            names = step.get_feature_names_out(names)
+    except AttributeError:  # a step that cannot name its columns
         return None
-    names = [f"x{j}" for j in range(booster.n_features_in_)] if names is None else names
-    return [*map(_as_label, [*names, *(c.name(list(names)) for c in schema.derived)])]
+    return names
 
 
-def _as_rows(X: Table) -> Table:
-    """A table as it is, and a single row as a table."""
+def _as_table(X: Table) -> Table:
+    """Return a single row as a table of one row, and a table as it is."""
     if len(getattr(X, "shape", ())) != 1 or getattr(X.dtype, "names", None):
         return X
     # A pandas Series has the names of the columns, which must be checked.
     return X.to_frame().T if hasattr(X, "iloc") else np.asanyarray(X)[None]
 
 
-def _shown(value: Plain, column: Numbers | Categories) -> float | str:
-    """All numbers or all text for a column, since shap's plots sort its values."""
+def _display_value(value: Plain, column: Numbers | Categories) -> float | str:
+    """Return a cell as plots show it: a float in a numeric column, and else text.
+
+    A column never mixes the two, since shap's plots sort its values.
+    """
     if column.kind == NUMBER:
-        return np.nan if (number := as_number(value)) is None else float(number)
+        number = as_number(value)
+        return np.nan if number is None else float(number)
     if value is None:
-        return MISSING
+        return MISSING_LABEL
     return value.readable() if isinstance(value, Time) else as_text(value)
 
 
 def _escaped(value: float | str) -> float | str:
+    """Return text with its dollar signs escaped for matplotlib, and a number as is."""
     return as_plot_text(value) if isinstance(value, str) else value
 
 
 def _as_label(name: ColumnName) -> str:
+    """Return a column's or class's name as text that matplotlib shows literally.
+
+    It is escaped only if it could be a formula, so that users can still index by it.
+    """
     label = str(name)
-    return str(_escaped(label)) if label.count("$") > 1 else label
+    return as_plot_text(label) if label.count("$") > 1 else label

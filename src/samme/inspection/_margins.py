@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
 from samme._base import AdditiveClassifier
+from samme._boosters import model_of
 from samme._data.target import known_labels
-from samme._tools import model_of
 from samme._types import Floats, Table
 
 
@@ -24,7 +24,7 @@ def margins(model: AdditiveClassifier, X: Table, y: ArrayLike) -> Floats:
     labels = known_labels(y, ensemble.classes, "y")
     check_consistent_length(scores, labels)
     rows = np.arange(len(labels))
-    own = scores[rows, labels]
+    true_class_scores = scores[rows, labels]
     scores[rows, labels] = -np.inf
-    widest = fitted.scale() * ensemble.widest_gap()
-    return np.clip((own - scores.max(axis=1)) / widest, -1, 1)
+    widest_gap = fitted.scale() * ensemble.widest_gap()
+    return np.clip((true_class_scores - scores.max(axis=1)) / widest_gap, -1, 1)

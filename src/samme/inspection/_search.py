@@ -8,11 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
+from samme._boosters import model_of
 from samme._cv_classifiers import BoosterCV
-from samme._tools import as_plot_text, import_extra, model_of
+from samme._extras import import_extra
+from samme.inspection._plot_text import as_plot_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+FIGURE_INCHES = 8, 4  # wide, since the candidates' names stand beside the axes
+TITLE_WIDTH = 45  # characters on a line, so that the title stays over the axes
+WEIGHT_OFFSET = 7, -3  # in points, which puts a weight just right of its marker
+X_MARGIN = 0.12  # leaves room for the weight beside the rightmost marker
 
 
 class SearchDisplay:
@@ -44,31 +51,40 @@ class SearchDisplay:
                 f"A {type(estimator).__name__} has no search to plot. Pass a fitted "
                 "SAMMEClassifierCV or SAMMERClassifierCV."
             )
-        model_of(estimator)
+        model_of(estimator)  # which raises if it is not fitted
         return cls(cv_results=estimator.cv_results_).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> Self:
-        """Draw on `ax`, or on a new figure."""
-        names, derived, losses, weights = (
-            np.asarray(self.cv_results[key])
-            for key in ("candidate", "derived_columns", "loss", "weight")
-        )
+        """Draw each candidate's loss on `ax` or a new figure, and return this display.
+
+        The best candidate is at the top.
+        """
+        names = np.asarray(self.cv_results["candidate"])
+        derived_columns = np.asarray(self.cv_results["derived_columns"])
+        losses = np.asarray(self.cv_results["loss"])
+        weights = np.asarray(self.cv_results["weight"])
         if ax is None:
-            pyplot, size = import_extra("matplotlib.pyplot", "plot"), (8, 4)
-            _, ax = pyplot.subplots(figsize=size, layout="constrained")
-        places, is_kept = losses.argsort().argsort(), weights > 0
-        ax.plot(losses[is_kept], places[is_kept], "o", label="kept, with its weight")
-        ax.plot(losses[~is_kept], places[~is_kept], "x", color="0.5", label="dropped")
+            pyplot = import_extra("matplotlib.pyplot", "plot")
+            _, ax = pyplot.subplots(figsize=FIGURE_INCHES, layout="constrained")
+        ranks = losses.argsort().argsort()
+        is_kept = weights > 0
+        ax.plot(losses[is_kept], ranks[is_kept], "o", label="kept, with its weight")
+        ax.plot(losses[~is_kept], ranks[~is_kept], "x", color="0.5", label="dropped")
         for i in np.flatnonzero(is_kept):
-            where = (losses[i], places[i]), (7, -3)
-            ax.annotate(f"{weights[i]:.0%}", *where, textcoords="offset points")
-        ax.set_yticks(places, names.tolist())
+            ax.annotate(
+                f"{weights[i]:.0%}",
+                xy=(losses[i], ranks[i]),
+                xytext=WEIGHT_OFFSET,
+                textcoords="offset points",
+            )
+        ax.set_yticks(ranks, names.tolist())
         ax.set(xlabel="Out-of-fold log loss", ylim=(len(names) - 0.5, -0.5))
-        if columns := max(derived.tolist()):
-            title = as_plot_text(fill(f"Derived columns: {columns}", 45))
+        if columns := max(derived_columns.tolist()):
+            title = as_plot_text(fill(f"Derived columns: {columns}", TITLE_WIDTH))
             ax.set_title(title, loc="left", fontsize="medium")
-        ax.margins(x=0.12)
+        ax.margins(x=X_MARGIN)
         ax.grid(axis="y", alpha=0.3)
         ax.legend()
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         return self

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._algorithm.formulas import n_other_classes
-from samme._tools import import_extra, model_of, steps_and_last, unwrapped, voting_trees
+from samme._boosters import model_of, voting_trees
+from samme._extras import import_extra
 from samme._trees.tree import Tree
 from samme._types import Estimator
+from samme._unwrapping import split_pipeline
 
 if TYPE_CHECKING:
     import shap
@@ -31,43 +33,53 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
     """
     import_extra("shap", "shap")
-    from samme.inspection._explainer import Explainer, is_deep
+    from samme.inspection._explainer import Explainer, is_too_deep_for_shap
 
     if scale not in ("score", "log_odds"):
         raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
-    steps, booster = steps_and_last(model, unwrapped)
+    steps, booster = split_pipeline(model, through_wrappers=True)
     fitted = model_of(booster)
     n_classes = len(fitted.ensemble.classes)
 
     def output(totals: NDArray) -> NDArray:
+        """Return what SHAP values add up to, from summed votes by row and class."""
         if scale == "score":
             return booster._decision(totals).reshape(len(totals), -1)
         logits = fitted.scores(totals) / fitted.temperatures[-1]
-        return (
-            np.diff(logits) if n_classes == 2 else logits / n_other_classes(n_classes)
-        )
+        if n_classes == 2:
+            return np.diff(logits)
+        return logits / n_other_classes(n_classes)
 
     offset = output(np.zeros((1, n_classes)))[0]
     members = voting_trees(fitted, "shap_explainer")
-    are_deep = [is_deep(tree) for tree, _ in members]
-    used = np.unique(np.hstack([0, *(t.feature[t.left >= 0] for t, _ in members)]))
+    are_deep = [is_too_deep_for_shap(tree) for tree, _ in members]
+    split_features = [tree.feature[tree.left >= 0] for tree, _ in members]
+    # Column 0 is always among them, so that there is one even if no tree splits.
+    used_features = np.unique(np.hstack([0, *split_features]))
     trees = []
     for tree, votes in members:
-        features = np.where(tree.left < 0, -1, used.searchsorted(tree.feature))
+        renumbered = np.where(
+            tree.left < 0, -1, used_features.searchsorted(tree.feature)
+        )
         outputs = output(votes.to_dense(n_classes)) - offset
-        trees.append((tree._replace(feature=features), outputs))
-    description = {
-        "trees": [_described(tree, outputs) for tree, outputs in trees],
+        trees.append((tree._replace(feature=renumbered), outputs))
+    shap_model = {
+        "trees": [_as_shap_tree(tree, outputs) for tree, outputs in trees],
         "base_offset": offset,
         "tree_output": "raw_value",
         "input_dtype": np.float32,
         "internal_dtype": np.float64,
     }
-    deep_trees = trees if any(are_deep) else []
-    return Explainer(steps, booster, used, description, deep_trees)
+    return Explainer(
+        steps=steps,
+        booster=booster,
+        used_features=used_features,
+        shap_model=shap_model,
+        deep_trees=trees if any(are_deep) else [],
+    )
 
 
-def _described(tree: Tree, outputs: NDArray) -> dict[str, NDArray]:
+def _as_shap_tree(tree: Tree, outputs: NDArray) -> dict[str, NDArray]:
     """Return a tree, with its outputs by node, in the form that shap reads."""
     right = np.where(tree.left < 0, -1, tree.left + 1)
     return {
