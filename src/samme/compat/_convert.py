@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import sklearn.ensemble
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,10 +17,12 @@ from samme._model.ensemble import Ensemble
 from samme._model.native import NativeEnsemble
 from samme._model.wrapped import WrappedEnsemble
 from samme._trees import sklearn_bridge
+from samme._trees.tree import Tree
+from samme._types import Estimator
 from samme.compat._adaboost import AdaBoostClassifier, averaged
 
 
-def from_sklearn(model: Any) -> AdaBoostClassifier:
+def from_sklearn(model: sklearn.ensemble.AdaBoostClassifier) -> AdaBoostClassifier:
     """Return a fitted scikit-learn ``AdaBoostClassifier`` as one of ours.
 
     The predictions are the same, and `model` is left as it is. Members that are trees
@@ -35,6 +38,11 @@ def from_sklearn(model: Any) -> AdaBoostClassifier:
 
 
 def convert(old: Mapping[str, Any]) -> AdaBoostClassifier:
+    """Build our AdaBoostClassifier from the attributes of one of scikit-learn's.
+
+    `old` is that model's `__dict__`, from any version since 1.0. The result is fitted
+    if the old model was.
+    """
     estimator = old.get("estimator")
     if estimator is None and not isinstance(old.get("base_estimator"), str):
         estimator = old.get("base_estimator")  # its name until 1.4
@@ -48,36 +56,53 @@ def convert(old: Mapping[str, Any]) -> AdaBoostClassifier:
     if "estimators_" not in old:
         return new
 
-    classes, fitted = np.array(old["classes_"]), old["estimators_"]
-    rule, base = new._config().make_rule(len(classes)), clone(fitted[0])
-    seeds = [getattr(member, "random_state", 0) for member in fitted]
+    classes = np.array(old["classes_"])
+    old_members = old["estimators_"]
+    rule = new._config().make_rule(len(classes))
+    base = clone(old_members[0])
     if hasattr(base, "random_state"):
         base.random_state = getattr(estimator, "random_state", None)
     ensemble: Ensemble
-    if all(map(sklearn_bridge.is_convertible, fitted)):
-        ensemble = NativeEnsemble(rule, classes, base, [], old["n_features_in_"], 1.0)
-        fitted = [sklearn_bridge.from_sklearn(member, classes)[0] for member in fitted]
-        for tree in fitted:
-            if defect := tree.defect(ensemble.n_features, len(classes)):
-                raise ValueError(f"A tree of this model is damaged: {defect}.")
+    if all(map(sklearn_bridge.is_convertible, old_members)):
+        n_features = old["n_features_in_"]
+        ensemble = NativeEnsemble(
+            rule, classes, base, members=[], n_features=n_features, total_weight=1.0
+        )
+        fitted = [_native_tree(member, classes, n_features) for member in old_members]
+        schema = Schema(names=None, columns={})
     else:
-        ensemble, fitted = WrappedEnsemble(rule, classes, base, []), deepcopy(fitted)
+        ensemble = WrappedEnsemble(rule, classes, base, members=[])
+        fitted = deepcopy(old_members)
+        schema = Schema(names=None, columns=None)
     weights = old["estimator_weights_"].tolist()
     errors = old["estimator_errors_"].tolist()
+    seeds = [getattr(member, "random_state", 0) for member in old_members]
+    # After a fit that stopped early, there are more weights and errors than members.
     ensemble.members += map(Member, fitted, weights, errors, seeds)
 
     for name in ("n_features_in_", "feature_names_in_"):
         if name in old:
             setattr(new, name, deepcopy(old[name]))
-    new._n_rounds, new._members_take_arrays = len(weights), True
-    new._adopt(
-        averaged(ensemble, Schema(None, {} if ensemble.engine == "native" else None))
-    )
+    new._n_rounds = len(weights)
+    new._members_take_arrays = True
+    new._adopt(averaged(ensemble, schema))
     return new
 
 
-def score_votes_as_shares(new: AdaBoostClassifier) -> None:
-    """Before 1.3.1, a SAMME member gave the other classes 0 and not -1 / (K - 1)."""
+def _native_tree(member: Estimator, classes: NDArray, n_features: int) -> Tree:
+    """Return a fitted scikit-learn tree as one of ours, or raise if it is damaged."""
+    tree, _ = sklearn_bridge.from_sklearn(member, classes)
+    if defect := tree.defect(n_features, len(classes)):
+        raise ValueError(f"A tree of this model is damaged: {defect}.")
+    return tree
+
+
+def restore_old_samme_scores(new: AdaBoostClassifier) -> None:
+    """Rescale a converted model, in place, to score as scikit-learn before 1.3.1 did.
+
+    There, a SAMME member gave the other classes 0 and not -1 / (K - 1). A SAMME.R model
+    is left as it is.
+    """
     model = new._model
     n_classes = len(model.ensemble.classes)
     if isinstance(model.ensemble.rule, Samme) and n_classes > 1:
