@@ -79,16 +79,18 @@ cdef class Forest:
         """Those kept since the last call, as views of one copy."""
         cdef Py_ssize_t* ends = <Py_ssize_t*> self.ends.data
         cdef Py_ssize_t _, i
-        cdef list arrays = [], trees = [], own
+        cdef list arrays = [], trees = [], views
         for i in range(N_ARRAYS if self.n_trees else 0):
             arrays.append(np.empty(self.sizes[i], DTYPES[i]))
             memcpy(address(arrays[i], i), self.arrays[i].data, arrays[i].nbytes)
         for _ in range(self.n_trees):
-            own = [
+            views = [
                 arrays[i][ends[i - N_ARRAYS] if trees else 0 : ends[i]]
                 for i in range(N_ARRAYS)
             ]
-            trees.append(Tree(*own[:N_NODE_ARRAYS], ClassTable(*own[N_NODE_ARRAYS:])))
+            trees.append(
+                Tree(*views[:N_NODE_ARRAYS], ClassTable(*views[N_NODE_ARRAYS:]))
+            )
             ends += N_ARRAYS
         self.n_trees = 0
         memset(self.sizes, 0, sizeof(self.sizes))

@@ -22,7 +22,10 @@ UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf
 
 
 def check_tree_parameters(tree: DecisionTreeClassifier) -> None:
-    """Have scikit-learn check them, as it does only in a fit."""
+    """Raise scikit-learn's own error if an unfitted tree has an invalid parameter.
+
+    It checks them only in a fit, so a copy is fitted on one row.
+    """
     clone(tree).set_params(random_state=0, monotonic_cst=None).fit([[0.0]], [0])
 
 
@@ -33,13 +36,17 @@ def to_sklearn(
     n_features: int,
     total_weight: float,
 ) -> DecisionTreeClassifier:
-    """A fitted copy of `template` that holds `tree`, with weights scaled to a total."""
+    """Return one of our trees as a fitted scikit-learn tree classifier.
+
+    The result has the class and the parameters of the unfitted `template`. Its nodes'
+    weights are scaled so that the root's is `total_weight`.
+    """
     model = type(template)(random_state=0).fit([[0.0]], [0])
     model.set_params(**template.get_params())
     constructor, (_, _, n_outputs, *per_feature), state = model.tree_.__reduce__()
     splits = tree.left >= 0
     nodes = np.repeat(state["nodes"], len(splits))  # copies of a leaf
-    for name, values in {
+    fields = {
         "left_child": tree.left,
         "right_child": np.where(splits, tree.left + 1, -1),
         "feature": np.where(splits, tree.feature, UNDEFINED),
@@ -48,19 +55,22 @@ def to_sklearn(
         "impurity": tree.impurity,
         "n_node_samples": tree.count.round(),
         "weighted_n_node_samples": tree.weight * (total_weight / tree.weight[0]),
-    }.items():
+    }
+    for name, values in fields.items():
         nodes[name] = values
+    # Versions with several kinds of split must be told that ours are by threshold.
     if "split_kind" in state["nodes"].dtype.names:
         stump = DecisionTreeClassifier().fit([[0.0], [1.0]], [0, 1])
         root = stump.tree_.__getstate__()["nodes"][0]
         nodes["split_kind"][splits] = root["split_kind"]
 
+    # Only our leaves have class shares. A parent's are the mean of its children's.
     levels = tree.levels()
     shares = tree.shares.to_dense(len(classes))
     for parents in reversed(levels):
         for child in (tree.left[parents], tree.left[parents] + 1):
-            part = tree.weight[child] / tree.weight[parents]
-            shares[parents] += shares[child] * part[:, None]
+            weight_share = tree.weight[child] / tree.weight[parents]
+            shares[parents] += shares[child] * weight_share[:, None]
 
     model.tree_ = constructor(
         n_features,
@@ -77,14 +87,15 @@ def to_sklearn(
             "values": shares[:, None, :].copy(),
         }
     )
-    model.classes_, model.n_classes_ = classes, len(classes)
+    model.classes_ = classes
+    model.n_classes_ = len(classes)
     model.n_features_in_ = n_features
     model.max_features_ = n_drawn_features(template.max_features, n_features)
     return model
 
 
 def is_convertible(estimator: Estimator) -> bool:
-    """Whether it is a tree whose every prediction follows from thresholds alone."""
+    """Tell whether an estimator is a plain tree that splits by thresholds alone."""
     is_plain = type(estimator) in PLAIN_TREES
     return is_plain and "categorical_features" not in changed_parameters(estimator)
 
@@ -92,28 +103,31 @@ def is_convertible(estimator: Estimator) -> bool:
 def from_sklearn(
     estimator: DecisionTreeClassifier, classes: NDArray
 ) -> tuple[Tree, NDArray]:
-    """Convert a fitted tree of scikit-learn 1.0 or later, with some of these classes.
+    """Convert a fitted tree of scikit-learn 1.0 or later into one of ours.
 
-    Also return the new number of each of its nodes.
+    `classes` are the ensemble's, of which the tree may have seen only some. Return the
+    tree, and for each of scikit-learn's nodes its number in ours.
     """
     state = estimator.tree_.__getstate__()
-    columns = np.searchsorted(classes, estimator.classes_)
+    class_positions = np.searchsorted(classes, estimator.classes_)
     nodes = state["nodes"]
+    # Renumber the nodes so that each right child follows its sibling.
     parents = np.flatnonzero(nodes["left_child"] >= 0)
-    old = np.zeros(len(nodes), np.intp)
-    old[1::2], old[2::2] = nodes["left_child"][parents], nodes["right_child"][parents]
-    new = np.argsort(old)
-    nodes = nodes[old]
+    old_numbers = np.zeros(len(nodes), np.intp)
+    old_numbers[1::2] = nodes["left_child"][parents]
+    old_numbers[2::2] = nodes["right_child"][parents]
+    new_numbers = np.argsort(old_numbers)
+    nodes = nodes[old_numbers]
     splits = nodes["left_child"] >= 0
 
-    values = state["values"][old, 0]  # weights before version 1.4, then shares
+    values = state["values"][old_numbers, 0]  # weights before 1.4, then shares
     totals = values.sum(axis=1, keepdims=True)
     shares = ClassTable.from_dense(
         np.where(splits[:, None], 0, values / np.where(totals > 0, totals, 1))
     )
-    labels = columns[shares.labels].astype(np.int32)
+    labels = class_positions[shares.labels].astype(np.int32)
     tree = Tree.empty(len(nodes), ClassTable(shares.starts, labels, shares.values))
-    tree.left[splits] = new[nodes["left_child"][splits]]
+    tree.left[splits] = new_numbers[nodes["left_child"][splits]]
     tree.feature[splits] = nodes["feature"][splits]
     tree.threshold[splits] = nodes["threshold"][splits]
     if "missing_go_to_left" in nodes.dtype.names:
@@ -121,4 +135,4 @@ def from_sklearn(
     tree.count[:] = nodes["n_node_samples"]
     tree.weight[:] = nodes["weighted_n_node_samples"]
     tree.impurity[:] = nodes["impurity"]
-    return tree, new
+    return tree, new_numbers

@@ -9,17 +9,25 @@ MAX_BINS = 255  # with NaN, what one byte can tell apart
 
 
 class Bins(NamedTuple):
-    """Feature j's bin with code c is number starts[j] + c. Code 0 stands for NaN."""
+    """The range of values in each bin of each feature.
+
+    Feature j's bin with code c is number starts[j] + c. Code 0 stands for NaN.
+    """
 
     starts: NDArray[np.int64]
     lows: NDArray[np.float32]  # the smallest training value in each bin
-    highs: NDArray[np.float32]
+    highs: NDArray[np.float32]  # the largest
 
     def without_gaps(self) -> "Bins":
-        """Widened until they meet, for rows other than those that they came from."""
-        lows, highs = self.lows.copy(), self.highs.copy()
-        inner = np.flatnonzero(highs[:-1] < lows[1:])
-        middles = (highs[inner] / 2 + lows[inner + 1] / 2).clip(highs[inner])
-        highs[inner] = np.minimum(middles, np.nextafter(lows[inner + 1], -np.inf))
-        lows[inner + 1] = np.nextafter(highs[inner], np.inf)
+        """Return the bins widened until neighbours meet, half way between them.
+
+        Values that the bins were not made from then also fall into one.
+        """
+        lows = self.lows.copy()
+        highs = self.highs.copy()
+        below = np.flatnonzero(highs[:-1] < lows[1:])  # the bins below a gap
+        above = below + 1
+        middles = (highs[below] / 2 + lows[above] / 2).clip(highs[below])
+        highs[below] = np.minimum(middles, np.nextafter(lows[above], -np.inf))
+        lows[above] = np.nextafter(highs[below], np.inf)
         return Bins(self.starts, lows, highs)

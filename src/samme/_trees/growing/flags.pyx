@@ -32,12 +32,12 @@ def list_flags(
         return None
     cdef const Py_ssize_t[::1] features = np.flatnonzero(is_flag)
     cdef int64_t[:, ::1] counts = np.zeros((len(is_flag), 3), np.int64)
-    cdef const uint8_t* own
+    cdef const uint8_t* row_codes
     with nogil:
         for row in range(n_rows):
-            own = &codes[0, row, 0]
+            row_codes = &codes[0, row, 0]
             for j in range(features.shape[0]):
-                counts[features[j], own[offsets[features[j]]]] += 1
+                counts[features[j], row_codes[offsets[features[j]]]] += 1
     is_flag &= counts.base[:, MISSING] == 0
     features, n_raised = np.flatnonzero(is_flag), counts.base[is_flag, 1:].min(1).sum()
     if len(features) <= 3 * (PER_ROW + n_raised / n_rows):
@@ -47,10 +47,10 @@ def list_flags(
     cdef int32_t[::1] raised = np.empty(n_raised + 1, np.int32)
     with nogil:
         for row in range(n_rows):
-            own = &codes[0, row, 0]
+            row_codes = &codes[0, row, 0]
             for j in range(features.shape[0]):
                 raised[n] = features[j]
-                n += own[offsets[features[j]]] != usual[j]
+                n += row_codes[offsets[features[j]]] != usual[j]
             starts[row + 1] = n
     return is_flag.view(np.uint8), starts.base, raised.base
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from samme._caching import cached_property
 from samme._layout import as_dense, is_mostly_zero, without_empty_columns
 from samme._threads import Threads
-from samme._trees.data.dense import bin_dense
+from samme._trees.data.dense import BinnedDense, bin_dense
 from samme._trees.data.sparse import bin_sparse
 from samme._trees.growing.dense import DenseSplitter
 from samme._trees.growing.flags import list_flags
@@ -25,14 +25,31 @@ from samme._types import Indices, Labels, Matrix
 
 # Sums over rows are made by block, so blocks depend on the rows and never on threads.
 # Joining their sums is serial work, so k blocks need k * k times this many rows.
-BLOCK_UNIT, MOST_BLOCKS = 1500, 32
+BLOCK_UNIT = 1500
+MOST_SUM_BLOCKS = 32  # which bounds that serial work on the largest tables
 # Under this many values, a tree is grown before other threads can be of use.
 FEWEST_SHARED = 20_000
+# Room that any machine can spare, so that small tables also keep their histograms.
+FEWEST_SPARE_BYTES = 2**25
 
 
 def spare_bytes(codes: NDArray) -> int:
-    """The room for histograms that are kept to subtract from."""
-    return max(codes.nbytes, 2**25)
+    """Return the memory allowed for parents' histograms, kept for subtraction.
+
+    It is as much as the table's bin `codes` take, or more if the table is small.
+    """
+    return max(codes.nbytes, FEWEST_SPARE_BYTES)
+
+
+def _block_bounds(n_rows: int) -> NDArray[np.int64]:
+    """Return the bounds of the blocks of rows that threads sum one at a time.
+
+    The blocks are of equal size, and their number is a power of 2.
+    """
+    affordable = isqrt(n_rows // BLOCK_UNIT)
+    power_of_two = 1 << (affordable // 2).bit_length()  # rounded down, but at least 1
+    n_blocks = min(power_of_two, MOST_SUM_BLOCKS)
+    return n_rows * np.arange(n_blocks + 1, dtype=np.int64) // n_blocks
 
 
 class BinnedTable:
@@ -53,58 +70,90 @@ class BinnedTable:
         max_bins: int | None,
         threads: Threads,
     ) -> None:
-        self.X, self.n_classes, self.is_exact = X, n_classes, max_bins is None
+        """Sort and bin the rows X, whose `labels` are their classes' positions."""
+        self.X = X
+        self.n_classes = n_classes
+        self.is_exact = max_bins is None
         # A stable sort of 16-bit integers is a radix sort.
-        narrow = labels.astype(np.min_scalar_type(n_classes))
-        self.order = order = np.argsort(narrow, kind="stable").astype(np.int32)
-        self.labels = labels = labels[order]
-        n = len(order)
-        n_blocks = min(1 << (isqrt(n // BLOCK_UNIT) // 2).bit_length(), MOST_BLOCKS)
-        self.blocks = n * np.arange(n_blocks + 1, dtype=np.int64) // n_blocks
-        self._dense: tuple = ()
-        self.coded_rows = None
-        if not is_mostly_zero(X):
-            self._dense = self.bins, codes, offsets, is_coarse = bin_dense(
-                X, order, max_bins, threads
-            )
-            # Only coarse columns are ever read again.
-            self._values = as_dense(X if is_coarse.any() else X[:1])
-            self._flags = list_flags(*self._dense)
-            self.coded_rows = None if self.is_exact else Rows.of_codes(codes, offsets)
-        else:
+        narrow_labels = labels.astype(np.min_scalar_type(n_classes))
+        self.order = np.argsort(narrow_labels, kind="stable").astype(np.int32)
+        self.labels = labels[self.order]
+        self.blocks = _block_bounds(len(self.order))
+        self.coded_rows = None  # the codes, to send down trees whose splits are by bin
+        self._dense: BinnedDense | None = None
+        if is_mostly_zero(X):
             self.X, self.filled_columns = without_empty_columns(sparse.csr_array(X))
-            self._sparse = bin_sparse(self.X[order], max_bins)
-            self.bins = self._sparse[0]
-        self._idle: dict[int, list[Grower]] = defaultdict(list)
+            self._sparse = bin_sparse(self.X[self.order], max_bins)
+            self.bins = self._sparse.bins
+        else:
+            dense = bin_dense(X, self.order, max_bins, threads)
+            self._dense = dense
+            self.bins = dense.bins
+            # Only coarse columns are ever read again.
+            self._values = as_dense(X if dense.is_coarse.any() else X[:1])
+            self._flags = list_flags(
+                dense.bins, dense.codes, dense.offsets, dense.is_coarse
+            )
+            if not self.is_exact:
+                self.coded_rows = Rows.of_codes(dense.codes, dense.offsets)
+        self._idle_growers: dict[int, list[Grower]] = defaultdict(list)  # by threads
 
     @contextmanager
     def grower(self, threads: Threads) -> Iterator[Grower]:
-        """One that nobody else is using. Its buffers serve the next caller too."""
-        threads = threads if self.X.size >= FEWEST_SHARED else Threads(1)
-        idle = self._idle[threads.count]
+        """Lend a grower of trees on this table, which nobody else is using.
+
+        After the `with` block it is kept, so that its buffers serve the next caller.
+        """
+        if self.X.size < FEWEST_SHARED:
+            threads = Threads(1)
+        idle = self._idle_growers[threads.count]
         try:
             grower = idle.pop()
         except IndexError:
-            options = self.labels, self.n_classes, self.blocks, Team(threads)
-            grower = Grower(self._splitters(threads.count), *options)
+            grower = Grower(
+                splitters=[self._splitter(threads.count) for _ in range(threads.count)],
+                labels=self.labels,
+                n_classes=self.n_classes,
+                blocks=self.blocks,
+                team=Team(threads),
+            )
         yield grower
         idle.append(grower)
 
-    def _splitters(self, n: int) -> list[Splitter]:
-        if not self._dense:
-            return [SparseSplitter(*self._sparse, self.n_classes) for _ in range(n)]
-        rows = self._values, self.order, self.labels, spare_bytes(self._dense[1]) // n
-        return [DenseSplitter(*rows, self._flags, *self._dense) for _ in range(n)]
+    def _splitter(self, n_threads: int) -> Splitter:
+        """Return a new searcher of splits on this table, for one of `n_threads`."""
+        if self._dense is None:
+            return SparseSplitter(
+                bins=self._sparse.bins,
+                by_column=self._sparse.by_column,
+                by_row=self._sparse.by_row,
+                zero_codes=self._sparse.zero_codes,
+                n_classes=self.n_classes,
+            )
+        return DenseSplitter(
+            X=self._values,
+            order=self.order,
+            labels=self.labels,
+            n_spare_bytes=spare_bytes(self._dense.codes) // n_threads,
+            flags=self._flags,
+            bins=self._dense.bins,
+            codes=self._dense.codes,
+            offsets=self._dense.offsets,
+            is_coarse=self._dense.is_coarse,
+        )
 
     @property
     def codes(self) -> Sequence[Matrix]:
-        """Matrices that, side by side, hold the codes of the rows in `order`."""
-        if self._dense:
-            return self._dense[1]
-        starts, entries = self._sparse[2]
-        arrays = entries["code"][:-1] + 1, entries["index"][:-1], starts
-        return [sparse.csr_array(arrays, self.X.shape)]
+        """Return matrices that, side by side, hold the bin codes of the sorted rows."""
+        if self._dense is not None:
+            return list(self._dense.codes)
+        starts, entries = self._sparse.by_row
+        stored = entries[:-1]
+        # One more, so that no stored code is taken for one that is left out.
+        codes = stored["code"] + 1
+        return [sparse.csr_array((codes, stored["index"], starts), self.X.shape)]
 
     @cached_property
     def rows(self) -> Rows:
+        """Return the training rows, sorted by class, ready to be sent down trees."""
         return Rows(self.X[self.order], self.X.shape[1])

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from samme._trees.growing.constraints import Constraints
 from samme._types import Estimator
 
+# The parameters of scikit-learn's trees that the engine obeys.
 IMPLEMENTED = {
     "criterion",
     "max_depth",
@@ -25,20 +26,22 @@ IMPLEMENTED = {
     "splitter",
 }
 PLAIN_TREES = DecisionTreeClassifier, ExtraTreeClassifier
-NO_LIMIT = 2**31 - 1
+NO_LIMIT = 2**31 - 1  # the largest int32, in which the grower holds its limits
 
 
 class Settings(NamedTuple):
-    entropy: bool
+    """The parameters of a tree, in the form that the compiled grower reads."""
+
+    entropy: bool  # or else the Gini index
     random: bool  # whether thresholds are drawn
     exact: bool  # and then whether over values, or over bins
     max_depth: int
     max_leaves: int  # 0 for no limit
-    max_features: int
-    min_split_count: float
+    max_features: int  # drawn at each node
+    min_split_count: float  # of rows
     min_leaf_count: float
-    min_leaf_share: float
-    min_gain: float
+    min_leaf_share: float  # of the total weight
+    min_gain: float  # scikit-learn's min_impurity_decrease
     constraints: Constraints
 
     def on_columns(self, columns: NDArray, n_features: int) -> "Settings":
@@ -53,31 +56,34 @@ class Settings(NamedTuple):
 
 
 def changed_parameters(tree: DecisionTreeClassifier) -> dict[str, object]:
-    """Those that are not at scikit-learn's defaults, whichever its version has."""
-    kind: type = type(tree)
-    return {
-        name: value
-        for name, default in _defaults(kind).items()
-        if not (
-            (value := getattr(tree, name)) is default or _same_scalar(value, default)
-        )
-    }
+    """Return, by name, a tree's parameters that differ from scikit-learn's defaults."""
+    tree_class: type = type(tree)
+    changed = {}
+    for name, default in _default_parameters(tree_class).items():
+        value = getattr(tree, name)
+        if value is not default and not _same_scalar(value, default):
+            changed[name] = value
+    return changed
 
 
 @cache
-def _defaults(kind: type[DecisionTreeClassifier]) -> dict[str, object]:
-    return kind().get_params()
+def _default_parameters(tree_class: type[DecisionTreeClassifier]) -> dict[str, object]:
+    """Return a tree class's default parameters in the installed scikit-learn."""
+    return tree_class().get_params()
 
 
 def _same_scalar(value: object, default: object) -> bool:
-    # The type matters: a leaf of 1 row is not a leaf of 1.0 of the rows.
+    """Tell whether a parameter's value means the same as its default.
+
+    The type matters: a leaf of 1 row is not a leaf of 1.0 of the rows.
+    """
     if isinstance(default, float) and isinstance(value, int | float):
         return value == default
     return type(value) is type(default) and value == default
 
 
 def why_unsupported(estimator: Estimator) -> str | None:
-    """Say why the engine cannot grow this estimator, if it cannot."""
+    """Return why the native tree engine cannot fit an estimator, or None if it can."""
     if type(estimator) not in PLAIN_TREES:
         return f"{type(estimator).__name__} is not a plain decision tree"
     if others := sorted(changed_parameters(estimator).keys() - IMPLEMENTED):
@@ -88,13 +94,16 @@ def why_unsupported(estimator: Estimator) -> str | None:
 
 
 def n_drawn_features(max_features: float | str | None, n_features: int) -> int:
+    """Return how many of `n_features` a node draws, given a tree's `max_features`."""
     if max_features is None:
         return n_features
     if isinstance(max_features, str):
-        max_features = int({"sqrt": sqrt, "log2": log2}[max_features](n_features))
-    elif not isinstance(max_features, Integral):
-        max_features = int(max_features * n_features)
-    return min(max(1, int(max_features)), n_features)
+        n_drawn = int({"sqrt": sqrt, "log2": log2}[max_features](n_features))
+    elif isinstance(max_features, Integral):
+        n_drawn = int(max_features)
+    else:
+        n_drawn = int(max_features * n_features)
+    return min(max(1, n_drawn), n_features)
 
 
 def read_settings(
@@ -104,10 +113,17 @@ def read_settings(
     exact: bool,
     constraints: Constraints,
 ) -> Settings:
-    def rows(limit: float) -> int:
+    """Return the grower's settings for an unfitted scikit-learn tree.
+
+    Parameters that are fractions become counts, for a table of `n_rows` and
+    `n_features`. `exact` tells whether splits are between values and not bins.
+    """
+
+    def as_row_count(limit: float) -> int:
+        """Return a limit as a number of rows; a float is a fraction of all rows."""
         return int(limit) if isinstance(limit, Integral) else ceil(limit * n_rows)
 
-    min_leaf = rows(tree.min_samples_leaf)
+    min_leaf = as_row_count(tree.min_samples_leaf)
     return Settings(
         entropy=tree.criterion != "gini",
         random=tree.splitter == "random",
@@ -115,7 +131,7 @@ def read_settings(
         max_depth=min(tree.max_depth or NO_LIMIT, NO_LIMIT),
         max_leaves=min(tree.max_leaf_nodes or 0, NO_LIMIT),
         max_features=n_drawn_features(tree.max_features, n_features),
-        min_split_count=max(rows(tree.min_samples_split), 2 * min_leaf),
+        min_split_count=max(as_row_count(tree.min_samples_split), 2 * min_leaf),
         min_leaf_count=min_leaf,
         min_leaf_share=tree.min_weight_fraction_leaf,
         min_gain=tree.min_impurity_decrease,
