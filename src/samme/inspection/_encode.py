@@ -1,5 +1,7 @@
 """A table as the numbers that tree members see."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,7 +50,7 @@ class Encoded(np.ndarray):
 
     def __array_wrap__(
         self, array: NDArray, _: object = None, is_scalar: bool = False
-    ) -> NDArray:
+    ) -> Any:
         """Return a ufunc's result as a plain array or scalar: it is not encoded X."""
         return np.asarray(array)[()]
 
