@@ -31,6 +31,9 @@ MOST_SUM_BLOCKS = 32  # which bounds that serial work on the largest tables
 FEWEST_SHARED = 20_000
 # Room that any machine can spare, so that small tables also keep their histograms.
 FEWEST_SPARE_BYTES = 2**25
+# Empty columns, each of which would take 500 bytes. Fewer are kept, since dropping them
+# changes the draws of columns, and a dense table must give the same trees.
+FEWEST_DROPPED = 1000
 
 
 def spare_bytes(codes: NDArray) -> int:
@@ -55,8 +58,8 @@ def _block_bounds(n_rows: int) -> NDArray[np.int64]:
 class BinnedTable:
     """Training rows in order of class, with each value as the code of its bin.
 
-    Without `max_bins`, splits are exact. Of a table that is mostly zero, it holds only
-    the `filled_columns`, and the trees that are grown on it number only those.
+    Without `max_bins`, splits are exact. Of a table with many empty columns, it holds
+    only the `filled_columns`, and the trees that are grown on it number only those.
     """
 
     filled_columns: NDArray[np.int32] | None = None
@@ -82,7 +85,10 @@ class BinnedTable:
         self.coded_rows = None  # the codes, to send down trees whose splits are by bin
         self._dense: BinnedDense | None = None
         if is_mostly_zero(X):
-            self.X, self.filled_columns = without_empty_columns(sparse.csr_array(X))
+            self.X = sparse.csr_array(X)
+            narrow, filled = without_empty_columns(self.X)
+            if X.shape[1] - len(filled) >= FEWEST_DROPPED:
+                self.X, self.filled_columns = narrow, filled
             self._sparse = bin_sparse(self.X[self.order], max_bins)
             self.bins = self._sparse.bins
         else:
