@@ -5,10 +5,13 @@ import datetime as dt
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 distributed = pytest.importorskip("distributed")
-da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
-pd, spread = pytest.importorskip("pandas"), pytest.importorskip("samme.dask")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+pd = pytest.importorskip("pandas")
+spread = pytest.importorskip("samme.dask")
 pairing = pytest.importorskip("samme.dask._pairing")
 
 IDS = np.arange(340)
@@ -16,27 +19,29 @@ FRAME = pd.DataFrame({"a": IDS, "b": 1.0, "k": IDS % 47, "y": IDS})
 
 
 def table(n_partitions=4):
+    """Return FRAME as a Dask frame. A row's "a" and "y" are both its number."""
     return dd.from_pandas(FRAME, n_partitions)
 
 
 def shuffled(before, after, method, **options):
+    """Return the table, lazily shuffled from `before` partitions into `after`."""
     return table(before).shuffle(
         "k", npartitions=after, shuffle_method=method, **options
     )
 
 
 def merged(method, **options):
+    """Return the table, lazily merged with its keys, which only reorders its rows."""
     keys = dd.from_pandas(pd.DataFrame({"k": range(47)}), 2)
     return table().merge(keys, on="k", shuffle_method=method, **options)
 
 
 def gathered(X, **by_row):
-    """The first column of X, and each of `by_row`, in the order of the pairing."""
+    """Return the first column of X and each of `by_row`, as a fit would pair them."""
     with pairing.Cluster(None) as cluster:
-        rows, *rest = zip(
-            *cluster.run(pairing.paired(X, cluster, **by_row)), strict=True
-        )
-    return np.concatenate(rows)[:, 0], *map(np.concatenate, rest)
+        partitions = cluster.run(pairing.paired(X, cluster, **by_row))
+    rows, *values = [np.concatenate(parts) for parts in zip(*partitions, strict=True)]
+    return rows[:, 0], *values
 
 
 SHUFFLES = {
@@ -70,14 +75,15 @@ def test_a_shuffled_table_takes_labels_only_from_itself(client, kind):
 
 
 def test_a_fit_refuses_a_shuffle_in_stages_until_it_is_persisted(client):
-    frame, model = shuffled(34, 40, "tasks"), spread.SAMMEClassifier(n_estimators=1)
+    frame = shuffled(34, 40, "tasks")
+    model = spread.SAMMEClassifier(n_estimators=1)
     with pytest.raises(ValueError, match="persist"):
         model.fit(frame[["a"]], IDS > 99)
     kept = frame.persist()
     assert_array_equal(*gathered(kept[["a"]], y=kept["y"].compute()))
 
 
-def test_a_shuffle_on_disk_is_refused_even_with_its_own_labels(client):
+def test_a_shuffle_on_disk_is_refused_even_with_labels_from_itself(client):
     for frame in shuffled(4, 4, "disk"), merged("disk", broadcast=False):
         array = frame[["a", "y"]].values
         for X, y in (frame[["a"]], frame["y"]), (array, array[:, 1]):
@@ -117,3 +123,9 @@ def test_a_further_argument_of_any_dtype_goes_with_its_rows(client, groups):
     first, y, paired = gathered(table(), y=table()["y"], groups=groups)
     assert_array_equal(first, y)
     assert_array_equal(paired, np.asarray(groups))
+
+
+def test_an_array_of_sparse_chunks_is_refused(client):
+    X = da.from_array(FRAME.to_numpy(), (85, 4)).map_blocks(sparse.csr_matrix)
+    with pytest.raises(ValueError, match="dense Dask array"):
+        spread.SAMMEClassifier().fit(X, IDS > 99)

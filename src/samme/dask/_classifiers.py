@@ -3,14 +3,15 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 from uuid import uuid4
 
 import dask.array as da
 import numpy as np
 from dask import delayed, is_dask_collection
+from dask.delayed import Delayed
 from distributed import Client
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from sklearn.utils import get_tags
 
 import samme._classifiers as local
@@ -27,10 +28,14 @@ from samme.dask._reading import with_stray_text
 from samme.dask._run import MOST_GATHERED, run
 from samme.dask._table import DaskTable
 
+Predictions: TypeAlias = NDArray | da.Array  # lazy if X is a Dask collection
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClusterBooster(local.Booster):
-    _local: ClassVar[type[local.Booster]]
+    """The base of the estimators that fit, predict and score on Dask's collections."""
+
+    _local: ClassVar[type[local.Booster]]  # the same estimator for data in memory
 
     client: Client | None = None
 
@@ -45,12 +50,13 @@ class ClusterBooster(local.Booster):
         X_val: AnyTable = None,
         y_val: ByRow = None,
         sample_weight_val: ByRow = None,
-        **params: Any,
+        **params: object,
     ) -> Self:
         """Boost on the rows of a Dask array or frame, which stay on the workers.
 
         `X_val` may be a Dask collection, of which about 100,000 rows are used. A
         splitter as `cv` is given a sample of that size, in the order of the table.
+        Further fit parameters are refused. Returns the fitted estimator.
         """
         config = self._config({}, usual_sample_size=MOST_GATHERED)
         self._check_validation(X_val, y_val, sample_weight_val)
@@ -63,16 +69,18 @@ class ClusterBooster(local.Booster):
             # Favouring rare classes takes weights, which a user's function may refuse.
             favours_rare = sample_weight is not None or not callable(config.scoring)
             sample = table.sample(
-                MOST_GATHERED, seed, favours_rare, of_every_class=True
+                MOST_GATHERED, seed, favours_rare=favours_rare, of_every_class=True
             )
             if sample.groups is not None:
                 config = replace(config, splitter_parameters={"groups": sample.groups})
-            validation: tuple = X_val, y_val, sample_weight_val
             if is_dask_collection(X_val):
-                rows = DaskTable(
+                validation_table = DaskTable(
                     cluster, X_val, y_val, sample_weight_val, suffix="_val"
                 )
-                validation = rows.sample(MOST_GATHERED, seed, favours_rare=False)[:3]
+                drawn = validation_table.sample(MOST_GATHERED, seed, favours_rare=False)
+                X_val = drawn.X
+                y_val = drawn.y
+                sample_weight_val = drawn.weights
             if config.reads_numbers(sample.X) and sample.X.ndim == 1:
                 raise ValueError("X is a Series, and not a table. Pass X.to_frame().")
             is_weighted = sample_weight is not None or np.ptp(sample.weights) > 0
@@ -80,7 +88,15 @@ class ClusterBooster(local.Booster):
             callbacks = Callbacks.begin(
                 self, config.n_estimators, sample.X, sample.y, sample_weight=weights
             )
-            given = Arguments(*sample, *validation)
+            given = Arguments(
+                X=sample.X,
+                y=sample.y,
+                sample_weight=sample.weights,
+                groups=sample.groups,
+                X_val=X_val,
+                y_val=y_val,
+                sample_weight_val=sample_weight_val,
+            )
             completed = partial(with_stray_text, sample=sample, table=table)
             with self._fitting(config, given, seed, completed=completed) as problem:
                 problem.n_rows = table.n_rows
@@ -88,95 +104,117 @@ class ClusterBooster(local.Booster):
                     problem, table, sample, self._as_estimator, callbacks
                 )
                 self.train_score_, self.validation_score_ = scores
-                self._warm_start, self._sample_weight = {}, None
+                self._warm_start = {}
+                self._sample_weight = None
                 self._adopt(model)
                 if callbacks:
                     callbacks.finish()
         return self
 
     def _refuse_what_needs_one_machine(
-        self, config: Config, X_val: AnyTable, params: dict[str, Any]
+        self, config: Config, X_val: AnyTable, params: dict[str, object]
     ) -> None:
-        for name, is_refused in {
-            "warm_start=True": config.warm_start,
-            "subsample (sample_size has its job)": config.subsample != 1,
-            "a list of splits as cv (pass groups, or a splitter)": is_listing(
-                config.cv
-            ),
-            "sample_size=None": config.sample_size is None,
-            "max_bins=None with the default tree": config.base.max_bins
-            and not config.max_bins,
-            "validation_fraction (pass X_val and y_val to stop early)": (
-                config.early_stopping and X_val is None
-            ),
-            "an estimator that takes X as pairs": get_tags(self).input_tags.pairwise,
-            **{f"the fit parameter {name!r}": True for name in params},
-        }.items():
-            if is_refused:
-                raise ValueError(
-                    f"A fit on a cluster cannot have {name}. Leave that out, or fit on "
-                    "one machine."
-                )
+        """Raise a ValueError for the first setting that a cluster fit cannot honour.
 
-    def to_local(self) -> Any:
+        `params` are the further keyword arguments of `fit`, of which none is allowed.
+        """
+        if config.warm_start:
+            _refuse("warm_start=True")
+        if config.subsample != 1:
+            _refuse("subsample (sample_size has its job)")
+        if is_listing(config.cv):
+            _refuse("a list of splits as cv (pass groups, or a splitter)")
+        if config.sample_size is None:
+            _refuse("sample_size=None")
+        if config.base.max_bins and not config.max_bins:
+            _refuse("max_bins=None with the default tree")
+        if config.early_stopping and X_val is None:
+            _refuse("validation_fraction (pass X_val and y_val to stop early)")
+        if get_tags(self).input_tags.pairwise:
+            _refuse("an estimator that takes X as pairs")
+        for name in params:
+            _refuse(f"the fit parameter {name!r}")
+
+    def to_local(self) -> local.Booster:
         """Return the fitted model as an ordinary estimator, which needs no Dask."""
         self._fitted()
-        model: Any = object.__new__(self._local)
-        vars(model).update(vars(self))
-        del model.client
+        model = object.__new__(self._local)
+        model.__dict__.update(vars(self))
+        delattr(model, "client")
         if self.estimator is not None:
-            model.sample_size = "auto"  # which there is for the default tree alone
+            # On one machine, only the default tree takes a sample size.
+            model.sample_size = "auto"
         return model
 
-    def predict(self, X: AnyTable) -> Any:
+    def predict(self, X: AnyTable) -> Predictions:  # type: ignore[override]
         """Return each row's class, as a lazy Dask array if X is a Dask collection."""
-        return self._by_partition("predict", X, (), self.classes_.dtype)
+        return self._by_partition("predict", X, row_shape=(), dtype=self.classes_.dtype)
 
-    def predict_proba(self, X: AnyTable) -> Any:
-        """Return the probabilities of ``classes_``, lazily like `predict`."""
-        return self._by_partition("predict_proba", X, (self.n_classes_,))
+    def predict_proba(self, X: AnyTable) -> Predictions:  # type: ignore[override]
+        """Return the probabilities of ``classes_``, lazily for a Dask collection."""
+        return self._by_partition("predict_proba", X, row_shape=(self.n_classes_,))
 
-    def predict_log_proba(self, X: AnyTable) -> Any:
-        """Return their logarithms, lazily like `predict`."""
-        return self._by_partition("predict_log_proba", X, (self.n_classes_,))
+    def predict_log_proba(self, X: AnyTable) -> Predictions:  # type: ignore[override]
+        """Return the classes' log probabilities, lazily for a Dask collection."""
+        return self._by_partition("predict_log_proba", X, row_shape=(self.n_classes_,))
 
-    def decision_function(self, X: AnyTable) -> Any:
-        """Return the scores, lazily like `predict`."""
-        shape = () if self.n_classes_ == 2 else (self.n_classes_,)
-        return self._by_partition("decision_function", X, shape)
+    def decision_function(self, X: AnyTable) -> Predictions:  # type: ignore[override]
+        """Return each row's score for each class, lazily for a Dask collection.
 
-    def apply(self, X: AnyTable) -> Any:
-        """Return each row's leaf in each member, lazily like `predict`."""
-        return self._by_partition("apply", X, (self.n_estimators_,), np.intp)
+        With two classes a row has one score, which is that of the second.
+        """
+        row_shape = () if self.n_classes_ == 2 else (self.n_classes_,)
+        return self._by_partition("decision_function", X, row_shape=row_shape)
+
+    def apply(self, X: AnyTable) -> Predictions:  # type: ignore[override]
+        """Return each row's leaf in each member, lazily for a Dask collection."""
+        row_shape = (self.n_estimators_,)
+        return self._by_partition("apply", X, row_shape=row_shape, dtype=np.intp)
 
     def score(self, X: AnyTable, y: ByRow, sample_weight: ByRow = None) -> float:
-        """Return the accuracy."""
+        """Return the weighted accuracy, computed on the workers if X is on them."""
         if not is_dask_collection(X):
-            return self.to_local().score(X, y, sample_weight)
+            return self.to_local().score(X, y, sample_weight)  # type: ignore[arg-type]
         with Cluster(self.client) as cluster:
-            parts = paired(X, cluster, y=y, sample_weight=sample_weight)
-            model, count = self._delayed(), delayed(_right_and_all)
-            tasks = [count(model, part) for part in parts]
-            right, total = np.sum(cluster.run(tasks), axis=0)
-        return float(right / total)
+            partitions = paired(X, cluster, y=y, sample_weight=sample_weight)
+            model = self._delayed_model()
+            weigh = delayed(_correct_and_total_weight)
+            tasks = [weigh(model, partition) for partition in partitions]
+            correct, total = np.sum(cluster.run(tasks), axis=0)
+        return float(correct / total)
 
     def _by_partition(
-        self, method: str, X: AnyTable, shape: tuple, dtype: Any = float
-    ) -> Any:
+        self,
+        method: str,
+        X: AnyTable,
+        row_shape: tuple[int, ...],
+        dtype: DTypeLike = float,
+    ) -> Predictions:
+        """Return the result of the local model's prediction `method` on X.
+
+        For a Dask collection it is a lazy array with a chunk for each partition.
+        `row_shape` and `dtype` describe one row's result, which Dask needs in advance.
+        """
         if not is_dask_collection(X):
             return getattr(self.to_local(), method)(X)
-        model, call = self._delayed(), delayed(_call)
-        empty = np.empty((0, *shape), dtype)
-        blocks = [
-            da.from_delayed(call(model, method, part, empty), (n, *shape), meta=empty)
-            for part, n in as_computed(X)
-        ]
-        return da.concatenate(blocks)
+        model = self._delayed_model()
+        predict = delayed(_predict_partition)
+        empty = np.empty((0, *row_shape), dtype)
+        chunks = []
+        for partition, n_rows in as_computed(X):
+            task = predict(model, method, partition, empty)
+            chunks.append(da.from_delayed(task, (n_rows, *row_shape), meta=empty))
+        return da.concatenate(chunks)
 
-    def _delayed(self) -> Any:
+    def _delayed_model(self) -> Delayed:
+        """Return the local model as one node of a graph, for all its tasks to share."""
         return delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
 
-    def _checked(self, X: AnyTable, schema: Schema) -> Any:
+    def _checked(self, X: AnyTable, schema: Schema) -> AnyTable:
+        """Return X validated against the fitted columns, and refuse a Dask collection.
+
+        This guards the methods that have no lazy form, such as `staged_predict`.
+        """
         if is_dask_collection(X):
             raise ValueError(
                 "This needs X in memory. Pass a part of it, such as X.head(10_000)."
@@ -184,29 +222,51 @@ class ClusterBooster(local.Booster):
         return super()._checked(X, schema)
 
     def __sklearn_clone__(self) -> Self:
+        """Return an unfitted copy that shares the client, which cannot be copied."""
         result = super(ClusterBooster, self._without_client()).__sklearn_clone__()
         result.client = self.client
         return result
 
     def __getstate__(self) -> dict[str, Any]:
+        """Return the state to pickle, with None in place of the client."""
         return super(ClusterBooster, self._without_client()).__getstate__()
 
     def _without_client(self) -> Self:
-        """Return a shallow copy that can be cloned or saved, as a client cannot."""
+        """Return a shallow copy with no client, so that it can be cloned or saved."""
         without = copy(self)
         without.client = None
         return without
 
 
-def _call(model: Any, method: str, X: AnyTable, empty: NDArray) -> NDArray:
-    return getattr(model, method)(X) if len(X) else empty
+def _refuse(setting: str) -> NoReturn:
+    """Raise the ValueError that says that a fit on a cluster cannot have `setting`."""
+    raise ValueError(
+        f"A fit on a cluster cannot have {setting}. Leave that out, or fit on one "
+        "machine."
+    )
 
 
-def _right_and_all(model: Any, parts: list) -> tuple[float, float]:
-    X, y, weights = parts
-    if len(y):
-        weights = read_weights(weights, len(y), may_be_zero=True)
-    if not (len(y) and weights.any()):
+def _predict_partition(
+    model: local.Booster, method: str, X: AnyTable, empty: NDArray
+) -> NDArray:
+    """Return `model.<method>(X)` for one partition, or `empty` if it has no rows."""
+    if len(X) == 0:
+        return empty
+    return getattr(model, method)(X)
+
+
+def _correct_and_total_weight(
+    model: local.Booster, partition: list
+) -> tuple[float, float]:
+    """Return the weight of a partition's correctly classified rows, and of all of them.
+
+    `partition` is `[X, y, sample_weight]`.
+    """
+    X, y, sample_weight = partition
+    if len(y) == 0:
+        return 0.0, 0.0
+    weights = read_weights(sample_weight, len(y), may_be_zero=True)
+    if not weights.any():
         return 0.0, 0.0
     return model.score(X, y, weights) * weights.sum(), weights.sum()
 
@@ -230,6 +290,9 @@ class SAMMEClassifier(ClusterBooster, local.SAMMEClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SAMMERClassifier(ClusterBooster, local.SAMMERClassifier):
-    """:class:`samme.SAMMERClassifier`, with the same two parameters for a cluster."""
+    """:class:`samme.SAMMERClassifier`, fitted on a Dask cluster.
+
+    It takes `sample_size` and `client` as :class:`samme.dask.SAMMEClassifier` does.
+    """
 
     _local = local.SAMMERClassifier

@@ -1,4 +1,4 @@
-"""The tasks of one fit, which all end with it."""
+"""Submit the tasks of one fit, and free their results when it ends."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, Self, TypeVar
@@ -6,12 +6,21 @@ from typing import Any, Generic, Self, TypeVar
 from dask.delayed import Delayed
 from distributed import Client, Future, default_client
 
-FAN_IN = 16  # results that one task combines
+# The most results that one task of a reduction combines. A larger number makes fewer
+# tasks, but has one worker fetch and hold more at once.
+FAN_IN = 16
 
 Value = TypeVar("Value")
 
 
 class Cluster:
+    """A Dask client that records the futures it makes, in order to release them.
+
+    Used as a context manager, it releases them all on exit. Left to Python, they would
+    hold the workers' memory until a traceback or a reference cycle is collected.
+    A `client` of None stands for the current one.
+    """
+
     def __init__(self, client: Client | None) -> None:
         try:
             self.client = client or default_client()
@@ -25,15 +34,18 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.release(0)
+        self.release(n_kept=0)
 
     def release(self, n_kept: int) -> None:
-        """Left to Python, they would live until a traceback or a cycle is collected."""
+        """Free the results of all recorded futures but the oldest `n_kept`."""
         while len(self.futures) > n_kept:
             self.futures.pop().release()
 
     def results(self, make_tasks: Callable[[], Future | Sequence[Future]]) -> Any:
-        """Gather the futures that a call makes, and release all its tasks."""
+        """Call `make_tasks`, and return the values of the futures that it returns.
+
+        Every future made during the call is then released, even after an error.
+        """
         n_kept = len(self.futures)
         try:
             return self.client.gather(make_tasks())
@@ -41,42 +53,54 @@ class Cluster:
             self.release(n_kept)
 
     def run(self, tasks: Sequence[Delayed]) -> list:
-        """The results of delayed tasks."""
+        """Compute delayed tasks, and return their values, which no worker keeps."""
         return self.results(lambda: self.compute(tasks))
 
     def compute(self, tasks: Sequence[Delayed]) -> list[Future]:
-        return self._own(self.client.compute(list(tasks)))
+        """Start delayed tasks on the workers, and return a future for each."""
+        return self._record(self.client.compute(list(tasks)))
 
     def submit(self, function: Callable, *arguments: object) -> Future:
-        return self._own([self.client.submit(function, *arguments, pure=False)])[0]
+        """Start `function(*arguments)` on a worker, and return its future."""
+        return self._record([self.client.submit(function, *arguments, pure=False)])[0]
 
     def map(
         self, function: Callable, items: Sequence[object], **shared: Any
     ) -> list[Future]:
-        return self._own(self.client.map(function, items, pure=False, **shared))
+        """Start `function(item, **shared)` for each item, and return the futures."""
+        return self._record(self.client.map(function, items, pure=False, **shared))
 
     def send(self, value: object) -> Future:
-        """Once for all tasks. Unlike a scattered value, it survives a lost worker."""
+        """Upload a value once, and return a future that many tasks can take.
+
+        Unlike a value from `Client.scatter`, it survives the loss of a worker.
+        """
         return self.submit(Opaque.open, Opaque(value))
 
     def reduce(self, combine: Callable, futures: list[Future]) -> Future:
-        """In an order that does not depend on the workers."""
+        """Return a future of all the futures' values combined, by a tree reduction.
+
+        `combine` takes a list of values and returns one. The order is fixed, so the
+        rounding of a sum does not depend on the workers.
+        """
         while True:
             starts = range(0, len(futures), FAN_IN)
             futures = [self.submit(combine, futures[i : i + FAN_IN]) for i in starts]
             if len(futures) == 1:
                 return futures[0]
 
-    def _own(self, futures: list[Future]) -> list[Future]:
+    def _record(self, futures: list[Future]) -> list[Future]:
+        """Add futures to those that will be released, and return them."""
         self.futures += futures
         return futures
 
 
 class Opaque(Generic[Value]):
-    """Keeps Dask from searching a value's lists and tuples for tasks."""
+    """A wrapper that keeps Dask from searching a value's lists and tuples for tasks."""
 
     def __init__(self, value: Value) -> None:
         self.value = value
 
     def open(self) -> Value:
+        """Return the wrapped value."""
         return self.value

@@ -1,9 +1,9 @@
-"""A table in Dask's collections: its blocks, a census and a fair sample."""
+"""Read a Dask table as lazy blocks of rows, total its classes and sample it."""
 
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import compress, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,112 +14,173 @@ from samme._data.arrays import take_rows
 from samme._data.heavy_rows import Weighed, caps_by_class
 from samme._data.sampling import chances_by_class
 from samme._data.target import read_groups, read_target, read_weights
-from samme._types import ColumnName, Floats, Keys
+from samme._types import ColumnName, Floats, Indices, Keys, Labels, Table
 from samme._warnings import warn
 from samme.dask._cluster import Cluster
 from samme.dask._pairing import ByRow, Collection, paired
 
-MOST_HEAVY = 1000  # rows of a block, whose weights the client learns one by one
+# The most rows of a block whose weights the client learns one by one, in order to cap
+# them. Fewer than sqrt(n) of n rows are ever capped, so this serves for a million rows
+# even if all the heavy ones are in one block.
+MOST_HEAVY = 1000
 
 
 class Block(NamedTuple):
-    """One partition's rows, as the user gave them."""
+    """Rows in memory, such as one partition's, with labels, weights and groups."""
 
-    X: Any
-    y: NDArray
+    X: Table
+    y: NDArray  # the user's labels, or class indices once the rows are encoded
     weights: NDArray
     groups: Keys | None = None
 
     def take(self, rows: NDArray) -> "Block":
-        groups = None if self.groups is None else self.groups[rows]
-        return Block(take_rows(self.X, rows), self.y[rows], self.weights[rows], groups)
+        """Return a block of the rows at these positions."""
+        return Block(
+            X=take_rows(self.X, rows),
+            y=self.y[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
 
     def weighted(self) -> "Block":
-        """Without the rows of weight 0."""
-        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+        """Return the block without its rows of weight 0."""
+        if self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
 
     @staticmethod
     def join(blocks: list["Block"]) -> "Block":
-        X, y, weights, groups = map(list, zip(*blocks, strict=True))
-        keys = None if groups[0] is None else joined(groups)
-        return Block(joined(X), joined(y), joined(weights), keys)
+        """Return one block with the rows of all these blocks, in order."""
+        groups = None
+        if blocks[0].groups is not None:
+            groups = _concatenate([block.groups for block in blocks])
+        return Block(
+            X=_concatenate([block.X for block in blocks]),
+            y=_concatenate([block.y for block in blocks]),
+            weights=_concatenate([block.weights for block in blocks]),
+            groups=groups,
+        )
 
 
-def _block(parts: list, names: list | None) -> Block:
-    X, y, weights, groups = parts
-    if not len(X):
-        return Block(X, np.empty(0), np.empty(0))
-    if names is not None and list(X.columns) != names:
+def _read_block(partition: list, column_names: list[ColumnName] | None) -> Block:
+    """Validate one partition's `[X, y, weights, groups]`, and return it as a block.
+
+    `column_names` are those that the Dask frame declares, or None for an array.
+    """
+    X, y, weights, groups = partition
+    if len(X) == 0:
+        return Block(X, y=np.empty(0), weights=np.empty(0))
+    if column_names is not None and list(X.columns) != column_names:
         raise ValueError(
             f"A partition has the columns {list(X.columns)!s:.300}, but the frame says "
-            f"{names!s:.300}. Give every partition the same columns in the same order."
+            f"{column_names!s:.300}. Give every partition the same columns in the same "
+            "order."
         )
     weights = read_weights(weights, len(X), may_be_zero=True)
     keys = None if groups is None else read_groups(groups, len(X))
-    return Block(X, read_target(y).y, weights, keys)
+    return Block(X, y=read_target(y).y, weights=weights, groups=keys)
 
 
-class Census(NamedTuple):
-    """The weights of one block. The labels are positions among its own classes."""
+class WeightSummary(NamedTuple):
+    """One block's sample weights, in few enough entries to send to the client.
 
-    classes: NDArray
-    entries: Weighed
+    There is an entry for the light rows of each class, and then one for each heavy row.
+    """
+
+    classes: NDArray  # that occur in the block
+    entries: Weighed  # whose labels are positions in `classes`
 
 
-def _census(block: Block) -> Census:
+def _summarise_weights(block: Block) -> WeightSummary:
+    """Return a block's heaviest weights one by one, and the others' totals by class."""
     classes, labels = np.unique(block.y, return_inverse=True)
-    weights, n_classes = block.weights, len(classes)
+    weights = block.weights
     is_heavy = np.zeros(len(labels), bool)
-    if len(labels):
-        n_light = max(len(labels) - MOST_HEAVY - 1, 0)
-        is_heavy = weights > np.partition(weights, n_light)[n_light]
+    if len(labels) > 0:
+        last_light = max(len(labels) - MOST_HEAVY - 1, 0)
+        is_heavy = weights > np.partition(weights, last_light)[last_light]
     is_light = ~is_heavy & (weights > 0)
-    # An entry for each class's light rows, and then one for each heavy row.
+    light_totals = np.bincount(labels, np.where(is_light, weights, 0.0))
+    light_counts = np.bincount(labels, is_light)
     entries = Weighed(
-        labels=np.append(np.arange(n_classes), labels[is_heavy]),
-        totals=np.append(np.bincount(labels, weights * is_light), weights[is_heavy]),
-        n_rows=np.append(np.bincount(labels, is_light), np.ones(is_heavy.sum())),
+        labels=np.append(np.arange(len(classes)), labels[is_heavy]),
+        totals=np.append(light_totals, weights[is_heavy]),
+        n_rows=np.append(light_counts, np.ones(is_heavy.sum())),
     )
-    return Census(classes, entries)
+    return WeightSummary(classes, entries)
 
 
-def _capped(block: Block, classes: NDArray, caps: Floats) -> Block:
+def _block_of_heaviest_entry(
+    summaries: list[WeightSummary], labels: Labels, totals: Floats
+) -> Indices:
+    """Return, for each class, the number of the block that has its heaviest entry.
+
+    `labels` and `totals` are the class indices and weights of the entries of all the
+    blocks' `summaries`, end to end.
+    """
+    n_entries = [len(summary.entries.labels) for summary in summaries]
+    block_of_entry = np.repeat(np.arange(len(summaries)), n_entries)
+    order = np.lexsort((-totals, labels))  # by class, and then heaviest first
+    _, first_of_class = np.unique(labels[order], return_index=True)
+    return block_of_entry[order[first_of_class]]
+
+
+def _cap_weights(block: Block, classes: NDArray, caps: Floats) -> Block:
+    """Return the block with no weight above its class's cap, one for each class."""
     limits = caps[classes.searchsorted(block.y)]
     return block._replace(weights=np.minimum(block.weights, limits))
 
 
-def _sample(
+def _sample_block(
     block: Block, seed: list[int], classes: NDArray, chances: Floats, needed: NDArray
 ) -> Block:
-    """Draw each class's rows with its chance, and one row of each `needed` class."""
+    """Return a random sample of a block's rows, weighted to undo unequal chances.
+
+    `chances` has the probability of drawing a row of each of `classes`. Each class in
+    `needed` gets at least one row.
+    """
     chance_of_row = chances[classes.searchsorted(block.y)]
-    is_drawn = np.random.default_rng(seed).random(len(block.y)) < chance_of_row
-    is_drawn &= block.weights > 0
-    for label in needed:  # a row that is drawn anyway, or else one that has weight
-        merits = (block.y == label) * (1 + (block.weights > 0) + is_drawn)
-        is_drawn[np.argmax(merits)] = True
+    has_weight = block.weights > 0
+    uniform = np.random.default_rng(seed).random(len(block.y))
+    is_drawn = (uniform < chance_of_row) & has_weight
+    for label in needed:
+        is_of_class = block.y == label
+        if is_drawn[is_of_class].any():
+            continue
+        is_eligible = is_of_class & has_weight
+        if not is_eligible.any():  # the model must still know of the class
+            is_eligible = is_of_class
+        is_drawn[np.argmax(is_eligible)] = True
     weights = block.weights * (chances.min() / chance_of_row)
     return block._replace(weights=weights).take(np.flatnonzero(is_drawn))
 
 
-def joined(tables: list[Any]) -> Any:
+def _concatenate(tables: list[Table]) -> Table:
+    """Return the rows of several arrays or frames as one, with categoricals kept."""
     if isinstance(tables[0], np.ndarray):
         return np.concatenate(tables)
     whole = pd.concat(tables, ignore_index=True)
     for name, dtype in pd.DataFrame(tables[0]).dtypes.items():
         # Partitions whose categories differ lose that dtype when joined.
         if isinstance(dtype, pd.CategoricalDtype) and whole[name].dtype != "category":
-            kind = _common_dtype(name, [t[name].dtype for t in tables])
-            whole[name] = whole[name].astype(kind)
+            common = _common_dtype(name, [table[name].dtype for table in tables])
+            whole[name] = whole[name].astype(common)
     return whole
 
 
-def _common_dtype(name: ColumnName, dtypes: list) -> pd.CategoricalDtype:
-    """All the categories, in an order that keeps that of each ordered dtype."""
-    values = pd.concat([dtype.categories.to_series() for dtype in dtypes]).unique()
-    if not (orders := [dtype.categories for dtype in dtypes if dtype.ordered]):
-        return pd.CategoricalDtype(values)
-    sorter: TopologicalSorter = TopologicalSorter(dict.fromkeys(values, ()))
+def _common_dtype(
+    name: ColumnName, dtypes: list[pd.CategoricalDtype]
+) -> pd.CategoricalDtype:
+    """Return a dtype with all the categories that a column has in any partition.
+
+    It keeps the order of every ordered one of `dtypes`. If their orders conflict, it
+    is unordered, and a warning names the column.
+    """
+    categories = pd.concat([dtype.categories.to_series() for dtype in dtypes]).unique()
+    orders = [dtype.categories for dtype in dtypes if dtype.ordered]
+    if not orders:
+        return pd.CategoricalDtype(categories)
+    sorter: TopologicalSorter = TopologicalSorter(dict.fromkeys(categories, ()))
     for order in orders:
         for lower, higher in pairwise(order):
             sorter.add(higher, lower)
@@ -130,11 +191,16 @@ def _common_dtype(name: ColumnName, dtypes: list) -> pd.CategoricalDtype:
             f"The partitions disagree on the order of the categories in column "
             f"{name!r}, so they are taken as unordered. Give them all one dtype."
         )
-        return pd.CategoricalDtype(values)
+        return pd.CategoricalDtype(categories)
 
 
 class DaskTable:
-    """Its blocks are lazy, and leave out the partitions with no rows."""
+    """Labelled rows on a cluster, as a lazy `Block` for each partition that has rows.
+
+    Making one takes a pass over the data, which validates it and finds `classes`, each
+    class's total weight and number of rows, and `n_rows`. Rows of weight 0 are not
+    counted. `suffix` ends the arguments' names in errors, as in "y_val".
+    """
 
     def __init__(
         self,
@@ -146,64 +212,76 @@ class DaskTable:
         suffix: str = "",
     ) -> None:
         if y is None:
-            read_target(y)
+            read_target(y)  # raises the same error as a local fit
         self.cluster = cluster
+        column_names = None
+        if hasattr(X, "columns") and X.ndim == 2:
+            column_names = list(X.columns)
+        read = delayed(partial(_read_block, column_names=column_names))
         by_row = {f"y{suffix}": y, f"sample_weight{suffix}": weights, "groups": groups}
-        names = list(X.columns) if hasattr(X, "columns") and X.ndim == 2 else None
-        read = delayed(partial(_block, names=names))
-        blocks = [*map(read, paired(X, cluster, **by_row))]
-        found = cluster.run([*map(delayed(_census), blocks)])
-        has_rows = [len(census.classes) > 0 for census in found]
+        blocks = [read(partition) for partition in paired(X, cluster, **by_row)]
+
+        summarise = delayed(_summarise_weights)
+        summaries = cluster.run([summarise(block) for block in blocks])
+        has_rows = [len(summary.classes) > 0 for summary in summaries]
         self.blocks = list(compress(blocks, has_rows))
-        found = list(compress(found, has_rows))
-        if not any(census.entries.n_rows.any() for census in found):
+        summaries = list(compress(summaries, has_rows))
+        if not any(summary.entries.n_rows.any() for summary in summaries):
             raise ValueError("X has no rows of positive weight. Give it some.")
-        self.classes, labels = read_target(
-            np.concatenate([census.classes[census.entries.labels] for census in found])
-        )
-        totals = np.concatenate([census.entries.totals for census in found])
-        n_rows = np.concatenate([census.entries.n_rows for census in found])
+
+        entry_y = [summary.classes[summary.entries.labels] for summary in summaries]
+        self.classes, labels = read_target(np.concatenate(entry_y))
+        totals = np.concatenate([summary.entries.totals for summary in summaries])
+        n_rows = np.concatenate([summary.entries.n_rows for summary in summaries])
         self.class_weights = np.bincount(labels, totals)
         self.class_sizes = np.bincount(labels, n_rows)
         self.n_rows = int(n_rows.sum())
-        # For each class, the block of its heaviest entry.
-        sizes = [len(census.entries.labels) for census in found]
-        order = np.lexsort((-totals, labels))
-        firsts = order[np.unique(labels[order], return_index=True)[1]]
-        self.homes = np.repeat(np.arange(len(found)), sizes)[firsts]
+        # The block that must supply a row of each class, if a sample needs one.
+        self._block_of_class = _block_of_heaviest_entry(summaries, labels, totals)
         is_filled = n_rows > 0
         self._entries = Weighed(labels[is_filled], totals[is_filled], n_rows[is_filled])
 
     def cap_heavy_rows(self) -> None:
-        """Cut down the weights of heavy rows, as the default tree does locally."""
+        """Cap the sample weights of rows that would outweigh the others, in place.
+
+        The caps are those of a local fit with the default tree.
+        """
         labels, totals, n_rows = self._entries
         caps = caps_by_class(self._entries)
         limits = caps[labels] * n_rows
-        if (totals > limits).any():
-            caps = np.append(caps, np.zeros(len(self.classes) - len(caps)))
-            cap = delayed(partial(_capped, classes=self.classes, caps=caps))
-            self.blocks = [cap(block) for block in self.blocks]
-            totals = np.minimum(totals, limits)
-            self.class_weights = np.bincount(labels, totals, len(self.classes))
+        if not (totals > limits).any():
+            return
+        # The last classes have no cap yet if all their rows have weight 0.
+        caps = np.append(caps, np.zeros(len(self.classes) - len(caps)))
+        cap = delayed(partial(_cap_weights, classes=self.classes, caps=caps))
+        self.blocks = [cap(block) for block in self.blocks]
+        self.class_weights = np.bincount(
+            labels, np.minimum(totals, limits), minlength=len(self.classes)
+        )
 
     def sample(
         self, size: int, seed: int, favours_rare: bool, of_every_class: bool = False
     ) -> Block:
-        """Draw about this many rows, and if asked, one of each class at least.
+        """Return about `size` random rows of the table, in its order, in memory.
 
-        If it `favours_rare` classes, they keep more rows, at a lower weight.
+        With `favours_rare`, rare classes keep more of their rows, at a lower weight.
+        With `of_every_class`, each class has at least one row.
         """
-        chances = np.full(len(self.classes), size / self.n_rows)
         if favours_rare:
             chances = chances_by_class(size, self.class_sizes)
+        else:
+            chances = np.full(len(self.classes), size / self.n_rows)
         tasks = []
         for number, block in enumerate(self.blocks):
+            needed = self.classes[:0]
+            if of_every_class:
+                needed = self.classes[self._block_of_class == number]
             draw = partial(
-                _sample,
+                _sample_block,
                 seed=[seed, number],
                 classes=self.classes,
                 chances=chances,
-                needed=self.classes[(self.homes == number) & of_every_class],
+                needed=needed,
             )
             tasks.append(delayed(draw)(block))
         return Block.join(self.cluster.run(tasks))
