@@ -2,8 +2,10 @@
 
 import io
 import os
+import queue
 import re
 import signal
+import sys
 import threading
 from itertools import pairwise
 
@@ -111,31 +113,49 @@ def test_ctrl_c_stops_the_other_thread_within_a_round():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_can_fit_whatever_another_thread_was_doing(monkeypatch):
-    """The other thread is held in the midst of preparing its rows."""
-    is_held, may_go_on, isnan = threading.Event(), threading.Event(), np.isnan
-    model = SAMMERClassifier(n_estimators=2)
-    other = threading.Thread(target=clone(model).fit, args=(X, y))
+def test_a_child_can_fit_whatever_another_thread_was_doing(seed):
+    """The process forks at some dozens of points in the other thread's fit."""
+    model = SAMMERClassifier(n_estimators=2, random_state=seed)
+    is_paused, may_go_on = queue.SimpleQueue(), threading.Semaphore(0)
+    functions_seen = set()
 
-    def holding(rows):
-        if threading.current_thread() is other and rows.dtype == np.float32:
-            is_held.set()
-            may_go_on.wait(60)
-        return isnan(rows)
+    def pause_in_every_tenth_function(frame, event, _):
+        is_ours = frame.f_globals.get("__name__", "").startswith("samme.")
+        if event == "call" and is_ours and frame.f_code not in functions_seen:
+            functions_seen.add(frame.f_code)
+            if (len(functions_seen) + seed) % 10 == 0:
+                is_paused.put(True)
+                may_go_on.acquire(timeout=60)
 
-    monkeypatch.setattr(np, "isnan", holding)
-    other.start()
-    assert is_held.wait(60)
-    if not (child := os.fork()):
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(30)
+    def fit_with_pauses(other_model):
+        sys.setprofile(pause_in_every_tenth_function)
         try:
-            os._exit(model.fit(X, y).n_estimators_)
+            other_model.fit(X[:200], y[:200])
         finally:
-            os._exit(1)
-    may_go_on.set()
-    other.join()
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+            is_paused.put(False)
+
+    def n_members_fitted_in_a_child():
+        child = os.fork()
+        if child == 0:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(30)  # ends a child that hangs
+            try:
+                os._exit(model.fit(X[:200], y[:200]).n_estimators_)
+            finally:
+                os._exit(1)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    clone(model).fit(X[:200], y[:200])  # so that no pause falls within an import
+    other = threading.Thread(target=fit_with_pauses, args=(clone(model),))
+    other.start()
+    try:
+        while is_paused.get(timeout=60):
+            assert n_members_fitted_in_a_child() == 2
+            may_go_on.release()
+    finally:
+        may_go_on.release(10_000)  # for all the pauses that remain
+        other.join()
+    assert len(functions_seen) > 100
 
 
 def test_a_callback_that_fails_at_the_very_end_leaves_the_old_model():

@@ -150,11 +150,18 @@ def test_a_warm_start_that_cannot_go_on_is_refused(
     assert_array_equal(model.predict_proba(X), before)
 
 
-def test_only_a_fit_with_warm_start_takes_a_fingerprint(model, monkeypatch):
-    monkeypatch.setattr("samme._fit.run.fingerprint", lambda *_: 1 / 0)
-    model.set_params(n_estimators=2).fit(X, y)
-    with pytest.raises(ZeroDivisionError):
-        clone(model).set_params(warm_start=True).fit(X, y)
+def test_only_with_warm_start_does_a_saved_model_tell_two_tables_apart(model, seed):
+    """The tables differ only in a constant column, from which nothing is learnt."""
+    X, y, _ = untied(3, 400, seed)
+    model.set_params(n_estimators=1, random_state=seed)
+
+    def saved(constant, warm_start):
+        table = np.column_stack([X, np.full(len(X), constant)])
+        fresh = clone(model).set_params(warm_start=warm_start)
+        return pickle.dumps(fresh.fit(table, y))
+
+    assert saved(1.0, warm_start=False) == saved(2.0, warm_start=False)
+    assert saved(1.0, warm_start=True) != saved(2.0, warm_start=True)
 
 
 def test_a_warm_start_after_an_early_stop_adds_nothing(model):
