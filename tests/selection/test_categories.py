@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import customers, loss
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, ShuffleSplit
@@ -13,7 +14,7 @@ pd = pytest.importorskip("pandas")
 
 
 def table(codes, *numbers):
-    columns = {f"x{j}": own for j, own in enumerate(numbers)}
+    columns = {f"x{j}": values for j, values in enumerate(numbers)}
     return pd.DataFrame({"word": np.char.mod("w%d", codes), **columns})
 
 
@@ -76,13 +77,15 @@ def test_a_category_that_matters_only_with_another_column(model):
     assert model.fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.97
 
 
-def test_a_category_that_decides_the_sign_of_a_slope(model):
-    rng = np.random.default_rng(0)
-    codes, x = rng.integers(12, size=12_000), rng.normal(size=12_000)
-    X, y = table(codes, x), 3 * x * (-1) ** codes + rng.logistic(size=12_000) > 0
-    # Without the category it is 0.66. SAMME gets 0.41 to 0.45, by the rung it keeps.
-    most = 0.46 if type(model).__name__ == "SAMMEClassifier" else 0.43
-    assert loss(model.fit(X[:2000], y[:2000]), X[2000:], y[2000:]) < most
+def test_a_category_that_decides_the_sign_of_a_slope(Booster, seed):
+    """Without the category, the loss is about 0.3 above that of the true log odds."""
+    rng = np.random.default_rng(seed)
+    codes, x = rng.integers(12, size=16_000), rng.normal(size=16_000)
+    log_odds = 3 * x * (-1) ** codes
+    X, y = table(codes, x), log_odds + rng.logistic(size=16_000) > 0
+    model = Booster(random_state=seed).fit(X[:8000], y[:8000])
+    best_possible = log_loss(y[8000:], expit(log_odds[8000:]))
+    assert loss(model, X[8000:], y[8000:]) < best_possible + 0.06
 
 
 @pytest.mark.parametrize("n_noise_columns", [0, 1, 4])

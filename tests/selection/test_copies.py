@@ -7,6 +7,7 @@ import pytest
 from helpers import X_TEST, X, assert_same_model, base_loss, logistic, loss, y
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.class_weight import compute_sample_weight
@@ -80,17 +81,21 @@ def test_copies_are_merged_and_equal_rows_share_a_key():
     assert len(observations(X[rows], labels, np.ones(53), groups).rows) == 53
 
 
-def test_copies_cost_little_however_many_there_are(model):
-    def mean_loss(n_copies):
-        rows = np.r_[:2000, :n_copies]
-        fits = (
-            model.set_params(random_state=s).fit(X[rows], y[rows]) for s in range(4)
-        )
-        return np.mean([loss(fit) for fit in fits])
-
-    plain, *losses = map(mean_loss, (0, 300, 660, 670, 1200))
-    assert max(losses) < 1.05 * plain
-    assert losses[1] == pytest.approx(losses[2], rel=0.02)
+def test_copies_cost_little_however_many_there_are(model, seed):
+    """The cost is the loss over that with no copies, averaged over four tables."""
+    costs = {300: [], 700: [], 1500: []}  # by the number of the 2,000 rows copied
+    for table_seed in range(4 * seed, 4 * seed + 4):
+        X, y = make_classification(12_000, flip_y=0.2, random_state=table_seed)
+        new = X[2000:], y[2000:]
+        model.set_params(random_state=table_seed)
+        without_copies = loss(model.fit(X[:2000], y[:2000]), *new)
+        for n_copies, ratios in costs.items():
+            rows = np.r_[:2000, :n_copies]
+            ratios.append(loss(model.fit(X[rows], y[rows]), *new) / without_copies)
+    # A few copies are expected to recur among new rows, and here they do not.
+    assert np.mean(costs[300]) < 1.05
+    assert np.mean(costs[700]) < 1.03
+    assert np.mean(costs[1500]) < 1.03
 
 
 @pytest.mark.parametrize(

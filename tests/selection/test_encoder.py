@@ -91,17 +91,19 @@ def test_shops_listed_once_for_each_label_get_their_rates(model, layout):
     assert abs(model.predict_proba(shops)[:, 1] - rates).mean() < 0.05
 
 
-def test_categories_of_noise_do_no_more_harm_than_integers(model):
-    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
-    useful, noise = rng.normal(size=(12_000, 3)), rng.integers(60, size=(12_000, 20))
-    labels = useful @ [1, 0.8, 0.6] + rng.logistic(size=12_000) > 0
+def test_categories_of_noise_do_no_more_harm_than_integers(Booster, seed):
+    """Encoding these categories by their labels would add 0.02 or more to the loss."""
+    pd, rng = pytest.importorskip("pandas"), np.random.default_rng(seed)
+    useful, noise = rng.normal(size=(24_000, 3)), rng.integers(60, size=(24_000, 20))
+    labels = useful @ [1, 0.8, 0.6] + rng.logistic(size=24_000) > 0
     integers = pd.DataFrame(np.c_[useful, noise])
     words = integers.astype(dict.fromkeys(range(3, 23), "category"))
+    model = Booster(random_state=seed)
     as_words, as_integers = (
         loss(model.fit(X[:4000], labels[:4000]), X[4000:], labels[4000:])
         for X in (words, integers)
     )
-    assert as_words < as_integers + 0.002
+    assert as_words < as_integers + 0.007
 
 
 @pytest.mark.parametrize("planned", [False, True])

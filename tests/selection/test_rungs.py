@@ -49,22 +49,24 @@ def test_the_luck_of_a_day_is_not_carried_into_the_future(Booster, cv):
         y = X[:, 1] + 2 * rng.normal(size=300)[days] + rng.logistic(size=6000) > 3
         ours, unaware = (
             loss(
-                Booster(cv=own, random_state=0).fit(X[:4000], y[:4000]),
+                Booster(cv=splitter, random_state=0).fit(X[:4000], y[:4000]),
                 X[4000:],
                 y[4000:],
             )
-            for own in (cv, ShuffleSplit(1, test_size=0.25, random_state=0))
+            for splitter in (cv, ShuffleSplit(1, test_size=0.25, random_state=0))
         )
         ratios.append(ours / unaware)
     assert np.mean(ratios) < 0.98
 
 
-def test_where_rows_cannot_tell_trees_apart_the_simpler_wins(Booster):
-    aucs = []
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
+def test_a_few_dozen_rows_of_a_rare_class_are_not_overfitted(Booster, seed):
+    """Larger trees fall about 0.09 short of the AUC of the true log odds."""
+    rng, shortfalls = np.random.default_rng(seed), []
+    for _ in range(8):
         X = rng.normal(size=(24_000, 8))
-        y = X[:, :2] @ [1.2, 0.8] + rng.logistic(size=24_000) > 5.2
+        log_odds = X[:, :2] @ [1.2, 0.8] - 5.2
+        y = log_odds + rng.logistic(size=24_000) > 0
         model = Booster(random_state=seed).fit(X[:4000], y[:4000])
-        aucs.append(roc_auc_score(y[4000:], model.decision_function(X[4000:])))
-    assert round(np.mean(aucs), 2) >= 0.81
+        auc = roc_auc_score(y[4000:], model.decision_function(X[4000:]))
+        shortfalls.append(roc_auc_score(y[4000:], log_odds[4000:]) - auc)
+    assert np.mean(shortfalls) < 0.055
