@@ -164,6 +164,16 @@ def test_only_with_warm_start_does_a_saved_model_tell_two_tables_apart(model, se
     assert saved(1.0, warm_start=True) != saved(2.0, warm_start=True)
 
 
+def test_without_warm_start_a_fit_parameter_reaches_the_base_unread(Booster, seed):
+    class Unreadable:
+        def __repr__(self):
+            raise AssertionError("Only the base estimator should look at this.")
+
+    note = Unreadable()
+    model = Booster(Spy(), n_estimators=1, random_state=seed).fit(X, y, note=note)
+    assert model.estimators_[0].note_ is note
+
+
 def test_a_warm_start_after_an_early_stop_adds_nothing(model):
     model.set_params(early_stopping=True, n_iter_no_change=3, tol=1.0, warm_start=True)
     once = pickle.loads(pickle.dumps(model.fit(X, y)))
