@@ -9,7 +9,7 @@ SOURCE = Path(__file__).parents[1] / "src/samme"
 # From the bottom up. A part imports only from itself and from rows before its own.
 LAYERS = [
     ["_types", "_caching", "_extras", "_threads", "_warnings"],
-    ["_algorithm", "_layout", "_tools", "_unwrapping"],
+    ["_algorithm", "_layout", "_unwrapping"],
     ["_data", "_trees"],
     ["_model", "_config"],
     ["_learners"],

@@ -1,6 +1,6 @@
 """One fit over rows that are spread on a Dask cluster."""
 
-from samme._tools import import_extra
+from samme._extras import import_extra
 
 import_extra("distributed", "dask")
 import_extra("dask.dataframe", "dask")

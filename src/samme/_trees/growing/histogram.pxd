@@ -101,14 +101,14 @@ cdef inline void add_rows(
     double sign,
 ) noexcept nogil:
     """Add the rows' weights times `sign` to the cells, and count them if asked to."""
-    cdef Columns own = columns[0]  # a copy can stay in registers
+    cdef Columns local = columns[0]  # a copy can stay in registers
     cdef Four codes
-    while own.n == 1 and not counts and row < end:  # as after bounds
-        cells[own.codes[0][row.index * own.stride]].of[0] += sign * row.weight
+    while local.n == 1 and not counts and row < end:  # as after bounds
+        cells[local.codes[0][row.index * local.stride]].of[0] += sign * row.weight
         row += 1
     while row < end:
-        prefetch(own.codes[0] + min(row + AHEAD, last).index * own.stride)
-        codes = codes_at(&own, row.index * own.stride)
+        prefetch(local.codes[0] + min(row + AHEAD, last).index * local.stride)
+        codes = codes_at(&local, row.index * local.stride)
         add_to_lanes(cells, codes, sign * row.weight)
         if counts:
             add_to_lanes(counts, codes, 1)
