@@ -42,10 +42,12 @@ class MemberFit(Protocol):
     """A member that has just been fitted, with its outputs on the training rows."""
 
     @property
-    def fitted(self) -> Fitted: ...
+    def fitted(self) -> Fitted:
+        """The fitted tree or estimator."""
 
     @property
-    def seed(self) -> int: ...
+    def seed(self) -> int:
+        """The seed that it was fitted with."""
 
     @property
     def shares(self) -> ClassTable:
@@ -73,10 +75,12 @@ class WeightedRows(Protocol[Fit]):
     n_rows: float
 
     @property
-    def rule(self) -> Rule: ...
+    def rule(self) -> Rule:
+        """The rule that weighs the members."""
 
     @property
-    def members(self) -> list[Member]: ...
+    def members(self) -> list[Member]:
+        """The members that have been kept."""
 
     def error(self, fit: Fit) -> float:
         """Return the share of the weight on the rows that the member gets wrong."""
@@ -106,7 +110,8 @@ class Learner(Protocol):
     """Takes rounds on some rows: by `paper_round`, or compiled for native trees."""
 
     @property
-    def rule(self) -> Rule: ...
+    def rule(self) -> Rule:
+        """The rule that weighs the members."""
 
     @property
     def members(self) -> list[Member]:

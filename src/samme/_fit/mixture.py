@@ -41,6 +41,7 @@ def fit_mix(problem: Problem, deadline: float) -> FittedMix:
     ) as bar:
 
         def announce(n_folds: int) -> None:
+            """Give the bar the most fits that a search on so many folds takes."""
             n_trials = len(budget.candidates) + (
                 N_RETRIED if budget.derives_columns else 0
             )

@@ -98,17 +98,21 @@ class LearnerProxy:
 
     @property
     def rule(self) -> Rule:
+        """The learner's rule."""
         return self.learner.rule
 
     @property
     def members(self) -> list[Member]:
+        """The learner's members."""
         return self.learner.members
 
     @property
     def is_stalled(self) -> bool:
+        """Whether the learner is stalled."""
         return self.learner.is_stalled
 
     def restart(self) -> None:
+        """Take the learner back to its starting weights."""
         self.learner.restart()
 
 

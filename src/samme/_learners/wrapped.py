@@ -43,13 +43,16 @@ class OnColumns(ClassifierMixin):
 
     @property
     def classes_(self) -> NDArray:
+        """The labels that the member saw."""
         return self.estimator.classes_
 
     def predict(self, X: Table) -> NDArray:
+        """Return the member's labels, from X's columns for the rows that it saw."""
         return self.estimator.predict(take_columns(X, self.columns))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Table) -> NDArray:
+        """Return its probabilities, from X's columns for the rows that it saw."""
         return self.estimator.predict_proba(take_columns(X, self.columns))
 
 

@@ -70,6 +70,7 @@ class Ensemble(ABC):
         """Return a function that adds a slice of the members' votes on X to totals."""
 
         def add(totals: NDArray, members: slice) -> None:
+            """Add these members' votes on X to the totals."""
             for member in self.members[members]:
                 totals += self.votes(member, X)
 

@@ -80,6 +80,7 @@ class NativeEnsemble(Ensemble):
         voters, totals = self._voters(slice(None)), self.no_votes(X)
 
         def add(start: int, stop: int) -> None:
+            """Add all votes on this range of X's rows to their totals."""
             some = X if stop - start == len(totals) else X[start:stop]
             add_votes(voters, Rows(some, self.n_features), totals[start:stop])
 

@@ -48,6 +48,7 @@ class TrainSample(RunningTotals):
     """
 
     def __init__(self, ensemble: Ensemble, train: Part, sample: Sample) -> None:
+        """Follow the ensemble's totals on a sample of the encoded rows `train`."""
         self.rows = train.take_sample(sample)
         super().__init__(ensemble, self.rows.X)
         self.row_numbers = sample.rows  # among the training rows

@@ -66,6 +66,7 @@ class WrappedEnsemble(Ensemble):
         return np.column_stack([member.fitted.apply(X) for member in self.members])
 
     def estimator(self, member: Member) -> Estimator:
+        """Return the member's fitted estimator itself."""
         return member.fitted
 
     def member_importances(self, member: Member) -> NDArray | float:

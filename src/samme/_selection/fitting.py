@@ -109,6 +109,7 @@ def fit_while_wanted(
     """Boost one of several fits, which may be given up or keep no member at all."""
 
     def stop_if_unwanted(_: Round) -> str | None:
+        """Return a reason to stop once the fit is no longer wanted."""
         return None if is_wanted() else "unwanted"
 
     with suppress(NoBetterThanChance):

@@ -20,6 +20,7 @@ def best_mix(judge: Judge, candidates: Sequence[Candidate]) -> Mix:
     )
 
     def best_on(rows: WeightedLabels) -> Mix:
+        """Return the best mix for the held-out rows with these weights."""
         rows = pool.with_recurring(rows)
         scales, _ = rows.best_fit(scores, judge.budget.has_intercepts)
         scales[scales < LEAST_WEIGHT * scales.sum()] = 0

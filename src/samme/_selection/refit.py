@@ -56,6 +56,7 @@ def refit_mix(
     """
 
     def fit_run(run: PlannedRun) -> FittedRun:
+        """Boost one run, and scale its members to their weight in the mix."""
         start = thread_time()
         learner = candidate_learner(
             problem,

@@ -25,7 +25,7 @@ from samme._types import Floats
 MOST_SOURCES = 10  # of numbers, and of times: those that the trees use most
 MOST_TAKEN = 6  # columns, each of which makes every later tree slower
 SHORTLIST = 24  # columns that are tested again after the first is taken
-LEAST_Z_SCORE = 4  # which chance seldom gives any of 200 columns
+LEAST_Z_TO_DERIVE = 4  # which chance seldom gives any of 200 columns
 # A column is cut into bins by the root of its rows, so that each bin has evidence.
 FEWEST_QUANTILES, MOST_QUANTILES, QUANTILES_PER_ROOT = 4, 32, 1 / 4
 # Added to a bin's variance, so that one of few rows counts little in the test, and
@@ -142,7 +142,7 @@ def select_by_score_test(
         best, *rest = sorted(tests, key=lambda j: -round(tests[j].z_score, 6))[
             :SHORTLIST
         ]
-        if tests[best].z_score < LEAST_Z_SCORE:
+        if tests[best].z_score < LEAST_Z_TO_DERIVE:
             break
         waiting = [j for j in rest if j < len(offered)]
         taken.append(best)

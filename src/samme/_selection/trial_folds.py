@@ -88,6 +88,7 @@ def _sampled_folds(
     n_recorded = 1 + train_sample_size(len(problem.rows.classes)) // max(len(splits), 1)
 
     def sample(size: int, side: Indices) -> Sample:
+        """Draw about so many of the rows on one side of a split."""
         drawn = keeping_rare_classes(size, rows.labels[side], rows.weights[side], rng)
         return drawn._replace(rows=side[drawn.rows])
 

@@ -63,6 +63,7 @@ class Trial:
         self.fold, self.learner = key.fold, learner
 
         def follow(rows: Part) -> RunningTotals:
+            """Return totals on these encoded rows that keep up with the members."""
             rows = problem.rows.with_derived(rows, key.candidate.derived)
             return RunningTotals(learner.ensemble, rows.X)
 
@@ -138,6 +139,7 @@ class Trials:
         for_each = threads if len(missing) == 1 else Threads(1)
 
         def run_one(key: TrialKey) -> None:
+            """Boost one trial, and record its result unless it is given up."""
             result = self._boosted(key, for_each, partial(is_wanted, key.fold))
             if result is not None:
                 self.results[key] = result

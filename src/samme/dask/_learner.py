@@ -124,6 +124,7 @@ class ClusterLearner(PaperLearner[ClusterFit]):
         cluster, seed = self.cluster, int(self.random.randint(MAX_SEED))
 
         def grow(request: Future) -> Future:
+            """Return the future of a member, fitted to every partition's sample."""
             size = self.fitter.plan.sample_size
             samples = self._map(Partition.sample, request, size=size, seed=seed)
             is_first = not self.ensemble.members

@@ -28,6 +28,7 @@ else:
     CallbackSupport = type("NoCallbackSupport", (), {})
 
     def with_callbacks(fit: Callable) -> Callable:
+        """Return `fit` as it is, since this scikit-learn has no callbacks."""
         return fit
 
 

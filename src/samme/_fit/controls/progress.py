@@ -34,6 +34,7 @@ def progress_bar(
         return
 
     def advance(done: Round) -> None:
+        """Move the bar on by this round."""
         if schedule.length and done.number == schedule.length + 1:
             _say(
                 f"Held-out rows gain nothing from a run of over {done.number - 1} "
@@ -43,6 +44,7 @@ def progress_bar(
             show_losses()
 
     def show_losses() -> None:
+        """Write the latest stage's losses beside the bar."""
         model, labels = model_at(len(ensemble.members)), train_sample.rows.labels
         log_p = model.log_probabilities(train_sample.totals)
         loss = -train_sample.weights @ log_p[np.arange(len(labels)), labels]
