@@ -118,7 +118,8 @@ def _directions(
 def _require_order(directions: NDArray, columns: Columns, is_strict: bool) -> None:
     """Refuse a direction for unordered categories, or unless `is_strict`, warn of it.
 
-    The user's own tree gets them in sorted order, which may be meant.
+    It is strict for the default tree. The user's own gets categories in sorted order,
+    which may be the order that they intend.
     """
     schema = columns.schema
     for j, column in schema.categories.items():

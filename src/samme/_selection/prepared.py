@@ -70,7 +70,10 @@ class PreparedRows:
         return replace(self, encoder=self.encoder._replace(unused=columns))
 
     def with_derived(self, rows: Part, derived: Sequence[Derived]) -> Part:
-        """Return these encoded rows with the derived columns after their own."""
+        """Return these encoded rows with further columns that are computed from theirs.
+
+        Each of the `derived` is a formula, such as a ratio or the weekday of a date.
+        """
         if not derived:
             return rows
         times = {j: seconds[rows.positions] for j, seconds in self.times.items()}

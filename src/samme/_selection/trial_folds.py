@@ -1,4 +1,7 @@
-"""Sample and encode the rows of each fold, for the trials that run on it."""
+"""Sample and encode the rows of each fold, for the trials that run on it.
+
+A trial is a short fit of one candidate setting on one fold, as in a grid search.
+"""
 
 from dataclasses import dataclass
 
@@ -49,16 +52,20 @@ class TrialFolds:
     """The folds of one fit."""
 
     folds: list[Fold]
-    is_single: NDArray[np.bool_]  # whether a row is held out without its neighbours
+    # Whether a row is held out while the rows beside it in the table are trained on.
+    is_single: NDArray[np.bool_]
     # If no rows can be held out, the only fold is judged on its own training rows.
     holds_rows_out: bool
 
 
 def make_trial_folds(problem: Problem, budget: Budget) -> TrialFolds:
-    """Cut the problem's rows into folds, on no more rows than the budget allows."""
+    """Cut the problem's rows into folds, on no more rows than the budget allows.
+
+    Unless the user set their number, folds are taken until they hold out enough rows.
+    """
     rows, hint = problem.rows.distinct, problem.rows.hint
     n_classes = len(problem.rows.classes)
-    # The rows that early stopping took from a split are still that split's.
+    # A splitter's last split gave early stopping its rows, and it also judges them.
     validation = None
     if hint.has_X_val or hint.splits:
         validation = problem.rows.ordinal_encoded.validation

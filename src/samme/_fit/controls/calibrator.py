@@ -53,7 +53,7 @@ class Calibrator:
             rows.labels, rows.weights, search.problem.rows.class_prior
         )
         self.stages: list[Affine] = []
-        self.targets: list[Moments] = []  # at each checkpoint so far
+        self.targets: list[Moments] = []  # for the logits, at each checkpoint
         self.most_trial_rounds = 0  # that this fit has asked the trial for
         self.has_failed = False
 
@@ -102,7 +102,7 @@ class Calibrator:
         )
 
     def state(self) -> list[list[Floats]]:
-        """Return the stages and the targets for a warm start, each as one array."""
+        """Return for a warm start an array for each stage, and one for each target."""
         return [
             [np.append(stage.scale, stage.intercepts) for stage in self.stages],
             [np.append(target.spread, target.mean) for target in self.targets],
