@@ -15,6 +15,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from samme._selection.presets import PRESETS
+
 X, y, WEIGHTS = untied(3, 400)
 TRAIN, VALIDATION = (X[:250], y[:250]), {"X_val": X[250:], "y_val": y[250:]}
 
@@ -148,6 +150,14 @@ def test_a_warm_start_that_cannot_go_on_is_refused(
     with pytest.raises(ValueError, match=message):
         model.set_params(**{"n_estimators": 6, **options}).fit(*data)
     assert_array_equal(model.predict_proba(X), before)
+
+
+def test_a_version_with_other_default_trees_does_not_go_on(Booster, monkeypatch):
+    model = Booster(n_estimators=3, warm_start=True, random_state=0).fit(X, y)
+    for rule, candidates in PRESETS.items():
+        monkeypatch.setitem(PRESETS, rule, candidates[1:] + candidates[:1])
+    with pytest.raises(ValueError, match="other default trees"):
+        model.set_params(n_estimators=6).fit(X, y)
 
 
 def test_only_with_warm_start_does_a_saved_model_tell_two_tables_apart(model, seed):

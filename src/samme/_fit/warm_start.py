@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from samme._algorithm.loop import Member, Round
+from samme._algorithm.rules import Rule
 from samme._config.config import PARAMETERS, Config
 from samme._data.schema import Schema
 from samme._fit.fingerprint import describe
 from samme._fit.training import Training
 from samme._learners.base import LearnerProxy, LocalLearner
+from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._selection.fitting import fit_candidate
 from samme._selection.prepared import Problem
@@ -23,6 +25,7 @@ OTHER_DATA = (
     "the data, labels, weights or fit parameters differ, or an earlier version of "
     "samme prepared the rows in another way"
 )
+OTHER_TREES = "another version of samme made it, with other default trees"
 
 
 class WarmStart(NamedTuple):
@@ -68,6 +71,8 @@ class WarmStart(NamedTuple):
         _require(_categories(schemas[0]) == _categories(schemas[1]), OTHER_DATA)
         if self.fingerprint is not None:
             _require(fingerprint == self.fingerprint, OTHER_DATA)
+            if problem.config.estimator is None:  # the presets may have changed
+                _require(_settings(earlier) == _settings(ensemble), OTHER_TREES)
             ensemble.members += earlier.members
         else:
             fit_candidate(
@@ -125,6 +130,11 @@ def recipe(config: Config) -> dict[str, str]:
 def _categories(schema: Schema) -> dict[int, list | None]:
     """Return the categories, or None, of each column that is not plain numbers."""
     return {j: getattr(c, "values", None) for j, c in (schema.columns or {}).items()}
+
+
+def _settings(ensemble: Ensemble) -> tuple[Rule, dict]:
+    """Return the rule and the tree's parameters that the members are made with."""
+    return ensemble.rule, changed_parameters(ensemble.base)
 
 
 def _require(condition: object, cause: str) -> None:
