@@ -177,6 +177,7 @@ def _load_model(saved: SavedState) -> Model:
     """Return the model of these fields, or raise if they are unsafe to predict with."""
     classes = saved["classes"]
     classes = np.array(classes, object if isinstance(classes, list) else None)
+    _require(saved["rule"] in RULES, "its rule is not one of this version's")
     rule_type = RULES[saved["rule"]]
     settings = saved["rule_settings"]
     rule = rule_type(**{f.name: settings[f.name] for f in fields(rule_type)})
