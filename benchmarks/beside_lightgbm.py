@@ -50,12 +50,18 @@ def ratios(split, seed, repeats):
     ours, two = (SAMMERClassifier(random_state=seed, n_jobs=n) for n in (1, 2))
     peer, coded = lightgbm(seed), Split(*map(with_days, split[:2]), *split[2:])
     fits = fitting(ours, split), fitting(two, split), fitting(peer, coded)
-    own, threaded, theirs = best_times(fits, repeats)
+    seconds, threaded, theirs = best_times(fits, repeats)
     pairs = (ours, split), (peer, coded)
     calls = [partial(model.predict_proba, rows.X_test) for model, rows in pairs]
     predicting = best_times(calls, repeats)
     size = len(pickle.dumps(ours)) / len(pickle.dumps(peer))
-    return own, own / theirs, predicting[0] / predicting[1], size, threaded / own
+    return (
+        seconds,
+        seconds / theirs,
+        predicting[0] / predicting[1],
+        size,
+        threaded / seconds,
+    )
 
 
 def medians(split):
@@ -67,12 +73,14 @@ def main():
     folder = arguments(__doc__, "folder").folder
     warnings.simplefilter("ignore")
     found = {name: medians(split) for name, split in splits(folder)}
-    rows = [[name, *map(figures, own)] for name, own in found.items()]
+    rows = [[name, *map(figures, measures)] for name, measures in found.items()]
     for name in "phoneme", "magic":
         searches = [SAMMERClassifierCV(random_state=0, n_jobs=n) for n in (1, 2)]
         one, two = best_times([fitting(s, load(name, folder)) for s in searches], 3)
         rows.append([f"{name}, CV", figures(one), "", "", "", figures(two / one)])
-    titles = (f"{own} (LightGBM = 1)" for own in ("Fit time", "Predict time", "File"))
+    titles = (
+        f"{title} (LightGBM = 1)" for title in ("Fit time", "Predict time", "File")
+    )
     header = "Data", "Fit, s", *titles, "Fit time on two threads (one = 1)"
     publish("lightgbm", header, rows)
 

@@ -101,9 +101,9 @@ def scale(n_rows):
         for i in range(n_rows // ROWS_IN_FILE):
             rows_of(i).to_parquet(f"{folder}/{i:03}.parquet", compression=None)
         ours = samme.dask.SAMMERClassifier(n_estimators=N_ROUNDS, random_state=0)
-        own = costs(ours.set_callbacks(meter := Meter()), folder, limit)
+        our_costs = costs(ours.set_callbacks(meter := Meter()), folder, limit)
         seconds, moved = np.median(np.diff(meter.readings, axis=0), axis=0)
-        rows = [["SAMME.R", f"{limit / 2**30:.1f}", *own]]
+        rows = [["SAMME.R", f"{limit / 2**30:.1f}", *our_costs]]
         rows[0] += [f"{seconds:.1f}", f"{moved / 1e6:.0f}"]
         print(*rows[0], flush=True)  # in case the peer fails
         peer = DaskLGBMClassifier(n_estimators=N_ROUNDS, verbose=-1)

@@ -84,9 +84,9 @@ def measure_slow(name, split):
     if name == "ChimeraBoost":  # its first fit compiles it
         few = [part[:: 1 + len(part) // 1500] for part in split]
         MODELS[name][0](0, few[0]).fit(MODELS[name][1](few[0]), few[2])
-    before, own, after = (measure(n, split, 0) for n in ("LightGBM", name, "LightGBM"))
-    ratio = 2 * own.pop("seconds") / (before["seconds"] + after["seconds"])
-    return {k: round(v, 4) for k, v in (own | {"times_lightgbm": ratio}).items()}
+    before, peer, after = (measure(n, split, 0) for n in ("LightGBM", name, "LightGBM"))
+    ratio = 2 * peer.pop("seconds") / (before["seconds"] + after["seconds"])
+    return {k: round(v, 4) for k, v in (peer | {"times_lightgbm": ratio}).items()}
 
 
 def collect(splits, slow, n_jobs, is_ordered):
@@ -129,9 +129,9 @@ def publish_summary(name, results):
         "Mean error": by_table(results, "error").mean().map("{:.1f}%".format),
         "Mean log loss (lower is better)": losses.mean().map("{:.3f}".format),
     }
-    for own in "SAMME.R", "SAMME.R CV":
-        wins = n_wins(losses, own).drop(own).astype(str) + f" of {len(losses)}"
-        cells[f"Tables where its log loss beats {own}"] = wins
+    for ours in "SAMME.R", "SAMME.R CV":
+        wins = n_wins(losses, ours).drop(ours).astype(str) + f" of {len(losses)}"
+        cells[f"Tables where its log loss beats {ours}"] = wins
     cells["Median fit time (LightGBM = 1)"] = ratios.median().map(figures)
     publish_frame(name, "Model", pd.DataFrame(cells, losses.columns))
 
@@ -140,14 +140,14 @@ def publish_by_suite(by_suite):
     """A peer that lacks one of a suite's tables gets no figure for that suite."""
 
     def wins(losses):
-        plain, cv = (n_wins(losses, own) for own in ("SAMME.R", "SAMME.R CV"))
+        plain, cv = (n_wins(losses, ours) for ours in ("SAMME.R", "SAMME.R CV"))
         return (plain.astype(str) + cv.map(" (CV: {})".format)).drop([*OURS, *OURS_CV])
 
     for name, measure, summarise in [
-        ("losses", "loss", lambda own: own.mean().map("{:.3f}".format)),
+        ("losses", "loss", lambda cells: cells.mean().map("{:.3f}".format)),
         ("wins", "loss", wins),
-        ("errors", "error", lambda own: own.mean().map("{:.1f}".format)),
-        ("times", "times_lightgbm", lambda own: own.median().map(figures)),
+        ("errors", "error", lambda cells: cells.mean().map("{:.1f}".format)),
+        ("times", "times_lightgbm", lambda cells: cells.median().map(figures)),
     ]:
         columns = {}
         for suite, results in by_suite.items():
@@ -169,9 +169,9 @@ def publish_calibration(results):
     excess = 100 * (results["loss"] - results["lowest"]) / results["base"]
     columns = {}
     for key, title in ("excess", "Scale"), ("bias", "Mean"):
-        own = by_table(results.assign(excess=excess), key).dropna(axis=1)
-        columns[f"{title}, median table"] = own.median()
-        columns[f"{title}, worst table"] = own.max()
+        values = by_table(results.assign(excess=excess), key).dropna(axis=1)
+        columns[f"{title}, median table"] = values.median()
+        columns[f"{title}, worst table"] = values.max()
     cells = pd.DataFrame(columns).dropna().map("{:.1f}".format)
     publish_frame("calibration", "Model", cells)
 
@@ -216,8 +216,10 @@ def compare_suites(options):
             continue
         splits = {table: load(table, options.folder) for table in tables}
         for name in options.slow:
-            own = {table: measure_slow(name, split) for table, split in splits.items()}
-            slow[name] = slow.get(name, {}) | own
+            measured = {
+                table: measure_slow(name, split) for table, split in splits.items()
+            }
+            slow[name] = slow.get(name, {}) | measured
         by_suite[suite] = collect(
             splits, slow, options.jobs, suite in ("ordered", "drifting")
         )

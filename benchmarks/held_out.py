@@ -56,7 +56,7 @@ def main():
         return np.mean(parallel(delayed(measure)(*case, s, folder) for s in SEEDS), 0)
 
     rows = [
-        [table, hint, *(f"{mean(with_hint, table, hint, own):.3f}" for own in OURS)]
+        [table, hint, *(f"{mean(with_hint, table, hint, model):.3f}" for model in OURS)]
         for table, hints in HINTS.items()
         for hint in hints
     ]

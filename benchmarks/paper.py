@@ -102,7 +102,9 @@ def main():
             is_figure = data == "nested spheres"
             sizes = [10 if is_figure else best_leaves(Booster, s) for s in splits]
             errors[name] = curves(Booster, zip(sizes, splits, strict=True)).mean(axis=0)
-        rows.append([data, *(f"{own[-1]:.2f}" for own in errors.values()), *theirs])
+        rows.append(
+            [data, *(f"{by_round[-1]:.2f}" for by_round in errors.values()), *theirs]
+        )
     header = "The paper's SAMME", "Its SAMME.R", "Its standard error"
     publish("paper", ["Set", *BOOSTERS, *header], rows)
     # The spheres came last.

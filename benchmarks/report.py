@@ -23,11 +23,11 @@ def best_times(calls, repeats):
     """Run the calls in turn, so that a slow spell hits all, and keep their best."""
     times = [[] for _ in calls]
     for _ in range(repeats):
-        for call, own in zip(calls, times, strict=True):
+        for call, seconds in zip(calls, times, strict=True):
             start = time.perf_counter()
             call()
-            own.append(time.perf_counter() - start)
-    return [min(own) for own in times]
+            seconds.append(time.perf_counter() - start)
+    return [min(seconds) for seconds in times]
 
 
 def fitting(model, split):

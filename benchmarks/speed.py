@@ -21,11 +21,17 @@ def against_sklearn(split, tree, peer_rounds=100, repeats=3, **options):
     """The two times, and the two test errors after the rounds that the peer ran."""
     ours = Ours(tree, **options)
     peer = AdaBoostClassifier(tree, n_estimators=peer_rounds, random_state=0)
-    own, theirs = best_times([fitting(ours, split), fitting(peer, split)], repeats)
+    seconds, theirs = best_times([fitting(ours, split), fitting(peer, split)], repeats)
     assert (ours.n_estimators_, len(peer)) == (100, peer_rounds)
     scores = ours.staged_score(split.X_test, split.y_test)
     error = 100 * (1 - next(islice(scores, peer_rounds - 1, None)))
-    return own, theirs * 100 / peer_rounds, peer_rounds, error, test_error(peer, split)
+    return (
+        seconds,
+        theirs * 100 / peer_rounds,
+        peer_rounds,
+        error,
+        test_error(peer, split),
+    )
 
 
 def predicting(letter, n_rows, in_a_row=1):
@@ -65,8 +71,15 @@ def peers(letter, big, fashion):
         "predict_proba, one row": predicting(letter, 1, in_a_row=20),
     }
     rows = [
-        [name, figures(own), f"**{figures(peer / own)}**", n, f"{e:.1f}", f"{f:.1f}"]
-        for name, (own, peer, n, e, f) in results.items()
+        [
+            name,
+            figures(seconds),
+            f"**{figures(peer / seconds)}**",
+            n,
+            f"{e:.1f}",
+            f"{f:.1f}",
+        ]
+        for name, (seconds, peer, n, e, f) in results.items()
     ]
     errors = "samme's error, %", "scikit-learn's error, %"
     header = "Work", "samme, s", "Times as fast", "Rounds compared", *errors

@@ -80,7 +80,7 @@ def load(name, folder=None):
 
 def with_groups(name, folder):
     """The split, and the groups of the training rows if they have any."""
-    suite = next((own for own in IN_FOLDER if name in IN_FOLDER[own]), "tables")
+    suite = next((key for key in IN_FOLDER if name in IN_FOLDER[key]), "tables")
     X = pd.read_parquet(Path(folder) / suite / f"{name}.parquet")
     y, is_test = X.pop("label").to_numpy(str), X.pop("is_test").to_numpy()
     groups = X.pop("group").to_numpy()[~is_test] if "group" in X else None

@@ -96,10 +96,10 @@ def messy(n_rows=600, seed=0):
 def customers(n_customers, seed=0, n_rows=8):
     """X, y and groups. The label and five columns belong to a customer."""
     rng, groups = np.random.default_rng(seed), np.arange(n_customers).repeat(n_rows)
-    own = rng.normal(size=(n_customers, 5))
-    labels = (own[:, 0] + rng.logistic(size=n_customers) > 0).astype(int)
+    traits = rng.normal(size=(n_customers, 5))
+    labels = (traits[:, 0] + rng.logistic(size=n_customers) > 0).astype(int)
     noise = rng.normal(size=(len(groups), 2))
-    return np.column_stack([own[groups], noise]), labels[groups], groups
+    return np.column_stack([traits[groups], noise]), labels[groups], groups
 
 
 def logistic(n_rows, seed, intercept=0.0):

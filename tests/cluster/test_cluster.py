@@ -319,8 +319,8 @@ def test_the_number_of_workers_changes_nothing(client):
     two = clone(model).fit(*chunked(X, y, chunks=600))
     options = {"host": "127.0.0.1", "dashboard_address": None}
     with (
-        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as own,
-        distributed.Client(own, set_as_default=False) as one,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as small,
+        distributed.Client(small, set_as_default=False) as one,
     ):
         model.set_params(client=one).fit(*chunked(X, y, chunks=600))
     assert_same_model(model, two, X_TEST)
@@ -442,9 +442,9 @@ def test_constraints_hold(Spread):
     X, y = make_classification(3000, 5, n_informative=3, random_state=0)
     X, directions = with_holes(X), [1, -1, 0, 1, 0]
     model = Spread(n_estimators=5, sample_size=400, random_state=0)
-    own = clone(model).set_params(estimator=tree(6, monotonic_cst=directions))
+    with_base = clone(model).set_params(estimator=tree(6, monotonic_cst=directions))
     model.set_params(monotonic_cst=directions, interaction_cst=[[0, 1, 2]])
-    for fitted in model.fit(*chunked(X, y)), own.fit(*chunked(X, y)):
+    for fitted in model.fit(*chunked(X, y)), with_base.fit(*chunked(X, y)):
         assert_monotone(fitted.decision_function, X, directions)
     assert all(path <= {0, 1, 2} or path <= {3, 4} for path in paths(model))
 

@@ -115,7 +115,9 @@ def test_the_metadata():
     model = SAMMEClassifier(n_estimators=2).fit(
         frame, np.array(['"', "é", "c"])[labels]
     )
-    found = {own.key: own.value for own in to_onnx(model, "columns").metadata_props}
+    found = {
+        entry.key: entry.value for entry in to_onnx(model, "columns").metadata_props
+    }
     assert found["samme_version"] == samme.__version__
     assert json.loads(found["classes"]) == ['"', "c", "é"]
     kinds = (

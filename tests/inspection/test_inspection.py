@@ -25,8 +25,10 @@ def test_samme_margins_are_differences_between_shares_of_the_vote():
     model = SAMMEClassifier(tree(2), n_estimators=9).fit(X, y)
     ballots = [np.eye(4)[member.predict(X)] for member in model.estimators_]
     shares = np.average(ballots, axis=0, weights=model.estimator_weights_)
-    own = np.eye(4, dtype=bool)[y]
-    assert_allclose(margins(model, X, y), shares[own] - (shares * ~own).max(axis=1))
+    is_true = np.eye(4, dtype=bool)[y]
+    assert_allclose(
+        margins(model, X, y), shares[is_true] - (shares * ~is_true).max(axis=1)
+    )
 
 
 @pytest.mark.parametrize("labels", [y, y > 1, y.astype(str)])

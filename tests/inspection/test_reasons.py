@@ -48,7 +48,9 @@ def brute_force(model, row):
     ]
     n, values = len(row), np.zeros(len(row))
     subsets = [s for size in range(n + 1) for s in combinations(range(n), size)]
-    worth = {frozenset(s): sum(expected(*own, s) for own in trees) for s in subsets}
+    worth = {
+        frozenset(s): sum(expected(*member, s) for member in trees) for s in subsets
+    }
     for known in worth:
         for j in set(range(n)) - known:
             values[j] += (
@@ -86,8 +88,8 @@ def reviews(n_classes):
     y, words = rng.integers(n_classes, size=400), rng.integers(3000, size=(400, 9))
     telling = np.array(["awful", "superb", "fair"])[y]
     return [
-        f"{t} " + " ".join(f"w{n}" for n in own)
-        for t, own in zip(telling, words, strict=True)
+        f"{t} " + " ".join(f"w{n}" for n in numbers)
+        for t, numbers in zip(telling, words, strict=True)
     ], y
 
 
@@ -147,7 +149,7 @@ def test_interactions_of_sparse_rows():
     y = X[:, [20, 25]].sum(axis=1) == 2
     explainer = shap_explainer(SAMMERClassifier(tree(2), n_estimators=3).fit(X, y))
     stored, dense = (
-        explainer(own, interactions=True) for own in (X[:3], X[:3].toarray())
+        explainer(rows, interactions=True) for rows in (X[:3], X[:3].toarray())
     )
     assert dense.values[:, 20, 25].all()
     for item in 0, (0, 20, 25), (slice(None), 25), (..., 20):

@@ -145,13 +145,13 @@ def stored_format_2(name):
     pytest.importorskip("pandas")
     folder = STORED / "format_2_resumed"
     with np.load(folder / "outputs.npz") as outputs:
-        own = {
+        of_this_model = {
             tuple(key.split(".")[1:]): value
             for key, value in outputs.items()
             if key.startswith(f"{name}.")
         }
     arguments = format_2.resumed_cases()[name][1]
-    return joblib.load(folder / f"{name}.joblib"), arguments, own
+    return joblib.load(folder / f"{name}.joblib"), arguments, of_this_model
 
 
 @pytest.mark.parametrize("name", format_2.RESUMED)

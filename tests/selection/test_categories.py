@@ -61,8 +61,8 @@ def test_a_table_sorted_by_shop_keeps_its_shops(model):
     order = np.random.default_rng(0).permutation(len(y))
     shuffled = clone(model).fit(X.iloc[order], y[order])
     ours, wanted = (
-        roc_auc_score(new[1], own.decision_function(new[0]))
-        for own in (model.fit(X, y), shuffled)
+        roc_auc_score(new[1], fitted.decision_function(new[0]))
+        for fitted in (model.fit(X, y), shuffled)
     )
     assert ours > wanted - 0.02
     X_val, y_val = shops(96, 2)

@@ -69,8 +69,8 @@ def test_the_folds_judge_every_class_however_they_are_laid_out(layout, n_classes
 
 def test_groups_and_equal_keys_stay_whole():
     shuffled = np.random.default_rng(0).permutation(GROUPS)
-    for own in parts(y, groups=shuffled, cv=5), parts(y, keys=shuffled):
-        assert len(set(zip(shuffled, own, strict=True))) == 50
+    for folds in parts(y, groups=shuffled, cv=5), parts(y, keys=shuffled):
+        assert len(set(zip(shuffled, folds, strict=True))) == 50
     assert_array_equal(np.bincount(parts(y, groups=shuffled, cv=5)), [80] * 5)
 
 

@@ -77,7 +77,7 @@ def test_validation_rows_of_one_class_are_set_aside(model, stops):
 def test_a_class_that_validation_rows_lack_keeps_its_share(model, n_classes):
     (X, y), (X_new, y_new) = rare_third_class(2000, 0), rare_third_class(4000, 1)
     rows = np.flatnonzero(y_new < 2)[:30]
-    y, y_new = (own if n_classes == 3 else own // 2 for own in (y, y_new))
+    y, y_new = (labels if n_classes == 3 else labels // 2 for labels in (y, y_new))
     model.set_params(max_leaf_nodes=8)  # or 30 rows would choose a tree's size by luck
     plain = loss(model.fit(X, y), X_new, y_new)
     risks = []

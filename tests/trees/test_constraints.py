@@ -98,7 +98,7 @@ def test_no_path_has_a_forbidden_pair(fit, seed, sets, container, max_features):
     sets = list(map(set, sets))
     sets.append(set(range(12)).difference(*sets))
     for path in paths(model):
-        assert any(path <= own for own in sets)
+        assert any(path <= allowed for allowed in sets)
 
 
 def test_what_is_allowed_is_used_and_what_is_forbidden_would_be(Booster):
