@@ -92,13 +92,14 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
     @property
     def n_estimators_(self) -> int:
         """The number of members."""
-        return len(self._fitted().ensemble.members)
+        model = self._fitted()
+        return len(model.ensemble.members) + len(model.further)
 
     @property
     def feature_importances_(self) -> NDArray:
         """The members' importances, averaged by the weights of their votes."""
         model = self._fitted()
-        importances = model.schema.credited(model.ensemble.importances())
+        importances = model.schema.credited(model.importances())
         return importances / (importances.sum() or 1.0)
 
     def _fitted(self) -> Model:

@@ -141,7 +141,8 @@ class SAMMEClassifierCV(BoosterCV):
         With an entry for each candidate under each key, as ``pandas.DataFrame`` takes
         it: "candidate", its "derived_columns", its "learning_rate" (for the default
         tree, that of a run of 100 rounds), its out-of-fold log "loss", its "weight" and
-        "rounds" in the model, and its processor "time".
+        "rounds" in the model, and its processor "time". A linear member is one round at
+        a rate of 1.
     skipped_candidates_ : list of str
         The candidates that `max_time` left no time for.
     n_features_in_ : int
@@ -161,7 +162,18 @@ class SAMMEClassifierCV(BoosterCV):
     _rule = Samme
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SAMMERClassifierCV(BoosterCV):
-    """The same as :class:`SAMMEClassifierCV`, for SAMME.R, and the more accurate."""
+    """The same as :class:`SAMMEClassifierCV`, for SAMME.R, and the more accurate.
+
+    Parameters
+    ----------
+    linear_member : bool, default=True
+        Whether a logistic regression is tried beside the default trees. It joins the
+        mix only if that clearly gains, as it does on spectra, images and sensors. False
+        gives trees only.
+    """
 
     _rule = SammeR
+
+    linear_member: bool = True

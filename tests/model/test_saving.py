@@ -39,7 +39,9 @@ def test_models_of_every_format_predict_as_they_did(version, suffix):
             if version == 1:  # when that was the default
                 unfitted.set_params(learning_rate=1.0)
             assert repr(model) == repr(unfitted)
-            if name.endswith("mix"):
+            if name == "linear_mix":
+                assert model.cv_results_["weight"][-1] > 0.5
+            elif name.endswith("mix"):
                 assert "weekday of day" in model.derived_columns_
             else:
                 assert model.estimators_[-1].get_depth() > 0

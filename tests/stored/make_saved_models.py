@@ -45,6 +45,10 @@ def cases():
     is_late = ((loans["paid"] < loans["due"]) & (steps % 7 > 1)).to_numpy()
     zoned = loans.assign(day=loans["day"].dt.tz_localize("Australia/Sydney"))
     constraints = {"monotonic_cst": {"paid": -1}, "interaction_cst": "pairwise"}
+    signals = pd.DataFrame(np.sin(np.outer(steps, np.arange(1, 13) ** 0.5)))
+    level = np.digitize(signals.sum(axis=1) + steps % 2, [-0.5, 1.5])
+    signals = signals.mask(signals > 0.999).add_prefix("band ")
+    signals["side"] = np.where(steps % 2, "left", "right")
     return {
         "samme": (SAMMEClassifier(**few), holes, y),
         "samme_r": (SAMMERClassifier(tree, class_weight={1: 3}, **few), X, y),
@@ -61,6 +65,7 @@ def cases():
         "own_dates": (SAMMEClassifier(tree, **few), dates, y),
         "own_dates_warm": (SAMMEClassifier(tree, warm_start=True, **few), dates, y),
         "mix": (SAMMERClassifierCV(cv=3, **few), loans, is_late),
+        "linear_mix": (SAMMERClassifierCV(cv=3, **few), signals, level),  # since 5
     }
 
 

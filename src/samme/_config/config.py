@@ -174,6 +174,7 @@ class Config:
         Kind("a callable", callable),
         fixed="if stopping",
     )
+    linear_member: bool = _parameter(False, FLAG, fixed="never")
     max_time: float | None = _parameter(None, None, POSITIVE, fixed="never")
     warm_start: bool = _parameter(False, FLAG, fixed="never")
     n_jobs: int | None = _parameter(

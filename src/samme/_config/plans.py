@@ -53,10 +53,13 @@ class Candidate:
     sample_factor: float = 1.0  # a round's sample size, over the number of rows
     smoothing: float = DEFAULT_SMOOTHING  # of SAMME.R's probabilities
     derived: tuple[Derived, ...] = ()  # columns that its trees get beside X's
+    C: float = 0.0  # if above 0, it is a logistic regression with this inverse penalty
 
     @property
     def name(self) -> str:
         """Its description in `cv_results_`."""
+        if self.C:
+            return f"logistic regression, C={self.C:g}"
         words = []
         if self.splitter and self.leaves_per_root is None:
             words.append("deep trees")

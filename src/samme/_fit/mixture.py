@@ -10,6 +10,8 @@ from samme._algorithm.loop import NoBetterThanChance
 from samme._data.dataset import Dataset, Part
 from samme._data.target import log_class_weights
 from samme._fit.training import calibrated_model
+from samme._model.ensemble import Ensemble
+from samme._model.linear import LinearMember
 from samme._model.model import Model
 from samme._selection.budgets import cv_budget
 from samme._selection.calibration import match_moments, score_moments, target_moments
@@ -45,7 +47,8 @@ def fit_mix(problem: Problem, deadline: float) -> FittedMix:
             n_trials = len(budget.candidates) + (
                 N_RETRIED if budget.derives_columns else 0
             )
-            bar.reset(total=n_trials * (n_folds + 1) + budget.n_runs)
+            n_fits = n_trials * (n_folds + 1) + budget.n_runs + budget.tries_linear
+            bar.reset(total=n_fits)
 
         search = Search(problem, budget)
         search.mix_candidates(deadline, on_start=announce, on_trial_done=bar.update)
@@ -73,9 +76,11 @@ def _model_of(
 ) -> Model:
     """Return the calibrated sum of the runs, which were fitted on `data`.
 
-    Their totals are known on `train_sample`.
+    The boosted ones come first. Their totals are known on `train_sample`.
     """
-    members = [member for run in runs for member in run.ensemble.members]
+    boosted = [run.ensemble for run in runs if isinstance(run.ensemble, Ensemble)]
+    linear = [run.ensemble for run in runs if isinstance(run.ensemble, LinearMember)]
+    members = [member for ensemble in boosted for member in ensemble.members]
     if not members:
         raise NoBetterThanChance(
             "No candidate has a member that is better than chance. Use a stronger "
@@ -91,15 +96,15 @@ def _model_of(
     )
     target = target_moments(search.judge, search.mix, budget.trial_rounds)
     # Trees of the user's own columns can read the wider matrix as it is.
-    widest = max(runs, key=lambda run: len(run.candidate.derived))
+    widest = max(range(len(boosted)), key=lambda i: len(runs[i].candidate.derived))
     class_totals = data.train.class_totals(len(data.classes))
     model = calibrated_model(
-        ensemble=replace(widest.ensemble, members=members),
-        schema=replace(data.schema, derived=widest.candidate.derived),
+        ensemble=replace(boosted[widest], members=members),
+        schema=replace(data.schema, derived=runs[widest].candidate.derived),
         stages=[match_moments(measured, target)] * len(members),
         has_intercepts=budget.has_intercepts,
         log_class_weights=log_class_weights(
             problem.config.class_weight, data.classes, class_totals
         ),
     )
-    return model.with_classes_ruled_out()
+    return replace(model, further=tuple(linear)).with_classes_ruled_out()

@@ -31,7 +31,7 @@ def cv_results(fitted: FittedMix) -> dict[str, list | NDArray]:
                 "learning_rate": candidate.learning_rate,
                 "loss": pool.held_out.weights @ losses,
                 "weight": search.mix.get(candidate, 0.0),
-                "rounds": sum(len(run.ensemble.members) for run in runs),
+                "rounds": sum(run.n_rounds for run in runs),
                 "time": sum(t.seconds for t in trials) + sum(r.seconds for r in runs),
             }
         )
@@ -70,8 +70,8 @@ def _unscored_logits(search: Search, fold: Fold) -> Floats:
     scores = np.zeros((len(rows.labels), len(prepared.classes)))
     for candidate, weight in search.mix.items():
         result = search.judge.pool.trials.results[TrialKey(candidate, n_rounds, fold)]
-        assert result.ensemble is not None
-        X = prepared.with_derived(rows, candidate.derived).X
-        scores += weight / result.unit * centre(result.ensemble.totals_so_far(X))
+        if result.ensemble is not None:  # or else no member was better than chance
+            X = prepared.with_derived(rows, candidate.derived).X
+            scores += weight / result.unit * centre(result.ensemble.totals(X))
     loss = search.judge.loss(search.mix, n_rounds)
     return (loss.scale * scores + loss.intercepts).T

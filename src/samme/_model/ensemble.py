@@ -19,16 +19,10 @@ Adder = Callable[[NDArray, slice], None]
 
 
 class Voting(Protocol):
-    """What a model needs of each of its ensembles, whatever their kind."""
+    """An ensemble, or a member of another kind that a mix can hold."""
 
     def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
         """Return the sum of its votes on X, by row and class."""
-
-    def widest_gap(self) -> float:
-        """Return the most by which its votes can prefer one class to another."""
-
-    def importances(self) -> NDArray:
-        """Return the share of its votes that is owed to each column of X."""
 
 
 @dataclass(eq=False, repr=False)

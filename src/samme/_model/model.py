@@ -14,7 +14,8 @@ from samme._algorithm.coding import (
     probabilities,
 )
 from samme._data.schema import Schema
-from samme._model.ensemble import Ensemble, Voting
+from samme._model.ensemble import Ensemble
+from samme._model.linear import LinearMember
 from samme._types import Table
 
 # In logits. A class that is this far behind has a probability that rounds to nothing.
@@ -41,20 +42,30 @@ class Model:
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
     calibration: Calibration | None = None  # of the default tree
-    further: tuple[Voting, ...] = ()  # of other kinds, whose votes are added in a mix
+    further: tuple[LinearMember, ...] = ()  # whose votes a mix adds to the ensemble's
 
     def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
         """Return the totals of every ensemble's votes on X, as the schema gives it."""
         totals = self.ensemble.totals(X, n_jobs)
-        for voting in self.further:
-            totals += voting.totals(X, n_jobs)
+        for member in self.further:
+            totals += member.totals(X, n_jobs)
         return totals
+
+    def importances(self) -> NDArray:
+        """Return the importance of each column that the members read."""
+        importances = self.ensemble.importances()
+        if not self.further:
+            return importances
+        further = sum(member.importances(len(importances)) for member in self.further)
+        # The trees have the weight that the further members leave.
+        return further + (1 - np.sum(further)) * importances / (importances.sum() or 1)
 
     def with_classes_ruled_out(self) -> Self:
         """Return the model in which a class of weight 0 loses whatever the votes."""
         shift = self.log_class_weights.copy()
         if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():
-            widest = sum(v.widest_gap() for v in (self.ensemble, *self.further))
+            widest = self.ensemble.widest_gap()
+            widest += sum(member.widest_gap() for member in self.further)
             if calibration := self.calibration:
                 widest = widest * calibration.scales.max() + np.ptp(
                     calibration.intercepts

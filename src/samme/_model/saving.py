@@ -15,6 +15,7 @@ from samme._algorithm.loop import Member
 from samme._algorithm.rules import RULES
 from samme._data.schema import Schema
 from samme._model.ensemble import Ensemble
+from samme._model.linear import LinearMember
 from samme._model.migration import MIGRATIONS, is_intact_before_format_5
 from samme._model.model import Calibration, Model
 from samme._model.native import NativeEnsemble
@@ -164,6 +165,8 @@ def _save_model(model: Model) -> SavedState:
     if calibration := model.calibration:
         saved["scales"] = calibration.scales
         saved["intercepts"] = calibration.intercepts.ravel()
+    if model.further:
+        saved["linear"] = [member.saved() for member in model.further]
     if not isinstance(ensemble, NativeEnsemble):
         return saved | {"estimators": list(fitted)}
     return saved | {
@@ -229,4 +232,8 @@ def _load_model(saved: SavedState) -> Model:
         temperatures=temperatures,
         log_class_weights=class_weights,
         calibration=calibration,
+        further=tuple(
+            LinearMember.load(member, saved["n_features"], len(classes))
+            for member in saved.get("linear", ())
+        ),
     )

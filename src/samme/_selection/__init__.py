@@ -16,7 +16,8 @@ which one candidate is kept. The steps are:
 `search` takes steps 1 to 3. `prepared` holds the rows, `presets` the candidates, and
 `budgets` how much each kind of fit may spend. `loss` minimises the log loss for steps 3
 and 5, and `neighbours` weighs blocks against single rows for them. `dates` tests the
-date of a table in time order, and `screening` finds derived columns.
+date of a table in time order, `screening` finds derived columns, and `linear` tries the
+logistic regression.
 
 Scores of training rows are by row and class. Those of held-out rows are by class and
 row, which is faster for the loss.

@@ -33,6 +33,7 @@ class Budget:
     mixes: bool = False  # or else the best candidate is kept alone
     n_runs: int = 0  # whose rounds a mix shares out; 0 for a whole run to each
     derives_columns: bool = False
+    tries_linear: bool = False
 
     def speed_up(self, learning_rate: float, n_rounds: int) -> float:
         """Return the factor on a rate with which so many rounds go as far as a run."""
@@ -75,4 +76,5 @@ def cv_budget(config: Config) -> Budget:
         trial_rounds=min(config.n_estimators, 50),
         n_runs=4,
         derives_columns=True,
+        tries_linear=config.linear_member,
     )

@@ -75,5 +75,10 @@ FURTHER_PRESETS = [
 ]
 MIX_SMOOTHING = 0.4  # for every candidate of a mix, since its members share one rule
 
+# From the strongest penalty on. Spectra, whose columns nearly agree, need the weakest.
+LINEAR_CANDIDATES = [
+    Candidate(learning_rate=1.0, C=C) for C in (0.03, 0.3, 3, 30, 300, 3000)
+]
+
 PAPERS_CANDIDATE = Candidate(learning_rate=1.0)  # the user's base, as the paper has it
 USER_BASE_CANDIDATES = [Candidate(learning_rate=rate) for rate in (0.3, 1.0, 0.1)]

@@ -12,10 +12,13 @@ from samme._config.plans import Candidate
 from samme._data.dataset import Part
 from samme._learners.base import MAX_SEED
 from samme._model.ensemble import Ensemble
+from samme._model.linear import LinearMember
 from samme._selection.budgets import Budget
 from samme._selection.fitting import candidate_learner, fit_while_wanted
+from samme._selection.linear import linear_learner
 from samme._selection.pooling import Mix
 from samme._selection.prepared import Problem
+from samme._selection.presets import LINEAR_CANDIDATES
 from samme._selection.trials import typical_length
 from samme._threads import Threads
 from samme._types import Floats
@@ -36,7 +39,8 @@ class FittedRun:
     """A finished run, whose members' weights are scaled to its part in the mix."""
 
     candidate: Candidate
-    ensemble: Ensemble
+    ensemble: Ensemble | LinearMember
+    n_rounds: int  # that were kept
     sample_totals: Floats  # of its votes on the training sample
     seconds: float
 
@@ -76,11 +80,42 @@ def refit_mix(
         return FittedRun(
             candidate=run.candidate,
             ensemble=replace(learner.ensemble, members=members),
+            n_rounds=len(members),
             sample_totals=factor * totals,
             seconds=thread_time() - start,
         )
 
-    return problem.threads.map(fit_run, _share_out_rounds(problem, mix, budget))
+    trees = {candidate: weight for candidate, weight in mix.items() if not candidate.C}
+    runs = problem.threads.map(fit_run, _share_out_rounds(problem, trees, budget))
+    for candidate in mix.keys() - trees.keys():
+        runs += _refit_linear(problem, candidate, mix[candidate], train, train_sample)
+    return runs
+
+
+def _refit_linear(
+    problem: Problem, candidate: Candidate, weight: float, train: Part, sample: Part
+) -> list[FittedRun]:
+    """Return the linear candidate as a run of one round, or none if it has no terms.
+
+    It is fitted on the encoded rows `train`, and its scores are sized on `sample`
+    to its `weight` in the mix.
+    """
+    start, learner = thread_time(), linear_learner(problem, train)
+    # The solver stops early, so it must come by the same penalties as in the trials.
+    for step in LINEAR_CANDIDATES[: LINEAR_CANDIDATES.index(candidate) + 1]:
+        member = learner.fit(step.C)
+    if member is None:
+        return []
+    totals = member.totals(sample.X)
+    factor = weight / typical_length(totals, sample)
+    run = FittedRun(
+        candidate=candidate,
+        ensemble=member.scaled(factor, weight),
+        n_rounds=1,
+        sample_totals=factor * totals,
+        seconds=thread_time() - start,
+    )
+    return [run]
 
 
 def _share_out_rounds(problem: Problem, mix: Mix, budget: Budget) -> list[PlannedRun]:

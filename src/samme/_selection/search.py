@@ -10,9 +10,11 @@ from samme._config.plans import Candidate
 from samme._selection.budgets import Budget
 from samme._selection.dates import without_idle_dates
 from samme._selection.judging import Judge
-from samme._selection.mixing import best_mix, is_clearly_better
+from samme._selection.linear import try_linear
+from samme._selection.mixing import LEAST_WEIGHT, best_mix, is_clearly_better
 from samme._selection.pooling import Mix, Pool
 from samme._selection.prepared import Problem
+from samme._selection.presets import LINEAR_CANDIDATES
 from samme._selection.race import run_race
 from samme._selection.screening import derived_columns
 from samme._selection.trial_folds import TrialFolds, make_trial_folds
@@ -79,6 +81,8 @@ class Search:
         self.mix = best_mix(self.judge, self.tried)
         if self.budget.derives_columns and self.has_time():
             self._try_derived_columns()
+        if self.budget.tries_linear:
+            self._try_linear()
 
     def _try_first(
         self, candidates: Sequence[Candidate], trial_folds: TrialFolds
@@ -135,3 +139,24 @@ class Search:
         with_derived = best_mix(self.judge, self.tried)
         if is_clearly_better(self.judge, new=with_derived, old=self.mix):
             self.mix = with_derived
+
+    def _try_linear(self) -> None:
+        """Try the logistic regression, and mix it with the trees that have a weight.
+
+        Trees gain more from their refit than it does, so only a clear gain counts.
+        """
+        linear = try_linear(self.judge, self.has_time)
+        self.on_trial_done()
+        if linear is None:
+            if not self.has_time():
+                self.skipped.append(LINEAR_CANDIDATES[0])
+            return
+        self.tried.append(linear)
+        with_linear = best_mix(self.judge, [*self.mix, linear])
+        if list(with_linear) == [linear]:  # a booster has some trees in any case
+            heaviest = max(self.mix, key=lambda c: self.mix[c])
+            with_linear = {heaviest: LEAST_WEIGHT, linear: 1 - LEAST_WEIGHT}
+        if linear in with_linear and is_clearly_better(
+            self.judge, new=with_linear, old=self.mix
+        ):
+            self.mix = with_linear

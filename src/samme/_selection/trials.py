@@ -14,7 +14,7 @@ from samme._config.plans import Candidate
 from samme._data.dataset import Part
 from samme._data.heavy_rows import capped
 from samme._learners.base import LocalLearner
-from samme._model.ensemble import Ensemble
+from samme._model.ensemble import Voting
 from samme._model.moments import moments
 from samme._model.totals import RunningTotals
 from samme._selection.budgets import Budget
@@ -46,7 +46,7 @@ class TrialResult:
     importances: Floats | float  # of the columns; 0 if nothing will ask for them
     seconds: float
     work: float  # of a round, in values read, which is the same on every machine
-    ensemble: Ensemble | None  # kept only for a mix's fold that has unscored rows
+    ensemble: Voting | None  # its members, if a mix will need them for unscored rows
 
 
 def typical_length(totals: Floats, rows: Part) -> float:
@@ -91,7 +91,7 @@ class Trial:
             importances=ensemble.importances() if ranks_columns and n_members else 0.0,
             seconds=thread_time() - start,
             work=self.learner.work / max(n_members, 1),
-            ensemble=ensemble if keeps_members else None,
+            ensemble=ensemble if keeps_members and n_members else None,
         )
 
 
@@ -203,16 +203,16 @@ class Trials:
             weight_share=fold.weight_share,
         )
         if not self._stay_open:
-            return learner_on(self._training_rows(fold))
+            return learner_on(self.training_rows(fold))
         with self._locks.setdefault(fold, Lock()):
             if fold not in self._shared_rows:
-                self._shared_rows[fold] = self._training_rows(fold), None
+                self._shared_rows[fold] = self.training_rows(fold), None
             rows, binned = self._shared_rows[fold]
             learner = learner_on(rows, binned=binned)
             self._shared_rows[fold] = rows, learner.binned
         return learner
 
-    def _training_rows(self, fold: Fold) -> Part:
+    def training_rows(self, fold: Fold) -> Part:
         """Return the fold's training rows, target-encoded."""
         rows = self.problem.rows.distinct.take_sample(fold.train)
         return fold.encoder.training_rows(rows)

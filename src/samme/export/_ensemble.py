@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from samme._algorithm.formulas import n_other_classes
 from samme._base import AdditiveClassifier
 from samme._boosters import VotingTree, model_of, voting_trees
+from samme._model.linear import GAP, LinearMember
 from samme.export._columns import add_derived
 from samme.export._graph import DOUBLE, FLOAT, Attribute, Graph, TensorName
 
@@ -50,7 +51,7 @@ def add_ensemble(
     model = model_of(booster)
     schema = model.schema
     n_classes = booster.n_classes_
-    # The graph sums votes in this unit, so that no total is over 1.
+    # The graph sums votes in this unit, so that no total of the trees is over 1.
     vote_unit = sum(votes.values.max() for _, votes in trees)
     X = add("Cast", X, to=FLOAT)
 
@@ -68,6 +69,8 @@ def add_ensemble(
     coarse_sums = add("Gather", sums, classes, axis=1)
     remainder_sums = add("Gather", sums, classes + n_classes, axis=1)
     totals = add("Add", coarse_sums, remainder_sums)
+    for member in model.further:
+        totals = add("Add", totals, _add_linear(graph, member, X, vote_unit))
 
     score_unit = model.scale() * vote_unit
     scores = add("Add", totals, model.shift() / score_unit)
@@ -77,6 +80,22 @@ def add_ensemble(
         probabilities=add("Softmax", add("Mul", scores, np.array(logit_scale)), axis=1),
         add_decision=partial(_add_decision, graph, booster, totals, vote_unit),
     )
+
+
+def _add_linear(
+    graph: Graph, member: LinearMember, X: TensorName, vote_unit: float
+) -> TensorName:
+    """Add the operators for a linear member's votes on X, divided by `vote_unit`."""
+    add, terms = graph.add, member.terms
+    values = add("Cast", add("Gather", X, terms.columns, axis=1), to=DOUBLE)
+    is_known = add("Equal", values, values)
+    is_set = add("Equal", add("Where", is_known, values, np.array(GAP)), terms.lows)
+    clipped = add("Min", add("Max", values, terms.lows), terms.highs)
+    numbers = add("Where", is_known, clipped, terms.means)
+    values = add("Where", terms.is_flag, add("Cast", is_set, to=DOUBLE), numbers)
+    centred = add("Sub", values, terms.means)
+    votes = add("MatMul", centred, member.coefficients.T / vote_unit)
+    return add("Add", votes, member.intercepts / vote_unit)
 
 
 def _add_decision(

@@ -18,6 +18,7 @@ from samme._data.columns import Categories, Numbers
 from samme._data.containers import columns_of
 from samme._data.values import NUMBER, Plain, Time, as_number, as_text
 from samme._layout import as_dense
+from samme._model.linear import Terms
 from samme._trees.tree import Tree
 from samme._types import ColumnName, Floats, Indices, Matrix, Table
 from samme._unwrapping import transform_through
@@ -61,6 +62,13 @@ class RowsToExplain(NamedTuple):
     is_table: bool  # or else X was a single row
 
 
+class LinearPart(NamedTuple):
+    """A linear member, on the matrix of only the features that are used."""
+
+    terms: Terms
+    slopes: Floats  # of what is explained, by term and output
+
+
 class Explainer(shap.TreeExplainer):
     """A shap TreeExplainer that takes the same tables as the booster's `predict`.
 
@@ -76,18 +84,21 @@ class Explainer(shap.TreeExplainer):
         used_features: Indices,
         shap_model: dict[str, object],
         deep_trees: list[tuple[Tree, Floats]],
+        linear_parts: list[LinearPart],
     ) -> None:
         """Make the explainer of a fitted booster, whose X passes `steps` first.
 
         `used_features` are the positions of the features that its trees split on, and
         `shap_model` is those trees in the form that shap reads. `deep_trees` has every
         tree with its outputs by node if any is too deep for shap, and is else empty.
+        `linear_parts` has any linear members, whose features count as used too.
         """
         # Copies, which a later fit leaves alone.
         self.steps = deepcopy(steps)
         self.booster = copy(booster)
         self.used_features = used_features
         self.deep_trees = deep_trees
+        self.linear_parts = linear_parts
         self.schema = booster._model.schema
         self.names = _reported_names(steps, booster)
 
@@ -247,10 +258,14 @@ class Explainer(shap.TreeExplainer):
         The other arguments are those of shap's `shap_values`.
         """
         if self.deep_trees and not approximate:
-            return self._sum_over_deep_trees(shap_values, X_used, tree_limit)
-        return super().shap_values(
-            X_used, y, tree_limit, approximate, *arguments, **options
-        )
+            values = self._sum_over_deep_trees(shap_values, X_used, tree_limit)
+        else:
+            values = super().shap_values(
+                X_used, y, tree_limit, approximate, *arguments, **options
+            )
+        if self.linear_parts:
+            values += self._linear_values(X_used)
+        return values
 
     def _interactions_of_used(
         self, X_used: NDArray, y: object = None, tree_limit: int | None = None
@@ -260,8 +275,22 @@ class Explainer(shap.TreeExplainer):
         The other arguments are those of shap's `shap_interaction_values`.
         """
         if self.deep_trees:
-            return self._sum_over_deep_trees(interaction_values, X_used, tree_limit)
-        return super().shap_interaction_values(X_used, y, tree_limit)
+            values = self._sum_over_deep_trees(interaction_values, X_used, tree_limit)
+        else:
+            values = super().shap_interaction_values(X_used, y, tree_limit)
+        if self.linear_parts:  # which have no interactions
+            diagonal = np.arange(X_used.shape[1])
+            values[:, diagonal, diagonal] += self._linear_values(X_used)
+        return values
+
+    def _linear_values(self, X_used: NDArray) -> Floats:
+        """Return linear members' SHAP values by row, used feature and any outputs."""
+        n_outputs = self.linear_parts[0].slopes.shape[1]
+        values = np.zeros((*X_used.shape, n_outputs))
+        for terms, slopes in self.linear_parts:
+            by_term = (terms.values(X_used) - terms.means)[..., None] * slopes
+            np.add.at(values.swapaxes(0, 1), terms.columns, by_term.swapaxes(0, 1))
+        return values[..., 0] if n_outputs == 1 else values
 
     def _sum_over_deep_trees(
         self,

@@ -1,5 +1,6 @@
 """Describe the ensemble to shap."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,7 +34,7 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         log(p / (1 - p)) for two classes; for more, its softmax is ``predict_proba``.
     """
     import_extra("shap", "shap")
-    from samme.inspection._explainer import Explainer, is_too_deep_for_shap
+    from samme.inspection._explainer import Explainer, LinearPart, is_too_deep_for_shap
 
     if scale not in ("score", "log_odds"):
         raise ValueError(f'scale must be "score" or "log_odds". Got {scale!r} instead.')
@@ -54,8 +55,9 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
     members = voting_trees(fitted, "shap_explainer")
     are_deep = [is_too_deep_for_shap(tree) for tree, _ in members]
     split_features = [tree.feature[tree.left >= 0] for tree, _ in members]
+    linear_features = [member.terms.columns for member in fitted.further]
     # Column 0 is always among them, so that there is one even if no tree splits.
-    used_features = np.unique(np.hstack([0, *split_features]))
+    used_features = np.unique(np.hstack([0, *split_features, *linear_features]))
     trees = []
     for tree, votes in members:
         renumbered = np.where(
@@ -63,9 +65,22 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         )
         outputs = output(votes.to_dense(n_classes)) - offset
         trees.append((tree._replace(feature=renumbered), outputs))
+    linear_parts = [
+        LinearPart(
+            terms=replace(
+                member.terms, columns=used_features.searchsorted(member.terms.columns)
+            ),
+            slopes=output(member.coefficients.T) - offset,
+        )
+        for member in fitted.further
+    ]
+    # The terms are centred, so the average row gets a linear member's intercepts.
+    intercepts = sum(
+        (member.intercepts for member in fitted.further), np.zeros(n_classes)
+    )
     shap_model = {
         "trees": [_as_shap_tree(tree, outputs) for tree, outputs in trees],
-        "base_offset": offset,
+        "base_offset": output(intercepts[None])[0],
         "tree_output": "raw_value",
         "input_dtype": np.float32,
         "internal_dtype": np.float64,
@@ -76,6 +91,7 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         used_features=used_features,
         shap_model=shap_model,
         deep_trees=trees if any(are_deep) else [],
+        linear_parts=linear_parts,
     )
 
 

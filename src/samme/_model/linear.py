@@ -1,0 +1,123 @@
+"""The linear member of a mix: a multinomial logistic regression, as plain arrays.
+
+Its votes are a weighted sum of *terms*. Each term depends on one column of the matrix
+that the trees read, so the member adds no interaction, and its SHAP values are exact.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from samme._layout import as_dense
+from samme._types import Floats, Matrix, SavedState
+
+GAP = np.inf  # stands for NaN where a flag compares values, since no value is infinite
+VALUES_AT_ONCE = 2**20  # terms times rows, so that a prediction takes little memory
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Terms:
+    """The inputs of a linear model. Each array has an entry for each term.
+
+    A term is its column's value, clipped to the bounds, or else a flag: 1 where the
+    column equals the lower bound, and 0 elsewhere.
+    """
+
+    columns: NDArray[np.int64]
+    is_flag: NDArray[np.bool_]
+    lows: Floats
+    highs: Floats
+    means: Floats  # over the training rows; a missing value is taken to be that
+
+    def values(self, X: Matrix) -> Matrix:
+        """Return the terms by row, which are sparse if X is and 0 gives 0 in each."""
+        chosen = X[:, self.columns]
+        keeps_zeros = (~self.is_flag & (self.lows <= 0) & (self.highs >= 0)).all()
+        if sparse.issparse(chosen) and keeps_zeros:
+            chosen = sparse.csr_array(chosen, dtype=float)
+            chosen.data = self._clipped(chosen.data, chosen.indices)
+            return chosen
+        # The trees, `encode` and ONNX have float32, and all must give the same result.
+        values = as_dense(chosen).astype(np.float32).astype(float, order="C")
+        is_set = np.where(np.isnan(values), GAP, values) == self.lows
+        return np.where(self.is_flag, is_set, self._clipped(values, slice(None)))
+
+    def take(self, terms: NDArray) -> Self:
+        """Return only these terms, given by their positions or by a mask."""
+        return replace(self, **{name: a[terms] for name, a in asdict(self).items()})
+
+    def _clipped(self, values: Floats, terms: NDArray | slice) -> Floats:
+        """Return values of these terms within their bounds, and the mean for NaN."""
+        clipped = values.clip(self.lows[terms], self.highs[terms])
+        return np.where(np.isnan(values), self.means[terms], clipped)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LinearMember:
+    """Votes `intercepts + coefficients @ (terms - means)` for the classes."""
+
+    terms: Terms
+    coefficients: Floats  # by class and term
+    intercepts: Floats
+    term_importances: Floats  # which sum to the member's weight in its mix
+
+    def totals(self, X: Matrix, n_jobs: int | None = None) -> Floats:
+        """Return its votes on X, by row and class. It needs no threads."""
+        at_zero = self.intercepts - (self.coefficients * self.terms.means).sum(axis=1)
+        totals = np.tile(at_zero, (X.shape[0], 1))
+        step = 1 + VALUES_AT_ONCE // len(self.terms.columns)
+        for start in range(0, X.shape[0], step):
+            values = self.terms.values(X[start : start + step])
+            if sparse.issparse(values):
+                totals[start : start + step] += values @ self.coefficients.T
+            else:  # BLAS would round a row differently in another batch
+                totals[start : start + step] += np.einsum(
+                    "rt,kt->rk", values, self.coefficients
+                )
+        return totals
+
+    def widest_gap(self) -> float:
+        """Return the most by which its votes can prefer one class to another."""
+        terms = self.terms
+        spans = np.ones(len(terms.columns))
+        np.subtract(terms.highs, terms.lows, out=spans, where=~terms.is_flag)
+        return float(
+            np.ptp(self.intercepts) + spans @ np.ptp(self.coefficients, axis=0)
+        )
+
+    def importances(self, n_features: int) -> NDArray:
+        """Return each column's share of the whole mix that is owed to this member."""
+        return np.bincount(self.terms.columns, self.term_importances, n_features)
+
+    def scaled(self, factor: float, weight: float) -> Self:
+        """Return it with its votes times `factor`, and this weight in its mix."""
+        return replace(
+            self,
+            coefficients=factor * self.coefficients,
+            intercepts=factor * self.intercepts,
+            term_importances=weight * self.term_importances,
+        )
+
+    def saved(self) -> SavedState:
+        """Return its arrays by name."""
+        return asdict(self)
+
+    @classmethod
+    def load(cls, saved: SavedState, n_features: int, n_classes: int) -> Self:
+        """Return the member that `saved` gave, or raise ValueError if it is unsound."""
+        terms = Terms(**saved["terms"])
+        arrays = {name: saved[name] for name in saved if name != "terms"}
+        member = cls(terms=terms, **arrays)
+        by_term = [*saved["terms"].values(), member.term_importances]
+        if not (
+            {array.shape for array in by_term} == {(len(terms.columns),)}
+            and member.coefficients.shape == (n_classes, len(terms.columns))
+            and member.intercepts.shape == (n_classes,)
+            and 0 <= terms.columns.min() <= terms.columns.max() < n_features
+            and np.isfinite([member.widest_gap(), terms.means.sum()]).all()
+        ):
+            raise ValueError("its linear member is unsound")
+        return member
