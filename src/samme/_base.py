@@ -93,7 +93,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
     def n_estimators_(self) -> int:
         """The number of members."""
         model = self._fitted()
-        return len(model.ensemble.members) + len(model.further)
+        return len(model.ensemble.members) + len(model.linear_members)
 
     @property
     def feature_importances_(self) -> NDArray:

@@ -2,11 +2,21 @@
 
 import pickle
 import tracemalloc
+import warnings
 from itertools import permutations
 
 import numpy as np
 import pytest
-from helpers import assert_monotone, feed, loss, messy, saved_state, signed, tree
+from helpers import (
+    assert_monotone,
+    feed,
+    import_skl2onnx,
+    loss,
+    messy,
+    saved_state,
+    signed,
+    tree,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -14,8 +24,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from samme import SAMMEClassifierCV, SAMMERClassifierCV
-from samme.export import to_onnx
-from samme.inspection import SearchDisplay, encode, shap_explainer
+from samme.export import register_converters, to_onnx
+from samme.inspection import SearchDisplay, encode, margins, shap_explainer
 
 pd = pytest.importorskip("pandas")
 
@@ -68,13 +78,49 @@ def test_it_comes_close_to_logistic_regression_where_trees_cannot(seed):
     assert not any("logistic" in name for name in trees.cv_results_["candidate"])
 
 
-def test_it_reads_what_columns_share_in_spite_of_their_level(seed):
-    """As in spectra, broad bands move all columns, and a faint narrow one tells."""
+def spectra(n_rows, seed):
+    """Broad bands move all columns, and a faint narrow one tells the class."""
     rng, waves = np.random.default_rng(seed), np.linspace(0, np.pi, 50)
     bands = np.cos(np.outer(range(8), waves)) * np.geomspace(1, 0.02, 8)[:, None]
-    amounts = rng.normal(size=(1300, 8))
-    X, y = amounts @ bands + 0.002 * rng.normal(size=(1300, 50)), amounts[:, -1] > 0
-    assert quick(random_state=seed).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.92
+    amounts = rng.normal(size=(n_rows, 8))
+    return amounts @ bands + 0.002 * rng.normal(size=(n_rows, 50)), amounts[:, -1] > 0
+
+
+def spoilt(X, value):
+    X = X.copy()
+    X[range(len(X)), np.arange(len(X)) % X.shape[1]] = value
+    return X
+
+
+def test_it_reads_spectra_and_is_not_sure_of_one_with_a_spike_or_a_gap(seed):
+    model = quick(random_state=seed).fit(*spectra(300, seed))
+    X, y = spectra(1000, seed + 100)
+    assert model.score(X, y) > 0.92
+    for value in 1e9, np.nan:
+        assert loss(model, spoilt(X, value), y) < 0.8
+
+
+def test_columns_that_do_not_cancel_can_do_without_one(seed):
+    model = quick(random_state=seed).fit(*slanted(1000, seed))
+    X, y = slanted(1000, seed + 100)
+    assert model.score(spoilt(X, np.nan), y) > model.score(X, y) - 0.06
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_rare_words_and_outliers_count_alike_in_either_layout(layout):
+    words = np.random.default_rng(0).integers(1000, size=(3000, 7))
+    X, y = np.zeros((3000, 1000)), (words % 2).sum(axis=1) > 3
+    np.put_along_axis(X, words, 1, axis=1)
+    X[range(1000), range(1000)] = 1e4
+    model = quick().fit(layout(X[:2000]), y[:2000])
+    assert model.score(layout(X[2000:]), y[2000:]) > 0.75
+
+
+def test_it_has_margins_and_no_warning_of_few_rows_in_a_class(mixed):
+    assert abs(margins(*mixed)).max() < 1
+    X = slanted(80)[0]
+    with warnings.catch_warnings(action="error"):
+        quick().fit(X, np.arange(80) // 2 % 39)
 
 
 def test_without_a_clear_gain_the_model_is_that_of_trees_only(seed):
@@ -139,8 +185,10 @@ def test_its_file_holds_no_value_of_a_row():
     X[:, 0] = np.random.default_rng(0).integers(10**6, 10**7, 1000)  # IDs
     model = quick().fit(X, y)
     assert linear_weight(model) > 0.5
-    for name, array in saved_state(model)["_model"]["linear"][0]["terms"].items():
-        assert not np.isin(array, X.astype(np.float32)).any(), name
+    terms = saved_state(model)["_model"]["linear"][0]["terms"]
+    low, high = terms["lows"][0], terms["highs"][0]
+    unwidened = np.array([low, high]) + np.array([1, -1]) * (high - low) * 0.4 / 1.8
+    assert abs(X[:, :1] - [low, high, *unwidened, terms["means"][0]]).min() > 0.1
 
 
 def test_it_is_exported_by_columns_and_by_matrix(mixed):
@@ -151,6 +199,32 @@ def test_it_is_exported_by_columns_and_by_matrix(mixed):
         labels, p = session.run(None, given)
         assert_allclose(p, model.predict_proba(X), atol=1e-5, rtol=0)
         assert_array_equal(labels, model.predict(X))
+
+
+@pytest.mark.parametrize("by_skl2onnx", [False, True])
+def test_it_abstains_in_onnx_too(by_skl2onnx):
+    runtime = pytest.importorskip("onnxruntime")
+    X, y = spectra(300, seed=0)
+    model = quick().fit(X, y * 1)
+    X = np.vstack([X, spoilt(X, 1e9), spoilt(X, np.nan)]).astype(np.float32)
+    if by_skl2onnx:
+        skl2onnx = import_skl2onnx()
+        register_converters()
+        exported = skl2onnx.to_onnx(model, X[:1], options={"zipmap": False})
+    else:
+        exported = to_onnx(model)
+    _, p = runtime.InferenceSession(exported.SerializeToString()).run(None, {"X": X})
+    assert_allclose(p, model.predict_proba(X), atol=1e-5, rtol=0)
+
+
+def test_shap_values_add_up_for_huge_columns_and_where_it_abstains():
+    pytest.importorskip("shap")
+    X, y = spectra(300, seed=0)
+    model = quick().fit(1e18 * X, y)
+    X = 1e18 * np.vstack([X[:5], spoilt(X[:5], np.nan)])
+    explanation = shap_explainer(model)(X)
+    totals = explanation.values.sum(axis=1) + explanation.base_values
+    assert_allclose(totals, model.decision_function(X), atol=1e-8)
 
 
 def test_its_shap_values_add_up(mixed):

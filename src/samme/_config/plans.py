@@ -53,12 +53,17 @@ class Candidate:
     sample_factor: float = 1.0  # a round's sample size, over the number of rows
     smoothing: float = DEFAULT_SMOOTHING  # of SAMME.R's probabilities
     derived: tuple[Derived, ...] = ()  # columns that its trees get beside X's
-    C: float = 0.0  # if above 0, it is a logistic regression with this inverse penalty
+    C: float = 0.0  # the inverse penalty of a linear candidate
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a logistic regression, and not a way to boost."""
+        return self.C > 0
 
     @property
     def name(self) -> str:
         """Its description in `cv_results_`."""
-        if self.C:
+        if self.is_linear:
             return f"logistic regression, C={self.C:g}"
         words = []
         if self.splitter and self.leaves_per_root is None:

@@ -76,7 +76,7 @@ def _model_of(
 ) -> Model:
     """Return the calibrated sum of the runs, which were fitted on `data`.
 
-    The boosted ones come first. Their totals are known on `train_sample`.
+    Their totals are known on `train_sample`.
     """
     boosted = [run.ensemble for run in runs if isinstance(run.ensemble, Ensemble)]
     linear = [run.ensemble for run in runs if isinstance(run.ensemble, LinearMember)]
@@ -95,16 +95,17 @@ def _model_of(
         has_intercepts=budget.has_intercepts,
     )
     target = target_moments(search.judge, search.mix, budget.trial_rounds)
-    # Trees of the user's own columns can read the wider matrix as it is.
-    widest = max(range(len(boosted)), key=lambda i: len(runs[i].candidate.derived))
+    # Members of the user's own columns can read the wider matrix as it is.
+    derived = max((run.candidate.derived for run in runs), key=len)
+    widest = max(boosted, key=lambda ensemble: getattr(ensemble, "n_features", 0))
     class_totals = data.train.class_totals(len(data.classes))
     model = calibrated_model(
-        ensemble=replace(boosted[widest], members=members),
-        schema=replace(data.schema, derived=runs[widest].candidate.derived),
+        ensemble=replace(widest, members=members),
+        schema=replace(data.schema, derived=derived),
         stages=[match_moments(measured, target)] * len(members),
         has_intercepts=budget.has_intercepts,
         log_class_weights=log_class_weights(
             problem.config.class_weight, data.classes, class_totals
         ),
     )
-    return replace(model, further=tuple(linear)).with_classes_ruled_out()
+    return replace(model, linear_members=tuple(linear)).with_classes_ruled_out()

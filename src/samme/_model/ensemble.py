@@ -21,7 +21,7 @@ Adder = Callable[[NDArray, slice], None]
 class Voting(Protocol):
     """An ensemble, or a member of another kind that a mix can hold."""
 
-    def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
+    def totals(self, X: Table) -> NDArray:
         """Return the sum of its votes on X, by row and class."""
 
 

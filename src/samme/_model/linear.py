@@ -24,26 +24,39 @@ class Terms:
 
     A term is its column's value, clipped to the bounds, or else a flag: 1 where the
     column equals the lower bound, and 0 elsewhere.
+
+    A *vital* term mostly cancels others, as one wavelength does its neighbours. Were
+    it missing or out of bounds, the sum would be wild. So all terms of such a row are
+    taken at their means, and the member abstains.
     """
 
     columns: NDArray[np.int64]
     is_flag: NDArray[np.bool_]
+    is_vital: NDArray[np.bool_]
     lows: Floats
     highs: Floats
     means: Floats  # over the training rows; a missing value is taken to be that
 
+    @property
+    def spans(self) -> Floats:
+        """The distance between each term's least and largest value."""
+        spans = np.ones(len(self.columns))
+        return np.subtract(self.highs, self.lows, out=spans, where=~self.is_flag)
+
     def values(self, X: Matrix) -> Matrix:
         """Return the terms by row, which are sparse if X is and 0 gives 0 in each."""
         chosen = X[:, self.columns]
-        keeps_zeros = (~self.is_flag & (self.lows <= 0) & (self.highs >= 0)).all()
-        if sparse.issparse(chosen) and keeps_zeros:
+        keeps_zero = ~(self.is_flag | self.is_vital) & (self.lows * self.highs <= 0)
+        if sparse.issparse(chosen) and keeps_zero.all():
             chosen = sparse.csr_array(chosen, dtype=float)
             chosen.data = self._clipped(chosen.data, chosen.indices)
             return chosen
         # The trees, `encode` and ONNX have float32, and all must give the same result.
         values = as_dense(chosen).astype(np.float32).astype(float, order="C")
         is_set = np.where(np.isnan(values), GAP, values) == self.lows
-        return np.where(self.is_flag, is_set, self._clipped(values, slice(None)))
+        terms = np.where(self.is_flag, is_set, self._clipped(values, slice(None)))
+        terms[(terms != values)[:, self.is_vital].any(axis=1)] = self.means
+        return terms
 
     def take(self, terms: NDArray) -> Self:
         """Return only these terms, given by their positions or by a mask."""
@@ -64,8 +77,8 @@ class LinearMember:
     intercepts: Floats
     term_importances: Floats  # which sum to the member's weight in its mix
 
-    def totals(self, X: Matrix, n_jobs: int | None = None) -> Floats:
-        """Return its votes on X, by row and class. It needs no threads."""
+    def totals(self, X: Matrix) -> Floats:
+        """Return its votes on X, by row and class."""
         at_zero = self.intercepts - (self.coefficients * self.terms.means).sum(axis=1)
         totals = np.tile(at_zero, (X.shape[0], 1))
         step = 1 + VALUES_AT_ONCE // len(self.terms.columns)
@@ -81,12 +94,8 @@ class LinearMember:
 
     def widest_gap(self) -> float:
         """Return the most by which its votes can prefer one class to another."""
-        terms = self.terms
-        spans = np.ones(len(terms.columns))
-        np.subtract(terms.highs, terms.lows, out=spans, where=~terms.is_flag)
-        return float(
-            np.ptp(self.intercepts) + spans @ np.ptp(self.coefficients, axis=0)
-        )
+        by_term = self.terms.spans * np.ptp(self.coefficients, axis=0)
+        return float(np.ptp(self.intercepts) + by_term.sum())
 
     def importances(self, n_features: int) -> NDArray:
         """Return each column's share of the whole mix that is owed to this member."""

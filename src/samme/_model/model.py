@@ -42,30 +42,34 @@ class Model:
     temperatures: NDArray  # one for each stage
     log_class_weights: NDArray
     calibration: Calibration | None = None  # of the default tree
-    further: tuple[LinearMember, ...] = ()  # whose votes a mix adds to the ensemble's
+    linear_members: tuple[LinearMember, ...] = ()  # which a mix adds to the ensemble
 
     def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
         """Return the totals of every ensemble's votes on X, as the schema gives it."""
         totals = self.ensemble.totals(X, n_jobs)
-        for member in self.further:
-            totals += member.totals(X, n_jobs)
+        for member in self.linear_members:
+            totals += member.totals(X)
         return totals
 
     def importances(self) -> NDArray:
         """Return the importance of each column that the members read."""
         importances = self.ensemble.importances()
-        if not self.further:
+        if not self.linear_members:
             return importances
-        further = sum(member.importances(len(importances)) for member in self.further)
-        # The trees have the weight that the further members leave.
-        return further + (1 - np.sum(further)) * importances / (importances.sum() or 1)
+        linear = sum(m.importances(len(importances)) for m in self.linear_members)
+        # The trees have the weight that the linear members leave.
+        return linear + (1 - np.sum(linear)) * importances / (importances.sum() or 1)
+
+    def widest_gap(self) -> float:
+        """Return the most by which the totals can prefer one class to another."""
+        linear = sum(member.widest_gap() for member in self.linear_members)
+        return self.ensemble.widest_gap() + linear
 
     def with_classes_ruled_out(self) -> Self:
         """Return the model in which a class of weight 0 loses whatever the votes."""
         shift = self.log_class_weights.copy()
         if (is_ruled_out := shift <= np.log(np.finfo(float).tiny)).any():
-            widest = self.ensemble.widest_gap()
-            widest += sum(member.widest_gap() for member in self.further)
+            widest = self.widest_gap()
             if calibration := self.calibration:
                 widest = widest * calibration.scales.max() + np.ptp(
                     calibration.intercepts

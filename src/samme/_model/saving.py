@@ -165,8 +165,8 @@ def _save_model(model: Model) -> SavedState:
     if calibration := model.calibration:
         saved["scales"] = calibration.scales
         saved["intercepts"] = calibration.intercepts.ravel()
-    if model.further:
-        saved["linear"] = [member.saved() for member in model.further]
+    if model.linear_members:
+        saved["linear"] = [member.saved() for member in model.linear_members]
     if not isinstance(ensemble, NativeEnsemble):
         return saved | {"estimators": list(fitted)}
     return saved | {
@@ -232,7 +232,7 @@ def _load_model(saved: SavedState) -> Model:
         temperatures=temperatures,
         log_class_weights=class_weights,
         calibration=calibration,
-        further=tuple(
+        linear_members=tuple(
             LinearMember.load(member, saved["n_features"], len(classes))
             for member in saved.get("linear", ())
         ),

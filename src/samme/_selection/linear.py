@@ -9,6 +9,7 @@ from samme._algorithm.coding import centre
 from samme._config.plans import Candidate
 from samme._data.dataset import Part
 from samme._learners.linear import LinearLearner
+from samme._learners.terms import make_design
 from samme._selection.fitting import candidate_config
 from samme._selection.judging import Judge
 from samme._selection.prepared import Problem
@@ -23,16 +24,22 @@ WORTH_A_STEP = 0.002
 MOST_VALUES, FEWEST_ROWS = 4_000_000, 5000
 
 
-def linear_learner(problem: Problem, rows: Part) -> LinearLearner:
-    """Return a learner on these encoded training rows, or a sample if they are many."""
+def linear_learner(problem: Problem, rows: Part) -> LinearLearner | None:
+    """Return a learner on these encoded training rows, or None if no column varies.
+
+    If they are many, it takes a sample.
+    """
     per_row = max(rows.X.size // len(rows.labels), 1)  # if sparse, of stored values
     size = max(MOST_VALUES // per_row, FEWEST_ROWS)
-    config = candidate_config(problem, LINEAR_CANDIDATES[0])
+    rows = rows.sample(size, np.random.default_rng([problem.seed, 5]))
+    design = make_design(rows.X, problem.rows.encoder.schema)
+    if design is None:
+        return None
     return LinearLearner(
-        rows=rows.sample(size, np.random.default_rng([problem.seed, 5])),
-        schema=problem.rows.encoder.schema,
+        rows=rows,
+        design=design,
         n_classes=len(problem.rows.classes),
-        directions=config.constraints.directions,
+        constraints=candidate_config(problem, LINEAR_CANDIDATES[0]).constraints,
     )
 
 
@@ -51,10 +58,10 @@ def try_linear(judge: Judge, has_time: Callable[[], bool]) -> Candidate | None:
                 return best
             start = thread_time()
             if fold not in learners:
-                learners[fold] = linear_learner(
-                    trials.problem, trials.training_rows(fold)
-                )
-            member = learners[fold].fit(candidate.C)
+                rows = trials.training_rows(fold)
+                learners[fold] = linear_learner(trials.problem, rows)
+            learner = learners[fold]
+            member = learner.fit(candidate.C) if learner else None
             if member is None:
                 return best
             train_totals = member.totals(fold.train_sample.X)
@@ -71,9 +78,9 @@ def try_linear(judge: Judge, has_time: Callable[[], bool]) -> Candidate | None:
                 ensemble=member,
             )
         if best is not None:
-            rows = judge.choosing_rows({best: 1.0}, n_rounds)
+            judged = judge.choosing_rows({best: 1.0}, n_rounds)
             before, after = (
-                rows.weights @ judge.row_losses({rival: 1.0}, n_rounds)
+                judged.weights @ judge.row_losses({rival: 1.0}, n_rounds)
                 for rival in (best, candidate)
             )
             if after > (1 - WORTH_A_STEP) * before:

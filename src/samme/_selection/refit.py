@@ -85,7 +85,7 @@ def refit_mix(
             seconds=thread_time() - start,
         )
 
-    trees = {candidate: weight for candidate, weight in mix.items() if not candidate.C}
+    trees = {c: weight for c, weight in mix.items() if not c.is_linear}
     runs = problem.threads.map(fit_run, _share_out_rounds(problem, trees, budget))
     for candidate in mix.keys() - trees.keys():
         runs += _refit_linear(problem, candidate, mix[candidate], train, train_sample)
@@ -101,6 +101,8 @@ def _refit_linear(
     to its `weight` in the mix.
     """
     start, learner = thread_time(), linear_learner(problem, train)
+    if learner is None:
+        return []
     # The solver stops early, so it must come by the same penalties as in the trials.
     for step in LINEAR_CANDIDATES[: LINEAR_CANDIDATES.index(candidate) + 1]:
         member = learner.fit(step.C)

@@ -13,7 +13,7 @@ from samme._base import AdditiveClassifier
 from samme._boosters import VotingTree, model_of, voting_trees
 from samme._model.linear import GAP, LinearMember
 from samme.export._columns import add_derived
-from samme.export._graph import DOUBLE, FLOAT, Attribute, Graph, TensorName
+from samme.export._graph import BOOL, DOUBLE, FLOAT, Attribute, Graph, TensorName
 
 # onnxruntime loads a tree by recursion, and crashes on a deep one.
 MAX_EXPORTED_DEPTH = 4000
@@ -69,7 +69,7 @@ def add_ensemble(
     coarse_sums = add("Gather", sums, classes, axis=1)
     remainder_sums = add("Gather", sums, classes + n_classes, axis=1)
     totals = add("Add", coarse_sums, remainder_sums)
-    for member in model.further:
+    for member in model.linear_members:
         totals = add("Add", totals, _add_linear(graph, member, X, vote_unit))
 
     score_unit = model.scale() * vote_unit
@@ -92,8 +92,13 @@ def _add_linear(
     is_set = add("Equal", add("Where", is_known, values, np.array(GAP)), terms.lows)
     clipped = add("Min", add("Max", values, terms.lows), terms.highs)
     numbers = add("Where", is_known, clipped, terms.means)
-    values = add("Where", terms.is_flag, add("Cast", is_set, to=DOUBLE), numbers)
-    centred = add("Sub", values, terms.means)
+    # Constants are numbers, since skl2onnx would take booleans for labels.
+    is_flag = add("Cast", terms.is_flag.astype(np.int64), to=BOOL)
+    inputs = add("Where", is_flag, add("Cast", is_set, to=DOUBLE), numbers)
+    is_altered = add("Cast", add("Not", add("Equal", inputs, values)), to=DOUBLE)
+    n_vital_altered = add("MatMul", is_altered, terms.is_vital[:, None].astype(float))
+    is_sound = add("Equal", n_vital_altered, np.array(0.0))
+    centred = add("Where", is_sound, add("Sub", inputs, terms.means), np.array(0.0))
     votes = add("MatMul", centred, member.coefficients.T / vote_unit)
     return add("Add", votes, member.intercepts / vote_unit)
 

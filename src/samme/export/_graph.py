@@ -16,6 +16,7 @@ ML_OPERATORS = "TreeEnsembleRegressor", "LabelEncoder"
 FLOAT = 1
 INT64 = 7
 STRING = 8
+BOOL = 9
 DOUBLE = 11
 
 TensorName: TypeAlias = str

@@ -19,12 +19,11 @@ def margins(model: AdditiveClassifier, X: Table, y: ArrayLike) -> Floats:
     cut off there.
     """
     fitted = model_of(model)
-    ensemble = fitted.ensemble
     scores = fitted.scores(model._totals(X))
-    labels = known_labels(y, ensemble.classes, "y")
+    labels = known_labels(y, fitted.ensemble.classes, "y")
     check_consistent_length(scores, labels)
     rows = np.arange(len(labels))
     true_class_scores = scores[rows, labels]
     scores[rows, labels] = -np.inf
-    widest_gap = fitted.scale() * ensemble.widest_gap()
+    widest_gap = fitted.scale() * fitted.widest_gap()
     return np.clip((true_class_scores - scores.max(axis=1)) / widest_gap, -1, 1)

@@ -55,7 +55,7 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
     members = voting_trees(fitted, "shap_explainer")
     are_deep = [is_too_deep_for_shap(tree) for tree, _ in members]
     split_features = [tree.feature[tree.left >= 0] for tree, _ in members]
-    linear_features = [member.terms.columns for member in fitted.further]
+    linear_features = [member.terms.columns for member in fitted.linear_members]
     # Column 0 is always among them, so that there is one even if no tree splits.
     used_features = np.unique(np.hstack([0, *split_features, *linear_features]))
     trees = []
@@ -65,18 +65,18 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         )
         outputs = output(votes.to_dense(n_classes)) - offset
         trees.append((tree._replace(feature=renumbered), outputs))
-    linear_parts = [
-        LinearPart(
-            terms=replace(
-                member.terms, columns=used_features.searchsorted(member.terms.columns)
-            ),
-            slopes=output(member.coefficients.T) - offset,
+    linear_parts = []
+    for member in fitted.linear_members:
+        columns = used_features.searchsorted(member.terms.columns)
+        # Alone, a huge column's coefficients would round away beside the offset.
+        spans = member.terms.spans[:, None]
+        slopes = (output(spans * member.coefficients.T) - offset) / spans
+        linear_parts.append(
+            LinearPart(terms=replace(member.terms, columns=columns), slopes=slopes)
         )
-        for member in fitted.further
-    ]
     # The terms are centred, so the average row gets a linear member's intercepts.
     intercepts = sum(
-        (member.intercepts for member in fitted.further), np.zeros(n_classes)
+        (member.intercepts for member in fitted.linear_members), np.zeros(n_classes)
     )
     shap_model = {
         "trees": [_as_shap_tree(tree, outputs) for tree, outputs in trees],
