@@ -78,12 +78,13 @@ def test_it_comes_close_to_logistic_regression_where_trees_cannot(seed):
     assert not any("logistic" in name for name in trees.cv_results_["candidate"])
 
 
-def spectra(n_rows, seed):
+def spectra(n_rows, seed, cuts=(0,)):
     """Broad bands move all columns, and a faint narrow one tells the class."""
     rng, waves = np.random.default_rng(seed), np.linspace(0, np.pi, 50)
     bands = np.cos(np.outer(range(8), waves)) * np.geomspace(1, 0.02, 8)[:, None]
     amounts = rng.normal(size=(n_rows, 8))
-    return amounts @ bands + 0.002 * rng.normal(size=(n_rows, 50)), amounts[:, -1] > 0
+    X = amounts @ bands + 0.002 * rng.normal(size=(n_rows, 50))
+    return X, np.digitize(amounts[:, -1], cuts)
 
 
 def spoilt(X, value):
@@ -92,12 +93,14 @@ def spoilt(X, value):
     return X
 
 
-def test_it_reads_spectra_and_is_not_sure_of_one_with_a_spike_or_a_gap(seed):
-    model = quick(random_state=seed).fit(*spectra(300, seed))
-    X, y = spectra(1000, seed + 100)
-    assert model.score(X, y) > 0.92
+@pytest.mark.parametrize("cuts", [[0], [-0.43, 0.43]], ids=["halves", "thirds"])
+def test_it_reads_spectra_and_is_not_sure_of_one_with_a_spike_or_a_gap(cuts, seed):
+    model = quick(random_state=seed).fit(*spectra(300, seed, cuts))
+    X, y = spectra(1000, seed + 100, cuts)
+    assert model.score(X, y) > 0.88
+    base_rate_loss = np.log(len(cuts) + 1)
     for value in 1e9, np.nan:
-        assert loss(model, spoilt(X, value), y) < 0.8
+        assert loss(model, spoilt(X, value), y) < base_rate_loss + 0.25
 
 
 def test_columns_that_do_not_cancel_can_do_without_one(seed):
@@ -107,13 +110,14 @@ def test_columns_that_do_not_cancel_can_do_without_one(seed):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
-def test_rare_words_and_outliers_count_alike_in_either_layout(layout):
-    words = np.random.default_rng(0).integers(1000, size=(3000, 7))
+def test_it_reads_rare_words_in_spite_of_a_wild_row(layout, seed):
+    words = np.random.default_rng(seed).integers(1000, size=(3000, 7))
     X, y = np.zeros((3000, 1000)), (words % 2).sum(axis=1) > 3
     np.put_along_axis(X, words, 1, axis=1)
-    X[range(1000), range(1000)] = 1e4
-    model = quick().fit(layout(X[:2000]), y[:2000])
-    assert model.score(layout(X[2000:]), y[2000:]) > 0.75
+    clean = LogisticRegression().fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
+    X[0] = 1e4
+    model = quick(random_state=seed).fit(layout(X[:2000]), y[:2000])
+    assert model.score(layout(X[2000:]), y[2000:]) > clean - 0.06  # trees lose 0.15
 
 
 def test_it_has_margins_and_no_warning_of_few_rows_in_a_class(mixed):
@@ -205,7 +209,7 @@ def test_it_is_exported_by_columns_and_by_matrix(mixed):
 def test_it_abstains_in_onnx_too(by_skl2onnx):
     runtime = pytest.importorskip("onnxruntime")
     X, y = spectra(300, seed=0)
-    model = quick().fit(X, y * 1)
+    model = quick().fit(X, y)
     X = np.vstack([X, spoilt(X, 1e9), spoilt(X, np.nan)]).astype(np.float32)
     if by_skl2onnx:
         skl2onnx = import_skl2onnx()

@@ -17,8 +17,9 @@ from samme._trees.growing.constraints import Constraints
 from samme._types import Floats
 
 MOST_ITERATIONS = 100  # stopping short of the optimum only acts as a further penalty
-# A term is vital if the votes' variance would be so much larger without it.
-VITAL_RISE = 0.05
+# Terms cancel each other if the variances of their parts in the votes sum to so many
+# times that of the votes. For independent columns the ratio is 1.
+CANCELLING = 2
 
 
 class LinearLearner:
@@ -65,15 +66,18 @@ class LinearLearner:
         coefficients[self.solver.classes_] = slopes / design.units
         intercepts[self.solver.classes_] = at_mean
         effects = design.spreads * np.linalg.norm(coefficients, axis=0)
+        class_totals = self.rows.class_totals(self.n_classes)
+        class_totals = class_totals.clip(class_totals[self.solver.classes_].min())
         return LinearMember(
             terms=replace(design.terms, is_vital=self._are_vital(slopes, effects)),
             coefficients=coefficients,
             intercepts=centre(intercepts),
+            base_rate_votes=centre(np.log(class_totals)),
             term_importances=effects / (effects.sum() or 1),
         )
 
     def _are_vital(self, slopes: Floats, effects: Floats) -> NDArray[np.bool_]:
-        """Tell which terms mostly cancel others, so that votes are wild without them.
+        """Tell which terms the member cannot vote without.
 
         `slopes` are by class and column of the design's matrix, and `effects` are the
         standard deviations of each term's part in the votes.
@@ -82,10 +86,8 @@ class LinearLearner:
         directions, most_on_path, sets = self.constraints
         if sparse.issparse(X) or most_on_path or sets:  # abstaining is an interaction
             return terms.is_vital
-        votes = matrix @ slopes.T
-        covariances = (slopes * (votes.T @ matrix)).sum(axis=0) / len(votes)
-        rises = effects**2 - 2 * covariances  # of the variance, without each term
-        is_vital = ~terms.is_flag & (rises > VITAL_RISE * votes.var(axis=0).sum())
+        variance = (matrix @ slopes.T).var(axis=0).sum()
+        is_vital = ~terms.is_flag & ((effects**2).sum() > CANCELLING * variance)
         if directions is not None:
             is_vital &= directions[terms.columns] == 0
         # Where gaps are common, the fit has learnt to do without the value.

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from samme._data.schema import Schema
 from samme._layout import without_empty_columns
 from samme._model.linear import GAP, Terms
-from samme._types import Floats, Indices, Matrix
+from samme._types import Floats, Matrix
 
 N_FLAGGED_CATEGORIES = 40  # the commonest; the others count by their target encoding
 # A column is clipped beyond its middle values, by REACH times their range. That is four
@@ -49,7 +49,7 @@ def make_design(X: Matrix, schema: Schema) -> Design | None:
     # A flag or a rare value keeps its size, so that the penalty holds its effect down.
     units = np.where(sizes > 0, sizes, scaler.scale_)
     matrix = terms.values(X)
-    if sparse.issparse(matrix):
+    if isinstance(matrix, sparse.csr_array):
         matrix.data /= units[matrix.indices]
     else:
         matrix = (matrix - terms.means) / units
@@ -100,7 +100,7 @@ def _sparse_terms(X: sparse.csr_array) -> tuple[Terms, Floats]:
     return _terms_without_means(columns, lows=-bounds, highs=bounds), sizes
 
 
-def _terms_without_means(columns: Indices, lows: Floats, highs: Floats) -> Terms:
+def _terms_without_means(columns: NDArray, lows: Floats, highs: Floats) -> Terms:
     """Return the terms with these bounds. Those whose bounds are equal are flags."""
     return Terms(
         columns=columns.astype(np.int64),

@@ -18,6 +18,11 @@ GAP = np.inf  # stands for NaN where a flag compares values, since no value is i
 VALUES_AT_ONCE = 2**20  # terms times rows, so that a prediction takes little memory
 
 
+def _as_trees_read(X: Matrix) -> Floats:
+    """Return X dense and rounded to float32, as `encode` and ONNX have it too."""
+    return as_dense(X).astype(np.float32).astype(float, order="C")
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Terms:
     """The inputs of a linear model. Each array has an entry for each term.
@@ -25,9 +30,8 @@ class Terms:
     A term is its column's value, clipped to the bounds, or else a flag: 1 where the
     column equals the lower bound, and 0 elsewhere.
 
-    A *vital* term mostly cancels others, as one wavelength does its neighbours. Were
-    it missing or out of bounds, the sum would be wild. So all terms of such a row are
-    taken at their means, and the member abstains.
+    Terms are *vital* if they largely cancel each other, as wavelengths do. The sum
+    would then be wild if one of them were missing or out of bounds.
     """
 
     columns: NDArray[np.int64]
@@ -46,17 +50,21 @@ class Terms:
     def values(self, X: Matrix) -> Matrix:
         """Return the terms by row, which are sparse if X is and 0 gives 0 in each."""
         chosen = X[:, self.columns]
-        keeps_zero = ~(self.is_flag | self.is_vital) & (self.lows * self.highs <= 0)
+        keeps_zero = ~self.is_flag & (self.lows * self.highs <= 0)
         if sparse.issparse(chosen) and keeps_zero.all():
             chosen = sparse.csr_array(chosen, dtype=float)
             chosen.data = self._clipped(chosen.data, chosen.indices)
             return chosen
-        # The trees, `encode` and ONNX have float32, and all must give the same result.
-        values = as_dense(chosen).astype(np.float32).astype(float, order="C")
+        values = _as_trees_read(chosen)
         is_set = np.where(np.isnan(values), GAP, values) == self.lows
-        terms = np.where(self.is_flag, is_set, self._clipped(values, slice(None)))
-        terms[(terms != values)[:, self.is_vital].any(axis=1)] = self.means
-        return terms
+        return np.where(self.is_flag, is_set, self._clipped(values, slice(None)))
+
+    def faults(self, X: Matrix) -> NDArray[np.bool_]:
+        """Tell for each row and vital term whether it is missing or out of bounds."""
+        values = _as_trees_read(X[:, self.columns[self.is_vital]])
+        return values != values.clip(
+            self.lows[self.is_vital], self.highs[self.is_vital]
+        )
 
     def take(self, terms: NDArray) -> Self:
         """Return only these terms, given by their positions or by a mask."""
@@ -70,11 +78,15 @@ class Terms:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LinearMember:
-    """Votes `intercepts + coefficients @ (terms - means)` for the classes."""
+    """Votes `intercepts + coefficients @ (terms - means)` for the classes.
+
+    On a row with a fault in a vital term it *abstains*, and votes `base_rate_votes`.
+    """
 
     terms: Terms
     coefficients: Floats  # by class and term
     intercepts: Floats
+    base_rate_votes: Floats  # which give each class its share of the training rows
     term_importances: Floats  # which sum to the member's weight in its mix
 
     def totals(self, X: Matrix) -> Floats:
@@ -83,19 +95,20 @@ class LinearMember:
         totals = np.tile(at_zero, (X.shape[0], 1))
         step = 1 + VALUES_AT_ONCE // len(self.terms.columns)
         for start in range(0, X.shape[0], step):
-            values = self.terms.values(X[start : start + step])
+            rows, votes = X[start : start + step], totals[start : start + step]
+            values = self.terms.values(rows)
             if sparse.issparse(values):
-                totals[start : start + step] += values @ self.coefficients.T
+                votes += values @ self.coefficients.T
             else:  # BLAS would round a row differently in another batch
-                totals[start : start + step] += np.einsum(
-                    "rt,kt->rk", values, self.coefficients
-                )
+                votes += np.einsum("rt,kt->rk", values, self.coefficients)
+            votes[self.terms.faults(rows).any(axis=1)] = self.base_rate_votes
         return totals
 
     def widest_gap(self) -> float:
         """Return the most by which its votes can prefer one class to another."""
         by_term = self.terms.spans * np.ptp(self.coefficients, axis=0)
-        return float(np.ptp(self.intercepts) + by_term.sum())
+        gaps = np.ptp(self.intercepts) + by_term.sum(), np.ptp(self.base_rate_votes)
+        return float(np.max(gaps))
 
     def importances(self, n_features: int) -> NDArray:
         """Return each column's share of the whole mix that is owed to this member."""
@@ -107,6 +120,7 @@ class LinearMember:
             self,
             coefficients=factor * self.coefficients,
             intercepts=factor * self.intercepts,
+            base_rate_votes=factor * self.base_rate_votes,
             term_importances=weight * self.term_importances,
         )
 
@@ -124,7 +138,7 @@ class LinearMember:
         if not (
             {array.shape for array in by_term} == {(len(terms.columns),)}
             and member.coefficients.shape == (n_classes, len(terms.columns))
-            and member.intercepts.shape == (n_classes,)
+            and member.intercepts.shape == member.base_rate_votes.shape == (n_classes,)
             and 0 <= terms.columns.min() <= terms.columns.max() < n_features
             and np.isfinite([member.widest_gap(), terms.means.sum()]).all()
         ):

@@ -98,9 +98,10 @@ def _add_linear(
     is_altered = add("Cast", add("Not", add("Equal", inputs, values)), to=DOUBLE)
     n_vital_altered = add("MatMul", is_altered, terms.is_vital[:, None].astype(float))
     is_sound = add("Equal", n_vital_altered, np.array(0.0))
-    centred = add("Where", is_sound, add("Sub", inputs, terms.means), np.array(0.0))
+    centred = add("Sub", inputs, terms.means)
     votes = add("MatMul", centred, member.coefficients.T / vote_unit)
-    return add("Add", votes, member.intercepts / vote_unit)
+    votes = add("Add", votes, member.intercepts / vote_unit)
+    return add("Where", is_sound, votes, member.base_rate_votes / vote_unit)
 
 
 def _add_decision(

@@ -67,6 +67,7 @@ class LinearPart(NamedTuple):
 
     terms: Terms
     slopes: Floats  # of what is explained, by term and output
+    abstention: Floats  # what it adds to the average row's outputs by abstaining
 
 
 class Explainer(shap.TreeExplainer):
@@ -287,8 +288,16 @@ class Explainer(shap.TreeExplainer):
         """Return linear members' SHAP values by row, used feature and any outputs."""
         n_outputs = self.linear_parts[0].slopes.shape[1]
         values = np.zeros((*X_used.shape, n_outputs))
-        for terms, slopes in self.linear_parts:
-            by_term = (terms.values(X_used) - terms.means)[..., None] * slopes
+        for terms, slopes, abstention in self.linear_parts:
+            deviations, faults = (
+                terms.values(X_used) - terms.means,
+                terms.faults(X_used),
+            )
+            deviations[faults.any(axis=1)] = 0
+            by_term = deviations[..., None] * slopes
+            # The terms that make it abstain share the credit for that.
+            shares = faults / faults.sum(axis=1, keepdims=True).clip(1)
+            by_term[:, terms.is_vital] += shares[..., None] * abstention
             np.add.at(values.swapaxes(0, 1), terms.columns, by_term.swapaxes(0, 1))
         return values[..., 0] if n_outputs == 1 else values
 

@@ -71,8 +71,13 @@ def shap_explainer(model: Estimator, scale: str = "score") -> "shap.TreeExplaine
         # Alone, a huge column's coefficients would round away beside the offset.
         spans = member.terms.spans[:, None]
         slopes = (output(spans * member.coefficients.T) - offset) / spans
+        change = member.base_rate_votes - member.intercepts
         linear_parts.append(
-            LinearPart(terms=replace(member.terms, columns=columns), slopes=slopes)
+            LinearPart(
+                terms=replace(member.terms, columns=columns),
+                slopes=slopes,
+                abstention=np.ravel(output(change[None]) - offset),
+            )
         )
     # The terms are centred, so the average row gets a linear member's intercepts.
     intercepts = sum(
