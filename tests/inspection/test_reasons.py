@@ -66,7 +66,10 @@ def test_a_derived_column_is_a_reason_under_its_own_name():
     table["age"] = rng.normal(size=1500)
     ratio = table["paid"] / table["list price"]
     y = 30 * np.log(ratio) + table["age"] + rng.logistic(size=1500) > 0
-    model = SAMMERClassifierCV(n_estimators=5, cv=3, random_state=0).fit(table, y)
+    model = SAMMERClassifierCV(
+        n_estimators=5, cv=3, linear_member=False, random_state=0
+    )
+    model.fit(table, y)
     explanation = shap_explainer(model)(table[:200])
     assert explanation.feature_names == [*table, *model.derived_columns_]
     (name,) = (name for name in model.derived_columns_ if " / " in name)

@@ -171,6 +171,8 @@ def test_the_values_for_deep_trees_are_shaps_own_on_shallow_ones(
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("classes", [["maybe", "no", "yes"], [5, 7, 9]])
 def test_the_outputs_are_named_by_class(container, classes):
+    if container is sparse.csr_array:
+        pytest.importorskip("scipy", "1.15")  # as the shap extra requires
     X, y, _ = untied(3, 200)
     model = SAMMEClassifier(n_estimators=3).fit(X, np.array(classes)[y])
     explanation = shap_explainer(model)(container(X[:9]))

@@ -252,7 +252,7 @@ def test_a_tree_owes_nothing_to_the_trees_grown_before_it(limit, constraints):
 
     def thresholds(table, base, constraints):
         ensemble = NativeEnsemble(Samme(2, 1.0), np.arange(2), base, [], 6, 1.0)
-        task = Task(rows, np.random.RandomState(0))
+        task = Task(train=rows, random=np.random.RandomState(0))
         learner = NativeLearner(ensemble, task, table, constraints, Threads(1))
         return learner.advance(1)[0].member.fitted.threshold
 
