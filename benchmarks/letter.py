@@ -15,7 +15,7 @@ for Booster in (SAMMEClassifier, SAMMERClassifier):
 
 for depth in 1, 6:
     tree = DecisionTreeClassifier(max_depth=depth)
-    models = [SAMMEClassifier(tree, temperature=value) for value in (1.0, "auto")]
+    models = [SAMMEClassifier(tree, temperature=t, n_jobs=1) for t in (1.0, "auto")]
     models.append(AdaBoostClassifier(tree, n_estimators=100))
     plain, tempered, peer = best_times([fitting(m, letter) for m in models], repeats=4)
     print(

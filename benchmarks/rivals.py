@@ -113,8 +113,8 @@ class TunedLightGBM:
         )
 
 
-def seeded(Model):
-    return lambda seed, X: Model(random_state=seed)
+def seeded(Model, **options):
+    return lambda seed, X: Model(random_state=seed, **options)
 
 
 def as_given(X):
@@ -123,12 +123,12 @@ def as_given(X):
 
 # How to make a model from a seed and the table, and how to prepare the table.
 OURS = {
-    "SAMME": (seeded(SAMMEClassifier), as_given),
-    "SAMME.R": (seeded(SAMMERClassifier), as_given),
+    "SAMME": (seeded(SAMMEClassifier, n_jobs=1), as_given),
+    "SAMME.R": (seeded(SAMMERClassifier, n_jobs=1), as_given),
 }
 OURS_CV = {
-    "SAMME CV": (seeded(SAMMEClassifierCV), as_given),
-    "SAMME.R CV": (seeded(SAMMERClassifierCV), as_given),
+    "SAMME CV": (seeded(SAMMEClassifierCV, n_jobs=1), as_given),
+    "SAMME.R CV": (seeded(SAMMERClassifierCV, n_jobs=1), as_given),
 }
 QUICK_PEERS = {
     "LightGBM": (lightgbm, with_days),

@@ -14,7 +14,7 @@ from sklearn.tree import ExtraTreeClassifier
 from samme import SAMMEClassifier
 
 BIG = "100,000 x 40"
-Ours = partial(SAMMEClassifier, temperature=1.0, random_state=0)
+Ours = partial(SAMMEClassifier, temperature=1.0, n_jobs=1, random_state=0)
 
 
 def against_sklearn(split, tree, peer_rounds=100, repeats=3, **options):

@@ -21,12 +21,11 @@ from samme._data.containers import as_table, column_names
 from samme._data.records import are_dicts, are_records, as_structured
 from samme._data.schema import Schema
 from samme._data.target import accuracy, as_labels
-from samme._fit.setup import Arguments, draw_seed, set_up
+from samme._fit.setup import Arguments, draw_seed, set_up, threads_for
 from samme._model.ensemble import Estimators
 from samme._model.model import Model
 from samme._model.saving import FITTED, UNSAVED, copied, load_state, save_state
 from samme._selection.prepared import Problem
-from samme._threads import Threads
 from samme._types import Estimator, SavedState, Table
 from samme._warnings import warn
 
@@ -130,7 +129,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         """Return the sum of all members' votes on the user's X, by row and class."""
         model = self._fitted()
         if self._known_totals is None:
-            return model.totals(self._read(X), getattr(self, "n_jobs", None))
+            return model.totals(self._read(X), getattr(self, "n_jobs", 1))
         known, totals = self._known_totals
         return totals if X is known else model.ensemble.totals_so_far(self._read(X))
 
@@ -225,7 +224,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         self.__dict__ = {name: before[name] for name in before if name not in stale}
         try:
             self._learn_columns(X)
-            with Threads(config.n_jobs) as threads:
+            with threads_for(config, X) as threads:
                 given = given._replace(X=X)
                 yield set_up(
                     config,

@@ -332,8 +332,9 @@ class SAMMEClassifier(Booster):
     warm_start : bool, default=False
         Whether ``fit`` on the same data adds members to those already fitted.
     n_jobs : int, default=None
-        The number of threads of the native engine: None is 1, and -1 all processors.
-        The model is the same for any number.
+        The number of threads of the native engine, where -1 is all processors. None
+        takes the physical cores that the process may use, within ``OMP_NUM_THREADS``,
+        and fewer for small work. The model is the same for any number.
     verbose : int, default=0
         Whether to say what was decided and from which rows, and show a progress bar.
     random_state : int or RandomState, default=None

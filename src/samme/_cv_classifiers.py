@@ -128,8 +128,9 @@ class SAMMEClassifierCV(BoosterCV):
     categorical_features, monotonic_cst, interaction_cst, class_weight
         As for :class:`SAMMEClassifier`. No derived column breaks a constraint.
     n_jobs : int, default=None
-        The number of threads, each of which works on one fit at a time: None is 1, and
-        -1 all processors. Without `max_time`, the model is the same for any number.
+        The number of threads, each of which works on one fit at a time. -1 is all
+        processors. None is the usable physical cores for native trees, and 1 for any
+        other base. Without `max_time`, the model is the same for any number.
     verbose : int, default=0
         Whether to show a progress bar, and the loss of each kind of held-out row.
     random_state : int or RandomState, default=None

@@ -4,6 +4,7 @@ The compiled kernels release the GIL, so Python's own threads can run them. Noth
 outlives the call, which is why a fork, or another user thread, finds nothing to break.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
@@ -17,19 +18,33 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Threads:
-    """A pool of threads, the caller's among them, that lasts for one `with` block.
+def usable_cores() -> int:
+    """Return the physical cores that this process may use, within OMP_NUM_THREADS.
 
-    `n_jobs` is read as in scikit-learn: None is one thread, and -1 one for each core.
+    joblib and Dask set that variable in their workers, to share the machine out.
     """
+    n_cores = cpu_count(only_physical_cores=True)
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(int(limit) or n_cores, n_cores) if limit.isdecimal() else n_cores
+
+
+class Threads:
+    """A pool of threads, the caller's among them, that lasts for one `with` block."""
 
     is_closed = False  # long tasks look at it, to end soon after an error or Ctrl-C
 
-    def __init__(self, n_jobs: int | None) -> None:
-        # Not joblib's effective_n_jobs, which counts processes, or a cluster's cores.
-        count = 1 if n_jobs is None else n_jobs
-        if count < 0:
-            count += cpu_count() + 1
+    def __init__(self, n_jobs: int | None, n_useful: int = 1) -> None:
+        """Take `n_jobs` threads, where -1 is one for each processor.
+
+        None is one for each usable core, up to the `n_useful` that the work can repay.
+        """
+        if n_jobs is None:
+            count = min(n_useful, usable_cores()) if n_useful > 1 else 1
+        elif n_jobs < 0:
+            # Not joblib's effective_n_jobs, which may count a cluster's cores.
+            count = n_jobs + cpu_count() + 1
+        else:
+            count = n_jobs
         self.count = int(min(max(count, 1), MAX_THREADS))
         self._pool: ThreadPoolExecutor | None = None  # a short call never needs one
 

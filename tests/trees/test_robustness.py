@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -18,7 +19,7 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
-from samme import SAMMEClassifier
+from samme import SAMMEClassifier, SAMMEClassifierCV
 from samme._algorithm.rules import Samme
 from samme._data.dataset import Part
 from samme._learners.base import Task
@@ -74,8 +75,43 @@ def test_threads_work_after_a_fork():
 
 def test_a_joblib_backend_lends_no_threads():
     with joblib.parallel_config("threading", n_jobs=64):
-        assert Threads(None).count == 1
         assert Threads(-1).count == joblib.cpu_count()
+
+
+def starts_threads(call):
+    names = set()
+    threading.setprofile(lambda *_: names.add(threading.current_thread().name))
+    try:
+        call()
+    finally:
+        threading.setprofile(None)
+    return any(name.startswith("ThreadPool") for name in names)  # tqdm has one too
+
+
+@pytest.mark.parametrize("limit", [None, "1", "1,4", "64", "0", "many"])
+def test_by_default_large_work_takes_the_cores_that_it_may(limit, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if limit:
+        monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    may = joblib.cpu_count(only_physical_cores=True) > 1 and limit not in ("1", "1,4")
+    model = SAMMEClassifier(tree(2), n_estimators=20, temperature=1.0)
+    assert starts_threads(lambda: model.fit(X, y)) == may
+    assert starts_threads(lambda: model.predict(X)) == may
+    assert not starts_threads(lambda: model.predict(X[:100]))
+    assert not starts_threads(lambda: model.fit(X[:100], y[:100]))
+    assert not starts_threads(lambda: model.set_params(n_jobs=1).fit(X, y).predict(X))
+
+
+def test_by_default_a_users_base_is_called_from_one_thread():
+    model = SAMMEClassifierCV(GaussianNB(), n_estimators=1, cv=2)
+    assert not starts_threads(lambda: model.fit(X, y))
+    assert starts_threads(lambda: model.set_params(n_jobs=2).fit(X, y))
+
+
+def test_a_parallel_search_shares_the_cores_out(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    counts = joblib.Parallel(-1)(joblib.delayed(Threads)(None, 64) for _ in "ab")
+    assert [threads.count for threads in counts] == [1, 1]
 
 
 def test_threads_work_inside_a_parallel_search():

@@ -1,6 +1,7 @@
 """The one set-up of every fit: from the arguments of `fit` to a problem."""
 
 from collections.abc import Callable
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ from samme._threads import Threads
 from samme._types import Indices, Table
 from samme._warnings import warn
 
+VALUES_PER_THREAD = 10_000  # of X; with fewer, a further thread costs what it saves
+
 
 class Arguments(NamedTuple):
     """The data that the user passed to `fit`."""
@@ -49,6 +52,12 @@ def draw_seed(random_state: int | np.random.RandomState | None) -> int:
     seed = int(random.randint(MAX_SEED))
     random.set_state(before)
     return seed
+
+
+def threads_for(config: Config, X: Table) -> Threads:
+    """Return the threads of a fit on X. By default, only native trees get several."""
+    n_values = prod(getattr(X, "shape", ())) if config.is_native() else 0
+    return Threads(config.n_jobs, n_useful=n_values // VALUES_PER_THREAD)
 
 
 def set_up(

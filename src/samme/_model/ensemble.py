@@ -81,7 +81,7 @@ class Ensemble(ABC):
         """Return totals of 0 for each row of X and each class."""
         return np.zeros((row_count(X) or 0, len(self.classes)))
 
-    def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
+    def totals(self, X: Table, n_jobs: int | None = 1) -> NDArray:
         """Return the sum of all members' votes on X. There must be a member."""
         return sum((self.votes(member, X) for member in self.members), np.zeros(1))
 

@@ -44,7 +44,7 @@ class Model:
     calibration: Calibration | None = None  # of the default tree
     linear_members: tuple[LinearMember, ...] = ()  # which a mix adds to the ensemble
 
-    def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
+    def totals(self, X: Table, n_jobs: int | None = 1) -> NDArray:
         """Return the totals of every ensemble's votes on X, as the schema gives it."""
         totals = self.ensemble.totals(X, n_jobs)
         for member in self.linear_members:

@@ -75,7 +75,7 @@ class NativeEnsemble(Ensemble):
         rows = Rows(X, self.n_features)
         return lambda totals, members: add_votes(self._voters(members), rows, totals)
 
-    def totals(self, X: Table, n_jobs: int | None = None) -> NDArray:
+    def totals(self, X: Table, n_jobs: int | None = 1) -> NDArray:
         """Return the sum of all trees' votes on X, whose rows the threads share out."""
         voters, totals = self._voters(slice(None)), self.no_votes(X)
 
@@ -84,7 +84,7 @@ class NativeEnsemble(Ensemble):
             some = X if stop - start == len(totals) else X[start:stop]
             add_votes(voters, Rows(some, self.n_features), totals[start:stop])
 
-        with Threads(n_jobs) as threads:
-            step = max(FEWEST_ROWS_PER_TASK, DESCENTS_PER_TASK // len(voters))
+        step = max(FEWEST_ROWS_PER_TASK, DESCENTS_PER_TASK // len(voters))
+        with Threads(n_jobs, n_useful=len(totals) // step) as threads:
             threads.map_ranges(add, len(totals), step)
         return totals

@@ -131,10 +131,9 @@ class Trials:
         if not missing:
             return
         threads = self.problem.threads
+        # A plain fit calls the user's base from no other thread.
         if self._stay_open and not self.problem.config.is_native():
-            threads = Threads(
-                1
-            )  # a plain fit calls the user's base from no other thread
+            threads = Threads(1)
         # A lone trial shares out each tree. Otherwise each trial gets a thread.
         for_each = threads if len(missing) == 1 else Threads(1)
 

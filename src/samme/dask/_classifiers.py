@@ -203,7 +203,9 @@ class ClusterBooster(local.Booster):
 
     def _delayed_model(self) -> Delayed:
         """Return the local model as one node of a graph, for all its tasks to share."""
-        return delayed(self.to_local(), traverse=False, name=f"samme-{uuid4().hex}")
+        # Dask's own threads work on the partitions side by side.
+        model = self.to_local().set_params(n_jobs=self.n_jobs or 1)
+        return delayed(model, traverse=False, name=f"samme-{uuid4().hex}")
 
     def _checked(self, X: AnyTable, schema: Schema) -> AnyTable:
         """Return X validated against the fitted columns, and refuse a Dask collection.

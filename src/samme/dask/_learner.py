@@ -66,7 +66,7 @@ class MemberFitter:
             raise RefusedSample("A round drew no rows. Raise sample_size.")
         if self.bins:
             X = self.bins.highs.take(X + self.bins.starts[:-1], mode="clip")
-        with Threads(self.config.n_jobs) as threads:
+        with Threads(self.config.n_jobs, n_useful=1) as threads:
             try:
                 learner = self.learner(Block(X, labels, weights), seed, threads)
                 member = learner.advance(1)[0].member
