@@ -17,6 +17,9 @@ from samme._trees.growing.constraints import Constraints
 from samme._types import Floats
 
 MOST_ITERATIONS = 100  # stopping short of the optimum only acts as a further penalty
+# The gradient at which the solver stops. A smaller one is noise, unless the penalty is
+# so weak that its own gradient, which goes as 1 / C, is smaller still.
+TOLERANCE, TOLERANCE_TIMES_C = 1e-3, 1e-2
 # Terms cancel each other if the variances of their parts in the votes sum to so many
 # times that of the votes. For independent columns the ratio is 1.
 CANCELLING = 2
@@ -39,10 +42,11 @@ class LinearLearner:
         """
         labels, weights = self.rows.labels, self.rows.weights / self.rows.weights.mean()
         directions = self.constraints.directions
+        self.solver.set_params(C=C, tol=min(TOLERANCE, TOLERANCE_TIMES_C / C))
         while len(self.design.units) and np.ptp(labels):
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 warnings.filterwarnings("ignore", "The number of unique classes")
-                self.solver.set_params(C=C).fit(self.design.matrix, labels, weights)
+                self.solver.fit(self.design.matrix, labels, weights)
             if directions is None:
                 return self._member()
             terms, slopes = self.design.terms, self.solver.coef_[0]
