@@ -13,6 +13,8 @@ from sklearn.metrics import log_loss
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
+from samme import SAMMERClassifier
+
 
 def excess(y, probabilities):
     """The log loss, over that of the best temperature for these very rows."""
@@ -113,3 +115,14 @@ def test_class_weights_multiply_the_probabilities(Booster, engine, wine, tempera
     ):
         expected = before * [5, 1, 0.5]
         assert_allclose(after, expected / expected.sum(axis=1, keepdims=True))
+
+
+def test_a_flag_that_few_rows_have_does_not_make_it_certain(seed):
+    """So few that the rows which size the scores may all lack it."""
+    rng = np.random.default_rng(seed)
+    X = np.zeros((20_000, 1))
+    X[rng.choice(len(X), 12, replace=False)] = 1
+    y = rng.random(len(X)) < np.where(X[:, 0], 0.7, 0.1)
+    for random_state in range(5):
+        model = SAMMERClassifier(n_estimators=30, random_state=random_state).fit(X, y)
+        assert abs(model.decision_function([[1]])[0]) < 15

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.class_weight import compute_sample_weight
 
-from samme import SAMMEClassifier
+from samme import SAMMEClassifier, SAMMERClassifier
 from samme._data.copies import observations
 
 
@@ -168,3 +168,12 @@ def test_oversampling_does_not_make_an_id_tell_the_class(Booster, seed):
     even = compute_sample_weight("balanced", y[1000:])
     assert loss(model, X[1000:], y[1000:], even) < 0.65
     assert f"id{rare[0]}".encode() not in pickle.dumps(model)
+
+
+def test_it_is_sure_of_rows_that_come_again_if_a_few_already_have(seed):
+    rng = np.random.default_rng(seed)
+    table, labels = make_classification(1500, 10, flip_y=0.8, random_state=seed)
+    rows = rng.permutation(np.append(np.arange(1500), rng.integers(1500, size=200)))
+    model = SAMMERClassifier(random_state=seed)
+    without = loss(model.fit(table, labels), table, labels)
+    assert loss(model.fit(table[rows], labels[rows]), table, labels) < 0.85 * without
