@@ -63,7 +63,8 @@ cdef struct Node:
     double count
     double impurity
     double threshold
-    double priority
+    double gain  # of its split
+    double priority  # in a heap
     double lower  # bounds on the share of the second class, from monotone splits above
     double upper
     Split split

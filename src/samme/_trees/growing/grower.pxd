@@ -19,12 +19,13 @@ cdef class Grower:
     cdef const int64_t[::1] blocks  # of rows: their starts, and the last one's end
     cdef int64_t[::1] n_drawn  # in each block
     cdef Py_ssize_t n_classes
+    cdef double likely_gain  # the least that got a node split in the last large tree
     # Of the tree at hand.
     cdef const double* weights
     cdef uint64_t seed
     cdef double rate
     cdef Node* root
-    cdef Py_ssize_t n_leaves
+    cdef double least_gain  # of the nodes that `grow_by_size` is expanding
     cdef Heap frontier
     cdef Node* wave[MOST_IN_WAVE]
 
@@ -33,7 +34,9 @@ cdef class Grower:
     ) except -1 nogil
     cdef Py_ssize_t draw(self) except -1 nogil
     cdef bint is_small(self, Node* node) noexcept nogil
-    cdef int expand_some(self) except -1 nogil
+    cdef int grow_by_size(self, double least_gain) except -1 nogil
+    cdef double grow_by_gain(self) except -1 nogil
+    cdef int expand_some(self, Py_ssize_t room) except -1 nogil
     cdef int64_t flatten(
         self, Forest forest, Flat* tree, int32_t* leaves
     ) except -1 nogil

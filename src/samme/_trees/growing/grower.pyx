@@ -3,7 +3,7 @@
 A node's split depends on its rows and its seed alone, never on the order of work, so
 any number of threads grows the same tree. Large nodes share out their features, and
 smaller ones are expanded side by side. With a limit on the leaves, that is a guess at
-which nodes the tree will split next, and those that it never does stay leaves.
+which nodes the tree will split, and those that it never does stay leaves.
 """
 
 import numpy as np
@@ -24,6 +24,8 @@ ROW_DTYPE = np.dtype([("weight", "f8"), ("index", "i4")], align=True)
 
 cdef enum:
     SHARES = 8  # pieces of work for each thread, so that they end at about one time
+    # With so many leaves, a tree's least gain is much like that of the one before.
+    MANY_LEAVES = 64
 
 
 cdef class Grower:
@@ -47,7 +49,7 @@ cdef class Grower:
             worker = Worker(splitter, team, labels, class_ends)
             worker.workers, self.workers[thread] = self.workers, <void*> worker
             self.owned.append(worker)
-        self.leader = self.owned[1]
+        self.leader, self.likely_gain = self.owned[1], INFINITY
 
     def __dealloc__(self):
         free(self.frontier.nodes.allocation)
@@ -58,7 +60,7 @@ cdef class Grower:
         """Rows of weight 0 take no part. With a `rate`, a row takes part with
         probability min(1, rate * weight).
         """
-        cdef int thread, side
+        cdef int thread
         cdef Node* node
         self.weights, self.seed, self.rate = weights, seed, rate
         cdef Py_ssize_t n = self.draw()
@@ -77,19 +79,60 @@ cdef class Grower:
             (<Worker> self.workers[thread]).start_tree(limits)
         self.leader.consider(self.team.size > 1)
 
-        self.n_leaves, self.frontier.size = 1, 0
-        push(&self.frontier, node)
-        while self.frontier.size and self.n_leaves != limits.max_leaves:
-            self.expand_some()
-            node = pop(&self.frontier)
-            if not node.is_split:  # or else all below it is grown
-                node.is_split = True
-                self.n_leaves += 1
-                for side in range(2):
-                    if not limits.max_leaves:
-                        node.children[side].priority = n_rows(node.children + side)
-                    push(&self.frontier, node.children + side)
+        if not limits.max_leaves:
+            self.grow_by_size(0)
+        elif self.team.size == 1 or limits.max_leaves < MANY_LEAVES:
+            self.grow_by_gain()
+        else:  # the order of gain keeps one thread busy, so most is expanded beforehand
+            self.grow_by_size(self.likely_gain * node.weight)
+            self.likely_gain = self.grow_by_gain() / node.weight
         return 0
+
+    cdef int grow_by_size(self, double least_gain) except -1 nogil:
+        """Expand all nodes that gain so much, the largest first.
+
+        Unless the leaves are limited, that splits them.
+        """
+        cdef Node* node = self.root
+        cdef Node* child
+        cdef int side
+        self.least_gain, self.frontier.size = least_gain, 0
+        if node.gain >= least_gain:
+            push(&self.frontier, node, n_rows(node))
+        while self.frontier.size:
+            self.expand_some(0)
+            node = pop(&self.frontier)
+            if not self.is_small(node):  # or else all below it is grown
+                node.is_split = not self.leader.limits.max_leaves
+                for side in range(2):
+                    child = node.children + side
+                    if child.gain >= least_gain:
+                        push(&self.frontier, child, n_rows(child))
+        return 0
+
+    cdef double grow_by_gain(self) except -1 nogil:
+        """Split the leaf that gains most, until the tree is full.
+
+        Return the least gain of a split, or 0 if none was left out.
+        """
+        cdef Py_ssize_t room = self.leader.limits.max_leaves - 1
+        cdef double least_gain = INFINITY
+        cdef Node* node = self.root
+        cdef Node* child
+        cdef int side
+        self.least_gain, self.frontier.size = INFINITY, 0
+        push(&self.frontier, node, node.gain)
+        while self.frontier.size and room:
+            self.expand_some(room)
+            node = pop(&self.frontier)
+            node.is_split, least_gain = True, min(least_gain, node.gain)
+            room -= 1
+            for side in range(2):
+                child = node.children + side
+                push(&self.frontier, child, child.gain)
+                if not room:  # only a guess searched it, so that does not count as work
+                    child.effort = 0
+        return 0 if room else least_gain
 
     cdef Py_ssize_t draw(self) except -1 nogil:
         cdef Py_ssize_t block, start, n = 0
@@ -104,15 +147,17 @@ cdef class Grower:
 
     cdef bint is_small(self, Node* node) noexcept nogil:
         """Whether one thread is to grow all that lies below it."""
-        return not self.leader.limits.max_leaves and (
+        return self.least_gain < INFINITY and (
             self.team.size == 1
             or n_rows(node) * SHARES * self.team.size <= n_rows(self.root)
         )
 
-    cdef int expand_some(self) except -1 nogil:
-        """The most urgent node, and others that keep the team busy."""
+    cdef int expand_some(self, Py_ssize_t room) except -1 nogil:
+        """The most urgent node, and others that keep the team busy.
+
+        There is `room` for so many more splits, or for any number if it is 0.
+        """
         cdef Node** nodes = <Node**> self.frontier.nodes.data
-        cdef Py_ssize_t room = self.leader.limits.max_leaves - self.n_leaves
         cdef Py_ssize_t i, j, n = 0, n_all = 0, n_near = self.frontier.size
         cdef int size = self.team.size
         cdef bint is_small = self.is_small(nodes[0])
@@ -182,7 +227,7 @@ cdef int expand_part(void* grower, Py_ssize_t part, int thread) except -1 nogil:
     cdef Node* node = (<Grower> grower).wave[part]
     cdef void* worker = (<Grower> grower).workers[thread]
     if (<Grower> grower).is_small(node):
-        return (<Worker> worker).expand_fully(node)
+        return (<Worker> worker).expand_fully(node, (<Grower> grower).least_gain)
     return (<Worker> worker).expand(node, False, False)
 
 

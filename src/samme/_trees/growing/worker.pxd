@@ -28,7 +28,7 @@ cdef class Worker:
     cdef void start_tree(self, Limits limits) noexcept nogil
     cdef void describe(self, Node* node) noexcept nogil
     cdef int expand(self, Node* node, bint is_last, bint together) except -1 nogil
-    cdef int expand_fully(self, Node* node) except -1 nogil
+    cdef int expand_fully(self, Node* node, double least_gain) except -1 nogil
     cdef int consider(self, bint together) except -1 nogil
     cdef bint may_split(self, Node* node) noexcept nogil
     cdef void forget_features(self) noexcept nogil
@@ -47,10 +47,11 @@ cdef inline bint is_more_urgent(Node* a, Node* b) noexcept nogil:
     return a.priority > b.priority or (a.priority == b.priority and a.start < b.start)
 
 
-cdef inline int push(Heap* heap, Node* node) except -1 nogil:
+cdef inline int push(Heap* heap, Node* node, double priority) except -1 nogil:
     """If it has a split."""
     if node.split.feature < 0:
         return 0
+    node.priority = priority
     cdef Py_ssize_t i = heap.size
     cdef Node** nodes = <Node**> reserve(&heap.nodes, (i + 1) * sizeof(Node*))
     while i and is_more_urgent(node, nodes[(i - 1) // 2]):

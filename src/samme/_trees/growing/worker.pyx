@@ -60,7 +60,7 @@ cdef class Worker:
         for side in range(2):
             pair[side].parent, pair[side].children = parent, NULL
             pair[side].split.feature, pair[side].is_split = -1, False
-            pair[side].effort = 0
+            pair[side].effort, pair[side].gain = 0, 0
         return pair
 
     cdef void start_tree(self, Limits limits) noexcept nogil:
@@ -130,15 +130,17 @@ cdef class Worker:
             side = not side
         return 0
 
-    cdef int expand_fully(self, Node* node) except -1 nogil:
-        """Grow all that lies below the node, depth first."""
-        push(&self.heap, node)
+    cdef int expand_fully(self, Node* node, double least_gain) except -1 nogil:
+        """Expand the node and all below it that gain so much, depth first."""
+        cdef int side
+        push(&self.heap, node, 0)
         while self.heap.size:
             node = pop(&self.heap)
             self.expand(node, False, False)
-            node.is_split = True
-            push(&self.heap, node.children)
-            push(&self.heap, node.children + 1)
+            node.is_split = not self.limits.max_leaves
+            for side in range(2):
+                if node.children[side].gain >= least_gain:
+                    push(&self.heap, node.children + side, 0)
         return 0
 
     cdef int consider(self, bint together) except -1 nogil:
@@ -172,10 +174,8 @@ cdef class Worker:
         cdef double gain = node.impurity - node.split.cost
         if gain + search.tolerance < self.limits.min_gain:
             node.split.feature = -1
-        # Rounded, so that noise does not order equal gains; else depth first.
-        node.priority = 0
-        if self.limits.max_leaves and gain > search.tolerance:
-            node.priority = <float> gain
+        # Rounded, so that noise does not order equal gains.
+        node.gain = <float> gain if gain > search.tolerance else 0
         return 0
 
     cdef bint may_split(self, Node* node) noexcept nogil:
