@@ -47,20 +47,24 @@ def splits(folder):
 
 def ratios(split, seed, repeats):
     """The choice of tree, and with it the time, may depend on the seed."""
-    ours, two = (SAMMERClassifier(random_state=seed, n_jobs=n) for n in (1, 2))
-    peer, coded = lightgbm(seed), Split(*map(with_days, split[:2]), *split[2:])
-    fits = fitting(ours, split), fitting(two, split), fitting(peer, coded)
-    seconds, threaded, theirs = best_times(fits, repeats)
-    pairs = (ours, split), (peer, coded)
-    calls = [partial(model.predict_proba, rows.X_test) for model, rows in pairs]
+    coded = Split(*map(with_days, split[:2]), *split[2:])
+    pairs = []
+    for n_jobs in 1, None:
+        pairs.append((SAMMERClassifier(random_state=seed, n_jobs=n_jobs), split))
+        pairs.append((lightgbm(seed).set_params(n_jobs=n_jobs), coded))
+    ours, peer, ours_by_default, peer_by_default = best_times(
+        [fitting(model, rows) for model, rows in pairs], repeats
+    )
+    calls = [partial(model.predict_proba, rows.X_test) for model, rows in pairs[:2]]
     predicting = best_times(calls, repeats)
-    size = len(pickle.dumps(ours)) / len(pickle.dumps(peer))
+    sizes = [len(pickle.dumps(model)) for model, _ in pairs[:2]]
     return (
-        seconds,
-        seconds / theirs,
+        ours,
+        ours / peer,
+        ours_by_default / peer_by_default,
         predicting[0] / predicting[1],
-        size,
-        threaded / seconds,
+        sizes[0] / sizes[1],
+        ours_by_default / ours,
     )
 
 
@@ -75,13 +79,16 @@ def main():
     found = {name: medians(split) for name, split in splits(folder)}
     rows = [[name, *map(figures, measures)] for name, measures in found.items()]
     for name in "phoneme", "magic":
-        searches = [SAMMERClassifierCV(random_state=0, n_jobs=n) for n in (1, 2)]
+        searches = [SAMMERClassifierCV(random_state=0, n_jobs=n) for n in (1, None)]
         one, two = best_times([fitting(s, load(name, folder)) for s in searches], 3)
-        rows.append([f"{name}, CV", figures(one), "", "", "", figures(two / one)])
-    titles = (
-        f"{title} (LightGBM = 1)" for title in ("Fit time", "Predict time", "File")
+        rows.append([f"{name}, CV", figures(one), *[""] * 4, figures(two / one)])
+    titles = "Fit time", "Fit time at the defaults", "Predict time", "File"
+    header = (
+        "Data",
+        "Fit, s",
+        *(f"{title} (LightGBM = 1)" for title in titles),
+        "Fit time at the defaults (one thread = 1)",
     )
-    header = "Data", "Fit, s", *titles, "Fit time on two threads (one = 1)"
     publish("lightgbm", header, rows)
 
 

@@ -1,5 +1,6 @@
 import os
 
+import joblib
 import pytest
 from helpers import tree
 from hypothesis import HealthCheck, settings
@@ -31,6 +32,16 @@ def _one_blas_thread():
     """On data this small, BLAS threads only wait for each other."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _any_n_jobs(monkeypatch):
+    """A test that sets n_jobs gets its threads, however few processors there are."""
+
+    def cpu_count(only_physical_cores=False):
+        return joblib.cpu_count(True) if only_physical_cores else 8
+
+    monkeypatch.setattr("samme._threads.cpu_count", cpu_count)
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 from joblib import cpu_count
 from sklearn import config_context, get_config
 
-MAX_THREADS = 256  # so that a huge n_jobs cannot exhaust the system's threads
+from samme._caching import cached_property
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,15 +38,21 @@ class Threads:
 
         None is one for each usable core, up to the `n_useful` that the work can repay.
         """
-        if n_jobs is None:
-            count = min(n_useful, usable_cores()) if n_useful > 1 else 1
-        elif n_jobs < 0:
-            # Not joblib's effective_n_jobs, which may count a cluster's cores.
-            count = n_jobs + cpu_count() + 1
-        else:
-            count = n_jobs
-        self.count = int(min(max(count, 1), MAX_THREADS))
+        self._n_jobs, self._n_useful = n_jobs, n_useful
         self._pool: ThreadPoolExecutor | None = None  # a short call never needs one
+
+    @cached_property
+    def count(self) -> int:
+        """The number of threads. Finding it can take longer than a short call."""
+        if self._n_jobs is None:
+            return min(self._n_useful, usable_cores()) if self._n_useful > 1 else 1
+        if self._n_jobs == 1:
+            return 1
+        # Not joblib's effective_n_jobs, which may count a cluster's cores.
+        n_processors = cpu_count()
+        if self._n_jobs < 0:
+            return max(n_processors + 1 + int(self._n_jobs), 1)
+        return min(int(self._n_jobs), n_processors)  # more would wait for each other
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +89,7 @@ class Threads:
         self, function: Callable[[Item], Result], tasks: Sequence[Item]
     ) -> list[Result]:
         """Return function(task) for each task, in order, computed on the threads."""
-        if self.count == 1 or len(tasks) <= 1:
+        if len(tasks) <= 1 or self.count == 1:
             return [function(task) for task in tasks]
         results: list = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]

@@ -75,7 +75,7 @@ def test_threads_work_after_a_fork():
 
 def test_a_joblib_backend_lends_no_threads():
     with joblib.parallel_config("threading", n_jobs=64):
-        assert Threads(-1).count == joblib.cpu_count()
+        assert Threads(-1).count == Threads(1000).count == 8  # as conftest.py has it
 
 
 def starts_threads(call):
@@ -297,7 +297,7 @@ def test_a_tree_owes_nothing_to_the_trees_grown_before_it(limit, constraints):
     assert_array_equal(thresholds(used, tree(None), Constraints()), expected)
 
 
-@pytest.mark.parametrize("max_leaf_nodes", [12, 300, None])
+@pytest.mark.parametrize("max_leaf_nodes", [12, 70, 300, None])
 def test_threads_that_share_rows_features_and_nodes_change_nothing(
     Booster, max_leaf_nodes
 ):

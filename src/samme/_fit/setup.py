@@ -1,7 +1,7 @@
 """The one set-up of every fit: from the arguments of `fit` to a problem."""
 
 from collections.abc import Callable
-from math import prod
+from math import isqrt, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,8 @@ from samme._threads import Threads
 from samme._types import Indices, Table
 from samme._warnings import warn
 
-VALUES_PER_THREAD = 10_000  # of X; with fewer, a further thread costs what it saves
+# Each further thread gains less, so k threads need k * k times this many values in X.
+THREAD_UNIT = 2500
 
 
 class Arguments(NamedTuple):
@@ -57,7 +58,7 @@ def draw_seed(random_state: int | np.random.RandomState | None) -> int:
 def threads_for(config: Config, X: Table) -> Threads:
     """Return the threads of a fit on X. By default, only native trees get several."""
     n_values = prod(getattr(X, "shape", ())) if config.is_native() else 0
-    return Threads(config.n_jobs, n_useful=n_values // VALUES_PER_THREAD)
+    return Threads(config.n_jobs, n_useful=isqrt(n_values // THREAD_UNIT))
 
 
 def set_up(
