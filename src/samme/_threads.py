@@ -63,10 +63,10 @@ class Threads:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def run(self, work: Callable[[int], None], every: bool = True) -> None:
+    def run(self, work: Callable[[int], None]) -> None:
         """Call work(0) here and work(1), work(2), ... on the other threads, and wait.
 
-        If `every` is False, calls that have not started when work(0) ends are dropped.
+        Calls that have not started when work(0) ends are dropped.
         """
         if self._pool is None:
             self._pool = ThreadPoolExecutor(max(1, self.count - 1))
@@ -77,12 +77,16 @@ class Threads:
             with config_context(**settings):
                 work(thread)
 
-        others = [
-            self._pool.submit(configured, thread) for thread in range(1, self.count)
-        ]
+        try:
+            others = [self._pool.submit(configured, i) for i in range(1, self.count)]
+        except RuntimeError as error:
+            raise MemoryError(
+                "A thread could not be started, for lack of memory or because the "
+                "system allows no more. Set n_jobs=1."
+            ) from error
         work(0)
         for other in others:
-            if every or not other.cancel():  # waking a thread can outlast the work
+            if not other.cancel():  # waking a thread can outlast the work
                 other.result()
 
     def map(
@@ -104,7 +108,7 @@ class Threads:
                 results[index] = function(task)
 
         try:
-            self.run(work, every=False)
+            self.run(work)
         finally:
             waiting.clear()  # after an error or Ctrl-C, the others stop too
         return results

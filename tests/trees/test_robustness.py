@@ -25,7 +25,7 @@ from samme._data.dataset import Part
 from samme._learners.base import Task
 from samme._learners.native import NativeLearner
 from samme._model.native import NativeEnsemble
-from samme._threads import Threads
+from samme._threads import Threads, usable_cores
 from samme._trees.growing.constraints import Constraints
 from samme._trees.growing.prepare import BinnedTable
 
@@ -110,8 +110,8 @@ def test_by_default_a_users_base_is_called_from_one_thread():
 
 def test_a_parallel_search_shares_the_cores_out(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    counts = joblib.Parallel(-1)(joblib.delayed(Threads)(None, 64) for _ in "ab")
-    assert [threads.count for threads in counts] == [1, 1]
+    counts = joblib.Parallel(-1)(joblib.delayed(usable_cores)() for _ in "ab")
+    assert counts == [1, 1]
 
 
 def test_threads_work_inside_a_parallel_search():

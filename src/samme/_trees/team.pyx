@@ -72,7 +72,7 @@ cdef class Team:
         if self.size == 1:
             return lead()
         try:
-            self.threads.run(work, every=False)
+            self.threads.run(work)
         finally:
             add(&self.is_over, 1)
         error, self.error = self.error, None
