@@ -8,8 +8,8 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src/samme"
 # From the bottom up. A part imports only from itself and from rows before its own.
 LAYERS = [
-    ["_types", "_caching", "_extras", "_threads", "_warnings"],
-    ["_algorithm", "_layout", "_unwrapping"],
+    ["_types", "_caching", "_extras", "_warnings"],
+    ["_algorithm", "_layout", "_threads", "_unwrapping"],
     ["_data", "_trees"],
     ["_model", "_config"],
     ["_learners"],
