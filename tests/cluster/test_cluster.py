@@ -310,7 +310,7 @@ def test_a_lost_worker_changes_nothing(client, base):
     before = set(client.nthreads())
     after_each_round(model, kill)
     assert_same_model(model, calm, X_TEST)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     assert set(client.nthreads()) != before
 
 

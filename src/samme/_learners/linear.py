@@ -40,9 +40,11 @@ class LinearLearner:
 
         A term that would go against its column's direction is left out from then on.
         """
-        labels, weights = self.rows.labels, self.rows.weights / self.rows.weights.mean()
+        # Weights of mean C do what the parameter does, which scikit-learn 1.10 renames.
+        labels = self.rows.labels
+        weights = C * self.rows.weights / self.rows.weights.mean()
         directions = self.constraints.directions
-        self.solver.set_params(C=C, tol=min(TOLERANCE, TOLERANCE_TIMES_C / C))
+        self.solver.set_params(tol=min(TOLERANCE, TOLERANCE_TIMES_C / C))
         while len(self.design.units) and np.ptp(labels):
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 warnings.filterwarnings("ignore", "The number of unique classes")
