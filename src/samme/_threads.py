@@ -9,10 +9,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
+import numpy as np
 from joblib import cpu_count
+from numpy.typing import NDArray
 from sklearn import config_context, get_config
 
 from samme._caching import cached_property
+from samme._types import Floats
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +29,15 @@ def usable_cores() -> int:
     n_cores = cpu_count(only_physical_cores=True)
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(int(limit) or n_cores, n_cores) if limit.isdecimal() else n_cores
+
+
+def dot(values: NDArray, weights: NDArray) -> Floats:
+    """Return `values @ weights` for a vector of weights, on this thread alone.
+
+    On long vectors BLAS would wake its own threads, which then spin on the cores of
+    ours for a tenth of a second, and whose number would change the rounding.
+    """
+    return np.einsum("...i,i", values, weights)
 
 
 class Threads:
@@ -112,6 +124,14 @@ class Threads:
         finally:
             waiting.clear()  # after an error or Ctrl-C, the others stop too
         return results
+
+    def within_each(self, n_tasks: int) -> "Threads":
+        """Return the threads that each of so many tasks of a `map` may call on.
+
+        Few tasks leave threads idle, at once or as they end, and those then help the
+        others. Many tasks keep all busy, and sharing would only add to their cost.
+        """
+        return self if n_tasks <= self.count else Threads(1)
 
     def map_ranges(
         self, function: Callable[[int, int], None], n: int, step: int

@@ -14,6 +14,7 @@ from scipy.stats import entropy
 from samme._data.arrays import indices, take_rows
 from samme._data.sampling import at_most
 from samme._layout import without_empty_columns
+from samme._threads import dot
 from samme._types import Floats, Indices, Labels, Matrix
 
 MOST_LEVELS = 20  # of a column with fractions, past which it holds measurements
@@ -80,7 +81,7 @@ def _n_pairs(kinds: NDArray, counts: Floats) -> float:
     Row i stands for `counts[i]` rows.
     """
     sizes = np.bincount(kinds, counts)
-    return float(sizes @ (sizes - 1))
+    return float(dot(sizes, sizes - 1))
 
 
 def _share_by_labels(repeats: Repeats) -> float:

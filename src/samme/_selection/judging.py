@@ -9,6 +9,7 @@ from samme._selection.pooling import Mix, Pool
 from samme._selection.prepared import Problem
 from samme._selection.trial_folds import make_trial_folds
 from samme._selection.trials import Trials
+from samme._threads import dot
 from samme._types import Floats
 
 CLEAR_GAIN = 2  # standard errors, which chance seldom gives
@@ -50,7 +51,7 @@ class Judge:
         scores = self.pool.scores(mix, n_rounds).with_recurring
         (scale,), intercepts = rows.best_fit(scores[None], self.budget.has_intercepts)
         by_row = rows.losses(scale * scores + intercepts[:, None])
-        mean = float(rows.weights @ by_row)
+        mean = float(dot(by_row, rows.weights))
         return CalibratedLoss(
             scale=scale, intercepts=intercepts, mean=mean, by_row=by_row
         )

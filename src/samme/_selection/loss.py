@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from samme._algorithm.coding import centre
 from samme._data.heavy_rows import as_evidence, effective_size
 from samme._selection.newton import Posterior, minimise
+from samme._threads import dot
 from samme._types import Floats, Indices, Labels
 
 N_ERROR_STRETCHES = 48  # of neighbouring rows, each taken as one independent draw
@@ -53,7 +54,7 @@ class WeightedLabels:
 
         The error comes from stretches of neighbouring rows, whose luck may be shared.
         """
-        mean = float(self.weights @ values)
+        mean = float(dot(values, self.weights))
         stretches = self.rows * N_ERROR_STRETCHES // len(self.rows)
         excess = np.bincount(stretches, self.weights * (values - mean))
         return mean, float(np.linalg.norm(excess))
@@ -72,7 +73,7 @@ class WeightedLabels:
             start, _ = thinned.best_fit(scores[..., ::THINNING], has_intercepts)
         posterior = Posterior(
             scores=scores.compress(is_present, axis=1),
-            mean_true_score=scores[:, self.labels, self.rows] @ self.weights,
+            mean_true_score=dot(scores[:, self.labels, self.rows], self.weights),
             weights=self.weights,
             n_observations=effective_size(self.labels, self.weights),
             class_prior=prior[is_present] / prior[is_present].sum(),

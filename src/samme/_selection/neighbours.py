@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._selection.loss import WeightedLabels
+from samme._threads import dot
 from samme._types import Floats
 from samme._warnings import RowOrderWarning, warn
 
@@ -71,8 +72,8 @@ def compare(
         """Return these rows' mean loss, and its standard error were they shuffled."""
         rows = np.flatnonzero(is_of_kind & is_in_both[labels])
         weights = held_out.take(rows).weights
-        mean = float(weights @ losses[rows])
-        return mean, float(np.linalg.norm(weights * (losses[rows] - mean)))
+        mean = float(dot(losses[rows], weights))
+        return mean, float(dot((losses[rows] - mean) ** 2, weights**2)) ** 0.5
 
     blocks, error_of_blocks = mean_loss(~is_single)
     single_rows, error_of_single_rows = mean_loss(is_single)

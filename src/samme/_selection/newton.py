@@ -53,51 +53,44 @@ class Posterior:
         `mean_true_score` is each candidate's mean score for the rows' true classes.
         Against the priors, the rows count as `n_observations`.
         """
-        self.scores, self.mean_true_score = scores, mean_true_score
-        self.weights, self.n_observations = weights, n_observations
-        self.class_prior, self.has_intercepts = class_prior, has_intercepts
+        self.scores, self.weights = scores, weights
+        self.n_observations = n_observations
         self.n_scales, n_classes, _ = scores.shape
-        # The intercepts are log_prior + design @ the unknowns after the scales.
+        self.observed = np.append(mean_true_score, class_prior)
+        # The scales and then the intercepts are origin + design @ the unknowns.
+        self.origin = np.zeros(self.n_scales + n_classes)
+        self.precisions = np.empty(0)
+        to_intercepts = np.empty((n_classes, 0))
         if has_intercepts:
-            self.log_prior = centre(np.log(class_prior))
-            self.design = np.column_stack([self.log_prior, np.eye(n_classes)])
+            self.origin[self.n_scales :] = log_prior = centre(np.log(class_prior))
+            to_intercepts = np.column_stack([log_prior, np.eye(n_classes)])
             deviations = np.append(MULTIPLE_DEVIATION, [OFFSET_DEVIATION] * n_classes)
             self.precisions = deviations**-2.0
-        else:
-            self.log_prior = np.zeros(n_classes)
-            self.design = np.empty((n_classes, 0))
-            self.precisions = np.empty(0)
+        self.design = np.eye(len(self.origin), self.n_scales + len(self.precisions))
+        self.design[self.n_scales :, self.n_scales :] = to_intercepts
 
-    def intercepts(self, unknowns: Floats) -> Floats:
-        """Return the intercept of each class that these unknowns stand for."""
-        return self.log_prior + self.design @ unknowns[self.n_scales :]
+    def coefficients(self, unknowns: Floats) -> Floats:
+        """Return the scales and then the intercepts that these unknowns stand for."""
+        return self.origin + self.design @ unknowns
 
     def at(self, unknowns: Floats) -> Derivatives:
         """Return the value and its derivatives at these unknowns."""
         n, n_rows, design = self.n_scales, self.n_observations, self.design
+        coefficients = self.coefficients(unknowns)
+        log_total, means, covariances = softmax_moments(
+            self.scores, coefficients[:n], coefficients[n:], self.weights
+        )
+        value = n_rows * (log_total - coefficients @ self.observed)
+        gradient = n_rows * (means - self.observed) @ design
+        # The loss's Hessian is the covariance of what the unknowns multiply.
+        hessian = n_rows * design.T @ covariances @ design
+
         scales, others = unknowns[:n], unknowns[n:]
-        intercepts = self.intercepts(unknowns)
-        p, log_total, mean_score, covariances = softmax_moments(
-            self.scores, scales, intercepts, self.weights
-        )
-        # The loss's Hessian is the covariance, under p, of what the unknowns multiply.
-        value = n_rows * (
-            log_total - scales @ self.mean_true_score - self.class_prior @ intercepts
-        )
         value += SCALE_SHAPE * (scales.sum() / USUAL_SCALE - np.log(scales).sum() / n)
-        gradient = np.append(SCALE_SHAPE * (1 / USUAL_SCALE - 1 / n / scales), others)
-        gradient[:n] += n_rows * (mean_score - self.mean_true_score)
-        hessian = np.diag(np.append(SCALE_SHAPE / n / scales**2, self.precisions))
-        hessian[:n, :n] += n_rows * covariances[:, :n]
-        if self.has_intercepts:
-            mean_p = self.weights @ p
-            among_classes = n_rows * (np.diag(mean_p) - (p.T * self.weights) @ p)
-            value += self.precisions @ others**2 / 2
-            gradient[n:] = n_rows * (mean_p - self.class_prior) @ design
-            gradient[n:] += self.precisions * others
-            hessian[:n, n:] = n_rows * covariances[:, n:] @ design
-            hessian[n:, :n] = hessian[:n, n:].T
-            hessian[n:, n:] += design.T @ among_classes @ design
+        value += self.precisions @ others**2 / 2
+        gradient[:n] += SCALE_SHAPE * (1 / USUAL_SCALE - 1 / n / scales)
+        gradient[n:] += self.precisions * others
+        hessian += np.diag(np.append(SCALE_SHAPE / n / scales**2, self.precisions))
         return Derivatives(value=float(value), gradient=gradient, hessian=hessian)
 
 
@@ -120,4 +113,4 @@ def minimise(posterior: Posterior, start: Floats) -> tuple[Floats, Floats]:
             there = posterior.at(unknowns + step)
         unknowns += step
         here = there
-    return unknowns[:n_scales], posterior.intercepts(unknowns)
+    return unknowns[:n_scales], posterior.coefficients(unknowns)[n_scales:]

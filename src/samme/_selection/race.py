@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import ceil, log2
 
 from samme._selection.judging import Judge
+from samme._threads import dot
 
 # After a first look of so many rounds, a candidate is dropped if it is so many standard
 # errors behind. Deep trees are slow, and mostly lose early where they lose at all.
@@ -54,7 +55,7 @@ def _near_the_lead(
     row_weights = pool.with_recurring(rows).weights
     expected = {}
     for i in numbers:
-        loss = row_weights @ losses[i].by_row - i * credit
+        loss = float(dot(losses[i].by_row, row_weights)) - i * credit
         work = sum(result.work for result in pool.results(candidates[i], n_rounds))
         expected[i] = round(loss * (1 + PRICE_OF_WORK) ** log2(1 + work), N_DIGITS)
 

@@ -20,7 +20,6 @@ from samme._selection.pooling import Mix
 from samme._selection.prepared import Problem
 from samme._selection.presets import LINEAR_CANDIDATES
 from samme._selection.trials import typical_length
-from samme._threads import Threads
 from samme._types import Floats
 
 
@@ -58,6 +57,8 @@ def refit_mix(
 
     Each run's scores are sized on `train_sample`. `on_done` is called after each.
     """
+    trees = {c: weight for c, weight in mix.items() if not c.is_linear}
+    planned = _share_out_rounds(problem, trees, budget)
 
     def fit_run(run: PlannedRun) -> FittedRun:
         """Boost one run, and scale its members to their weight in the mix."""
@@ -67,7 +68,7 @@ def refit_mix(
             run.candidate,
             train,
             random=np.random.RandomState(run.seed),
-            threads=Threads(1),
+            threads=problem.threads.within_each(len(planned)),
             speed_up=partial(budget.speed_up, n_rounds=run.n_rounds),
         )
         fit_while_wanted(learner, run.n_rounds, lambda: not problem.threads.is_closed)
@@ -85,8 +86,7 @@ def refit_mix(
             seconds=thread_time() - start,
         )
 
-    trees = {c: weight for c, weight in mix.items() if not c.is_linear}
-    runs = problem.threads.map(fit_run, _share_out_rounds(problem, trees, budget))
+    runs = problem.threads.map(fit_run, planned)
     for candidate in mix.keys() - trees.keys():
         runs += _refit_linear(problem, candidate, mix[candidate], train, train_sample)
     return runs

@@ -134,8 +134,7 @@ class Trials:
         # A plain fit calls the user's base from no other thread.
         if self._stay_open and not self.problem.config.is_native():
             threads = Threads(1)
-        # A lone trial shares out each tree. Otherwise each trial gets a thread.
-        for_each = threads if len(missing) == 1 else Threads(1)
+        for_each = threads.within_each(len(missing))
 
         def run_one(key: TrialKey) -> None:
             """Boost one trial, and record its result unless it is given up."""

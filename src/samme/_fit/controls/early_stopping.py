@@ -15,6 +15,7 @@ from samme._data.sampling import at_most
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._model.totals import RunningTotals
+from samme._threads import dot
 from samme._types import Estimator, Table
 
 SCORED_ROWS = 10_000  # that `train_score_` is read from
@@ -57,7 +58,7 @@ class EvaluationSet:
         """Return the standard error of the weighted mean of a value for each row."""
         shares = np.ones(len(values)) if self.weights is None else self.weights
         shares = shares / shares.sum()
-        return float(np.linalg.norm(shares * (values - shares @ values)))
+        return float(dot((values - dot(values, shares)) ** 2, shares**2)) ** 0.5
 
 
 class EarlyStopping:
