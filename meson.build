@@ -50,6 +50,7 @@ extensions = [
   '_trees/growing/monotone',
   '_trees/growing/random_cuts',
   '_trees/growing/refill',
+  '_trees/growing/shortlist',
   '_trees/growing/sorted_scan',
   '_trees/growing/sparse',
   '_trees/growing/splitter',

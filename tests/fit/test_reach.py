@@ -25,6 +25,19 @@ def test_a_class_that_hinges_on_one_column(Booster, seed):
     assert Booster(random_state=seed).fit(X, y).score(X_new, y_new) > 0.97
 
 
+@pytest.mark.parametrize("kind", ["threshold", "alternating", "missing", "sentinel"])
+def test_one_telling_column_among_many_of_noise(kind, seed):
+    rng = np.random.default_rng(seed)
+    X, level = rng.normal(size=(4000, 24)), rng.integers(30, size=4000)
+    y = {"threshold": X[:, 17] > 1, "alternating": level % 3}.get(kind, level == 0)
+    if kind == "alternating":
+        X[:, 17] = level
+    elif kind != "threshold":
+        X[y, 17] = np.nan if kind == "missing" else 999
+    model = SAMMERClassifier(random_state=seed).fit(X[:3000], y[:3000])
+    assert model.score(X[3000:], y[3000:]) > 0.99
+
+
 def test_forty_classes_are_parted_by_their_words(Booster, seed):
     works = r_table("modeldata", "tate_text").fillna({"title": ""})
     works = works[works["medium"].isin(works["medium"].value_counts().index[:40])]

@@ -185,6 +185,23 @@ def test_a_tree_grown_on_a_sample_holds_all_rows(problem, seed, max_bins, size):
         Oracle(member, X, y, learnt).check_totals(member)
 
 
+@given(problems((100, 1500), max_features=4), st.integers(1, 80), SEEDS)
+def test_shortlists_give_one_valid_tree_on_any_threads(problem, n_further, seed):
+    X, y, weights = problem
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([X, rng.normal(size=(len(X), n_further))])
+    weights *= rng.uniform(0.9, 1, len(y))
+    options = {"max_features": 1.0, "sample_size": len(y), "max_leaf_nodes": 70}
+    with patch.dict(PRESETS, {name: PRESETS[name][:1] for name in PRESETS}):
+        one, three = (
+            first_tree(None, X, y, weights, seed, n_jobs=n_jobs, **options)
+            for n_jobs in (1, 3)
+        )
+    Oracle(one, X, y, floored(capped(y, weights))).check_totals(one)
+    assert_array_equal(one.tree_.feature, three.tree_.feature)
+    assert_array_equal(one.tree_.threshold, three.tree_.threshold)
+
+
 @given(problems((2, 200)), TREES, SEEDS, st.sampled_from([1.0, 0.5]))
 def test_compiled_scores_are_those_of_the_scikit_learn_members(
     problem, base, seed, share

@@ -19,7 +19,7 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
-from samme import SAMMEClassifier, SAMMEClassifierCV
+from samme import SAMMEClassifier, SAMMEClassifierCV, SAMMERClassifier
 from samme._algorithm.rules import Samme
 from samme._data.dataset import Part
 from samme._learners.base import Task
@@ -307,3 +307,22 @@ def test_threads_that_share_rows_features_and_nodes_change_nothing(
         model = Booster(n_estimators=3, random_state=0, **options)
         shared = clone(model).set_params(n_jobs=3).fit(X, y)
         assert_same_model(shared, model.fit(X, y), X)
+
+
+def test_a_wide_table_gives_one_model_whatever_was_in_memory(monkeypatch):
+    rng, empty = np.random.default_rng(0), np.empty
+    X = rng.normal(size=(400, 70))
+    y = (X[:, 0] > 0).astype(int)
+    X[::20], y[::20] = X[10::20], 1 - y[10::20]  # equal rows of different classes
+
+    def probabilities(n_stale_values):
+        def stale(*args, **options):
+            array = empty(*args, **options)
+            if array.dtype == np.uint8:
+                array[...] = rng.integers(n_stale_values, size=array.shape)
+            return array
+
+        monkeypatch.setattr(np, "empty", stale)
+        return SAMMERClassifier(random_state=0).fit(X, y).predict_proba(X)
+
+    assert_array_equal(probabilities(1), probabilities(256))

@@ -97,6 +97,7 @@ class Plan:
     is_native: bool  # whether our engine grows the members
     sample_size: float | None = None  # about the most rows that a member sees
     bounds_conflicts: bool = False  # see `_learners/conflicts.py`
+    may_shortlist: bool = False  # see `_trees/growing/shortlist.pyx`
 
     def faster(self, factor: float) -> Self:
         """Return the plan with its learning rate multiplied by the factor."""
@@ -123,6 +124,8 @@ def make_plan(config: Config, candidate: Candidate, shape: TableShape) -> Plan:
         is_native=config.is_native(),
         sample_size=sample_size,
         bounds_conflicts=True,
+        # Rough ratings would tell whole weights from repeats, as a sample does.
+        may_shortlist=sample_size is not None,
     )
 
 

@@ -50,6 +50,7 @@ class Task:
     retries: int | None = None  # in place of the learner's own number
     sample_size: float | None = None  # m: a row is drawn with chance min(1, m w)
     bounds_conflicts: bool = False
+    may_shortlist: bool = False
 
 
 class RetryingLearner(ABC):

@@ -38,6 +38,8 @@ class NativeLearner(LocalLearner):
         settings = read_settings(
             base, self.n_seen, n_features, binned.is_exact, constraints
         )
+        if task.may_shortlist:
+            settings = settings.with_shortlists()
         if binned.filled_columns is not None:
             settings = settings.on_columns(binned.filled_columns, n_features)
         conflicts = None

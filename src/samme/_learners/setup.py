@@ -53,6 +53,7 @@ def make_learner(
         retries=config.retries,
         sample_size=plan.sample_size,
         bounds_conflicts=plan.bounds_conflicts,
+        may_shortlist=plan.may_shortlist,
     )
     if not plan.is_native:
         wrapped = WrappedEnsemble(

@@ -3,6 +3,8 @@
 A dense table is binned once, to a byte a value, and rows are kept sorted by class. How
 a node's split is found depends on the node:
 
+- The default tree first rates many features roughly, and keeps four (`shortlist.pyx`).
+  This alone can miss the best split.
 - Most get a histogram of four features at once (`histogram.pyx`). Under half as many
   rows as bins, the empty bins are left out.
 - A large one with no drawn features first gets bounds from its parent's histograms less

@@ -73,6 +73,7 @@ cdef struct Limits:
     bint entropy
     bint random  # whether to draw each feature's threshold, or search for it
     bint exact  # whether cuts may fall inside bins
+    bint shortlists  # whether only features of a good rough rating are searched
     int32_t max_depth
     int32_t max_leaves  # 0 for no limit
     int32_t max_features

@@ -88,7 +88,9 @@ def dense_codes(
     if width is None:
         width = n_features if n_features <= CACHE_LINE else TILE
     n_tiles = (n_features + width - 1) // width
-    codes = np.empty((n_tiles, n_rows, width), np.uint8)
+    # A tile can be read from any code on, and spare columns are the same in each row.
+    padded = np.zeros(n_tiles * n_rows * width + TILE, np.uint8)
+    codes = padded[:-TILE].reshape(n_tiles, n_rows, width)
 
     def write(start: int, stop: int) -> None:
         """Write the bin codes of the rows `order[start:stop]` into `codes`."""

@@ -22,6 +22,7 @@ from samme._trees.growing.histogram cimport (
     LANES, Codes, Columns, Four, Histogram, codes_at, columns_of
 )
 from samme._trees.growing.random_cuts cimport CUTS, Keys, RandomCuts
+from samme._trees.growing.shortlist cimport Shortlist
 from samme._trees.growing.sorted_scan cimport Item
 from samme._trees.growing.splitter cimport Splitter
 from samme._trees.growing.subtraction cimport Subtraction
@@ -115,6 +116,8 @@ cdef class DenseSplitter(Splitter):
         self.histogram = Histogram()
         self.cuts = RandomCuts()
         self.flags = flags and Flags(*flags)
+        if not (flags or np.any(is_coarse)):
+            self.shortlist = Shortlist(codes, offsets, n_classes=labels.max() + 1)
         # Bounds on cuts inside bins cost more than subtraction saves.
         n_bytes = 0 if np.any(is_coarse) else n_spare_bytes
         self.subtraction = Subtraction(labels, np.diff(bins.starts), n_bytes)

@@ -25,6 +25,7 @@ cdef class Grower:
     cdef uint64_t seed
     cdef double rate
     cdef Node* root
+    cdef bint is_by_size  # or else nodes are being split in order of gain
     cdef double least_gain  # of the nodes that `grow_by_size` is expanding
     cdef Heap frontier
     cdef Node* wave[MOST_IN_WAVE]

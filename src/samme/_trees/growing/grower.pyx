@@ -96,7 +96,7 @@ cdef class Grower:
         cdef Node* node = self.root
         cdef Node* child
         cdef int side
-        self.least_gain, self.frontier.size = least_gain, 0
+        self.is_by_size, self.least_gain, self.frontier.size = True, least_gain, 0
         if node.gain >= least_gain:
             push(&self.frontier, node, n_rows(node))
         while self.frontier.size:
@@ -120,7 +120,7 @@ cdef class Grower:
         cdef Node* node = self.root
         cdef Node* child
         cdef int side
-        self.least_gain, self.frontier.size = INFINITY, 0
+        self.is_by_size, self.frontier.size = False, 0
         push(&self.frontier, node, node.gain)
         while self.frontier.size and room:
             self.expand_some(room)
@@ -147,7 +147,7 @@ cdef class Grower:
 
     cdef bint is_small(self, Node* node) noexcept nogil:
         """Whether one thread is to grow all that lies below it."""
-        return self.least_gain < INFINITY and (
+        return self.is_by_size and (
             self.team.size == 1
             or n_rows(node) * SHARES * self.team.size <= n_rows(self.root)
         )
@@ -278,6 +278,7 @@ cdef Limits to_limits(settings) except *:
     limits.entropy = settings.entropy
     limits.random = settings.random
     limits.exact = settings.exact
+    limits.shortlists = settings.shortlists
     limits.max_depth = settings.max_depth
     limits.max_leaves = settings.max_leaves
     limits.max_features = settings.max_features

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from samme._trees.common cimport AHEAD, Buffer, Row, Search, Side, Split, prefetch
+from samme._trees.common cimport Buffer, Row, Search, Side, Split
 
 cdef enum:
     LANES = 4  # features handled side by side
@@ -89,30 +89,6 @@ cdef inline Columns columns_of(
 cdef inline Four codes_at(Columns* columns, Py_ssize_t offset) noexcept nogil:
     cdef const uint8_t** codes = columns.codes
     return Four(codes[0][offset], codes[1][offset], codes[2][offset], codes[3][offset])
-
-
-cdef inline void add_rows(
-    Lanes* cells,
-    Lanes* counts,
-    Row* row,
-    Row* end,
-    Row* last,
-    Columns* columns,
-    double sign,
-) noexcept nogil:
-    """Add the rows' weights times `sign` to the cells, and count them if asked to."""
-    cdef Columns local = columns[0]  # a copy can stay in registers
-    cdef Four codes
-    while local.n == 1 and not counts and row < end:  # as after bounds
-        cells[local.codes[0][row.index * local.stride]].of[0] += sign * row.weight
-        row += 1
-    while row < end:
-        prefetch(local.codes[0] + min(row + AHEAD, last).index * local.stride)
-        codes = codes_at(&local, row.index * local.stride)
-        add_to_lanes(cells, codes, sign * row.weight)
-        if counts:
-            add_to_lanes(counts, codes, 1)
-        row += 1
 
 
 cdef inline void add_to_lanes(Lanes* cells, Four codes, double amount) noexcept nogil:

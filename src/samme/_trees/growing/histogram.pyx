@@ -11,8 +11,8 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from samme._trees.common cimport (
-    LEFT, LIGHTEST, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, reserve,
-    vectorised, xlogx,
+    AHEAD, LEFT, LIGHTEST, MISSING, RIGHT, UNSEEN, Limits, fills_leaf, gini, prefetch,
+    reserve, vectorised, xlogx,
 )
 from samme._trees.growing.constraints cimport direction_of, keeps_order
 
@@ -58,9 +58,9 @@ cdef class Histogram:
             memset(cells, 0, self.n_codes * sizeof(Lanes))
             n = search.bounds[k + 1] - search.bounds[k]
             if has_counts:  # two calls, so that each is compiled without the test
-                add_rows(cells, counts, row, row + n, last, columns, 1)
+                add_rows(cells, counts, row, row + n, last, columns)
             else:
-                add_rows(cells, NULL, row, row + n, last, columns, 1)
+                add_rows(cells, NULL, row, row + n, last, columns)
             row += n
             cells[self.n_codes] = cells[MISSING]
         counts[self.n_codes] = counts[MISSING]
@@ -168,6 +168,24 @@ cdef class Histogram:
                 splits[lane].above = code if code < self.n_codes else MISSING
                 splits[lane].missing = side
             splits[lane].cost = cost
+
+
+cdef inline void add_rows(
+    Lanes* cells, Lanes* counts, Row* row, Row* end, Row* last, Columns* columns
+) noexcept nogil:
+    """Add the rows' weights to the cells, and count them unless `counts` is NULL."""
+    cdef Columns local = columns[0]  # a copy can stay in registers
+    cdef Four codes
+    while local.n == 1 and not counts and row < end:  # as after bounds
+        cells[local.codes[0][row.index * local.stride]].of[0] += row.weight
+        row += 1
+    while row < end:
+        prefetch(local.codes[0] + min(row + AHEAD, last).index * local.stride)
+        codes = codes_at(&local, row.index * local.stride)
+        add_to_lanes(cells, codes, row.weight)
+        if counts:
+            add_to_lanes(counts, codes, 1)
+        row += 1
 
 
 cdef vectorised copy_positive(double* to, double* cells, Py_ssize_t n) noexcept nogil:

@@ -43,6 +43,16 @@ class Settings(NamedTuple):
     min_leaf_share: float  # of the total weight
     min_gain: float  # scikit-learn's min_impurity_decrease
     constraints: Constraints
+    shortlists: bool = False  # see `shortlist.pyx`
+
+    def with_shortlists(self) -> "Settings":
+        """Return settings that search only each node's likeliest features, if they can.
+
+        Features are rated for a best split by Gini that need keep to no direction.
+        """
+        is_monotone = self.constraints.directions is not None
+        is_plain = not (self.random or self.exact or self.entropy or is_monotone)
+        return self._replace(shortlists=is_plain)
 
     def on_columns(self, columns: NDArray, n_features: int) -> "Settings":
         """Return the settings for a table of only these of the `n_features` columns.

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from samme._trees.common cimport Node, Row, Search, Split
+from samme._trees.growing.shortlist cimport Shortlist
 from samme._trees.growing.sorted_scan cimport SortedScan
 
 
@@ -11,6 +12,7 @@ cdef class Splitter:
     cdef Row* spare_rows
     cdef uint8_t* goes_left  # by position in `rows`
     cdef SortedScan scan
+    cdef Shortlist shortlist  # None if this layout of the data has none
     cdef Split[::1] candidates
     cdef Py_ssize_t n_candidates
     cdef double to_beat

@@ -11,9 +11,18 @@ cimport cython
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from samme._trees.common cimport margin, reserve, subtraction_noise, vectorised
+from samme._trees.common cimport (
+    AHEAD, margin, prefetch, reserve, subtraction_noise, vectorised
+)
 from samme._trees.growing.constraints cimport limits_paths
-from samme._trees.growing.histogram cimport LANES, Columns, add_rows, columns_of
+from samme._trees.growing.histogram cimport (
+    LANES, Columns, add_to_lanes, codes_at, columns_of
+)
+
+cdef enum:
+    # Of LANES features, in one pass over the rows. Neighbouring rows often share a bin,
+    # and other features' sums fill the wait for it.
+    GROUPS = 4
 
 
 @cython.final
@@ -102,27 +111,30 @@ cdef class Subtraction:
         return kept
 
     cdef void add(self, Kept* kept, Node* node, double sign) noexcept nogil:
-        cdef Row* row = self.rows + node.start
-        cdef Row* last = self.rows + node.end - 1
-        cdef Py_ssize_t first, n, half
-        cdef Columns columns
-        cdef int32_t label
+        """Add the node's rows to the histograms, or take them out if `sign` is -1."""
+        cdef Py_ssize_t first = 0, group, n_groups, feature, i, offset
+        cdef Py_ssize_t group_stride = self.n_classes * self.n_codes
+        cdef Columns columns[GROUPS]
+        cdef Row* rows = self.rows
         cdef Lanes* cells
-        cdef Row* end
-        while row <= last:
-            label, end, n = self.labels[row.index], row, last + 1 - row
-            while n > 1:
-                half = n >> 1
-                end += half * (self.labels[end[half].index] == label)
-                n -= half
-            end, first = end + 1, 0
-            while first < self.n_features:
-                n = self.n_features - first
-                columns = columns_of(&self.codes, self.features + first, n)
-                cells = self.cells(kept, first, label)
-                add_rows(cells, NULL, row, end, last, &columns, sign)
-                first += LANES
-            row = end
+        cdef double weight
+        while first < self.n_features:
+            n_groups = min((self.n_features - first - 1) // LANES + 1, GROUPS)
+            for group in range(n_groups):
+                feature = first + group * LANES
+                columns[group] = columns_of(
+                    &self.codes, self.features + feature, self.n_features - feature
+                )
+            for i in range(node.start, node.end):
+                offset = rows[min(i + AHEAD, node.end - 1)].index * self.codes.stride
+                prefetch(columns[0].codes[0] + offset)
+                offset = rows[i].index * self.codes.stride
+                weight = sign * rows[i].weight
+                cells = self.cells(kept, first, self.labels[rows[i].index])
+                for group in range(n_groups):
+                    add_to_lanes(cells, codes_at(&columns[group], offset), weight)
+                    cells += group_stride
+            first += GROUPS * LANES
 
     cdef int pass_on(self, Kept* kept, Node* heir) except -1 nogil:
         """Turn a parent's histograms into those of its larger child."""

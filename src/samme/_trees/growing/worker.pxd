@@ -36,6 +36,7 @@ cdef class Worker:
     cdef void draw_features(self, Node* node, int32_t n, int32_t size) noexcept nogil
     cdef double threshold(self, Node* node) noexcept nogil
     cdef void bound_children(self, Node* node) noexcept nogil
+    cdef int search_shortlist(self, bint together) except -1 nogil
     cdef int find_split(self, bint together) except -1 nogil
 
 

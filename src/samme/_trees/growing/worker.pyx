@@ -9,6 +9,7 @@ from libc.string cimport memset
 
 from samme._trees.common cimport Row, Split, comes_before, gini, scramble
 from samme._trees.growing.constraints cimport direction_of, limits_paths, list_allowed
+from samme._trees.growing.histogram cimport LANES
 
 cdef enum:
     # In values read: what repays sharing a search, and when to look for Ctrl-C.
@@ -158,7 +159,10 @@ cdef class Worker:
         cdef bint draws = self.limits.max_features < n_allowed
         if draws or is_limited:
             self.draw_features(node, n_allowed, self.limits.max_features)
-        self.find_split(together)
+        if self.limits.shortlists:
+            self.search_shortlist(together)
+        if node.split.feature < 0:
+            self.find_split(together)
         # As in scikit-learn, the draw goes on until it meets a feature that varies.
         if draws and node.split.feature < 0:
             if self.splitter.first_varying(search, True) < 0:
@@ -226,6 +230,18 @@ cdef class Worker:
                 if search.labels[search.n_classes - 1]:
                     middle += search.weights[search.n_classes - 1] / search.node.weight
             children[direction < 0].upper = children[direction > 0].lower = middle / 2
+
+    cdef int search_shortlist(self, bint together) except -1 nogil:
+        """Search only the drawn features that rate best, if that saves time."""
+        cdef Search* search = &self.search
+        cdef int32_t n_drawn = search.n_features
+        if self.splitter.shortlist is None or not self.splitter.shortlist.pays(search):
+            return 0
+        search.node.effort += self.splitter.shortlist.choose(search, self.splitter.rows)
+        search.features, search.n_features = self.splitter.shortlist.best, LANES
+        self.find_split(together)
+        search.features, search.n_features = &self.features[0], n_drawn
+        return 0
 
     cdef int find_split(self, bint together) except -1 nogil:
         cdef Search* search = &self.search
