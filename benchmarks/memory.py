@@ -5,6 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
+import numpy as np
 from datasets import clusters
 from report import arguments, fitting, publish
 from sklearn.tree import DecisionTreeClassifier as Tree
@@ -36,16 +37,13 @@ def resident(field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", status)[1])
 
 
-def extra_memory(split, options):
+def extra_memory(split, model):
     """The rise of the process's peak during a fit, in sizes of X."""
-    model = SAMMEClassifier(
-        n_estimators=5 if options else 100, random_state=0, **options
-    )
     ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be reused unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = resident("VmRSS")
     fitting(model, split)()
-    return (resident("VmHWM") - before) / split.X_train.nbytes
+    return (resident("VmHWM") - before) / np.asarray(split.X_train).nbytes
 
 
 def main():
@@ -56,7 +54,9 @@ def main():
         split = data(*shape)
         rows.append(["{:,} x {}, {:,} classes".format(*shape)])
         for options in MODES.values():
-            rows[-1].append(f"{extra_memory(split, options):.2f}")
+            n_rounds = 5 if options else 100
+            model = SAMMEClassifier(n_estimators=n_rounds, random_state=0, **options)
+            rows[-1].append(f"{extra_memory(split, model):.2f}")
     publish("memory", ["Data", *MODES], rows)
 
 
