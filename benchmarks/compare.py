@@ -6,11 +6,10 @@ import time
 import warnings
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from report import DOCS, figures, publish
+from report import figures, publish
 from rivals import MODELS, OURS, OURS_CV, QUICK_PEERS, SLOW_PEERS
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
@@ -19,16 +18,6 @@ from suites import IN_FOLDER, SUITES, from_csv, load
 from threadpoolctl import threadpool_limits
 
 SEEDS = range(3)
-LABEL_OFFSETS = {
-    "SAMME": (-12, 7),
-    "SAMME.R": (-12, -13),
-    "SAMME CV": (6, 1),
-    "SAMME.R CV": (5, -10),
-    "ChimeraBoost": (-60, -11),
-    "LightGBM": (-18, 6),
-    "random forest": (5, -8),
-}
-SHOWN = [*OURS, "SAMME.R CV", "LightGBM", "LightGBM, tuned", *SLOW_PEERS]  # by table
 STORED = Path(__file__).with_name("slow_peers.json")  # their last run
 
 
@@ -138,31 +127,16 @@ def publish_summary(name, results):
 
 def publish_by_suite(by_suite):
     """A peer that lacks one of a suite's tables gets no figure for that suite."""
-
-    def wins(losses):
-        plain, cv = (n_wins(losses, ours) for ours in ("SAMME.R", "SAMME.R CV"))
-        return (plain.astype(str) + cv.map(" (CV: {})".format)).drop([*OURS, *OURS_CV])
-
-    for name, measure, summarise in [
-        ("losses", "loss", lambda cells: cells.mean().map("{:.3f}".format)),
-        ("wins", "loss", wins),
-        ("errors", "error", lambda cells: cells.mean().map("{:.1f}".format)),
-        ("times", "times_lightgbm", lambda cells: cells.median().map(figures)),
-    ]:
-        columns = {}
-        for suite, results in by_suite.items():
-            complete = by_table(results, measure).dropna(axis=1)
-            columns[f"{suite} ({len(complete)})"] = summarise(complete)
-        publish_frame(name, "Model", pd.concat(columns, axis=1))
-
-
-def publish_by_table(results, shapes):
-    losses = by_table(results, "loss").filter(SHOWN)  # the slow peers may be absent
-    losses = losses.map("{:.3f}".format, na_action="ignore")
-    losses.insert(0, "Rows; columns; classes", shapes)
-    times = by_table(results, "times_lightgbm")["SAMME.R"].map(figures)
-    losses["SAMME.R's fit time (LightGBM = 1)"] = times
-    publish_frame("by table", "Table", losses)
+    columns = {}
+    for suite, results in by_suite.items():
+        losses = by_table(results, "loss").dropna(axis=1)
+        wins = n_wins(losses, "SAMME.R").map(" ({})".format)
+        wins["SAMME.R"] = ""
+        columns[f"{suite} ({len(losses)})"] = losses.mean().map("{:.3f}".format) + wins
+    cells = pd.concat(columns, axis=1)
+    times = by_table(pd.concat(by_suite.values()), "times_lightgbm").median()
+    cells["Median fit time (LightGBM = 1)"] = times.map(figures)
+    publish_frame("suites", "Model", cells)
 
 
 def publish_calibration(results):
@@ -176,28 +150,6 @@ def publish_calibration(results):
     publish_frame("calibration", "Model", cells)
 
 
-def draw(by_suite):
-    _, axes = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-    for ax, suite in zip(axes, ("everyday", "clean"), strict=True):
-        losses = by_table(by_suite[suite], "loss").mean()
-        ratios = by_table(by_suite[suite], "times_lightgbm").median()
-        for name, point in zip(
-            losses.index, zip(ratios, losses, strict=True), strict=True
-        ):
-            color = "C0" if name in OURS | OURS_CV else "0.4"
-            ax.plot(*point, "o", color=color)
-            place = LABEL_OFFSETS.get(name, (5, 3))
-            style = {"textcoords": "offset points", "color": color, "fontsize": 8}
-            ax.annotate(name, point, place, **style)
-        ax.set(xscale="log", title=f"12 {suite} tables: lower left is better")
-        ax.set(xlabel="Fit time on the median table, LightGBM = 1")
-        ax.set(ylabel="Mean log loss", xlim=(ratios.min() / 2, ratios.max() * 6))
-        ax.margins(y=0.12)
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.spines[["top", "right"]].set_visible(False)
-    plt.savefig(DOCS / "images/comparison.png", dpi=100)
-
-
 def compare_csv(options):
     split = from_csv(options.csv, options.label, options.dates, options.in_order)
     slow = {name: {"yours": measure_slow(name, split)} for name in options.slow}
@@ -206,7 +158,7 @@ def compare_csv(options):
 
 
 def compare_suites(options):
-    by_suite, shapes = {}, {}
+    by_suite = {}
     # The stored run holds only for the folder's rows.
     slow = json.loads(STORED.read_text("utf-8")) if options.folder else {}
     for suite, tables in SUITES.items():
@@ -223,16 +175,13 @@ def compare_suites(options):
         by_suite[suite] = collect(
             splits, slow, options.jobs, suite in ("ordered", "drifting")
         )
-        for table, (X, _, y, _) in splits.items():
-            shapes[table] = "{:,}; {:,}; {}".format(*X.shape, len(set(y)))
     if options.folder:
         STORED.write_text(json.dumps(slow, indent=1) + "\n", "utf-8")
     results = pd.concat(by_suite.values())
-    publish_summary("everyday", by_suite["everyday"])
+    if options.save:
+        results.to_csv(options.save, index=False)
     publish_by_suite(by_suite)
-    publish_by_table(results, shapes)
     publish_calibration(results)
-    draw(by_suite)
 
 
 def main():
@@ -241,6 +190,7 @@ def main():
     add("folder", nargs="?", help="holds a folder for each suite")
     add("--slow", nargs="+", choices=SLOW_PEERS, default=[], help="run these too")
     add("--jobs", type=int, default=1, help="tables to work on at once")
+    add("--save", help="a CSV file for every fit's figures on the suites")
     add("--csv", help="compare on this file, in place of the suites")
     add("--label", help="its column to predict")
     add("--dates", nargs="+", help="its columns of dates")

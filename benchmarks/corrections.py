@@ -5,7 +5,7 @@ from math import inf
 from unittest.mock import patch
 
 from report import arguments, publish
-from survey import WORST_COUNTED, evaluate, load, over_tasks
+from survey_tasks import WORST_COUNTED, evaluate, load, over_tasks
 
 from samme import SAMMERClassifier
 

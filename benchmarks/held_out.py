@@ -12,8 +12,8 @@ from suites import SUITES, load, with_groups
 
 SEEDS = range(3)
 HINTS = {
-    "blue_collar": ["none", "shuffled, with groups"],
-    "union_member": ["none", "shuffled, with groups"],
+    "blue_collar": ["none", "shuffled, with groups", "shuffled, with no groups"],
+    "union_member": ["none", "shuffled, with groups", "shuffled, with no groups"],
     "flight_cancelled": ["none", "TimeSeriesSplit", "the last fifth as X_val"],
 }
 
@@ -23,8 +23,9 @@ def with_hint(table, hint, name, seed, folder):
     warnings.simplefilter("ignore")
     (X, X_test, y, y_test), groups = with_groups(table, folder)
     model, rows, arguments = OURS[name][0](seed, X), np.arange(len(y)), {}
-    if hint == "shuffled, with groups":
+    if hint.startswith("shuffled"):
         rows = np.random.default_rng(seed).permutation(rows)
+    if hint == "shuffled, with groups":
         arguments = {"groups": groups[rows]}
     elif hint == "TimeSeriesSplit":
         model.set_params(cv=TimeSeriesSplit())

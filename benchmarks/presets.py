@@ -1,14 +1,12 @@
 """Try each preset of the default tree alone, with no look at a table's test rows."""
 
 import warnings
-from collections import defaultdict
 from unittest.mock import patch
 
 import numpy as np
-from datasets import cut, hard_cases
+from datasets import cut
 from joblib import Parallel, delayed
 from report import arguments, publish, test_error
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss
 from suites import SUITES, load
 
@@ -33,15 +31,6 @@ def validate(table, folder):
             loss = log_loss(split.y_test, p, labels=model.classes_)
             results.append((test_error(model, split), loss))
     return results
-
-
-def hard_errors(Model, seed):
-    warnings.simplefilter("ignore")
-    errors = defaultdict(list)
-    for (kind, _), split in hard_cases(seed).items():
-        model = Model(random_state=seed).fit(split.X_train, split.y_train)
-        errors[kind].append(test_error(model, split))
-    return {kind: np.mean(values) for kind, values in errors.items()}
 
 
 def main():
@@ -78,12 +67,6 @@ def main():
         "Most leaves, over the root of the rows",
     )
     publish("presets", [*header, "everyday", "clean"], rows)
-
-    rows = []
-    for name, Model in (OURS | {"random forest": RandomForestClassifier}).items():
-        runs = parallel(delayed(hard_errors)(Model, seed) for seed in range(5))
-        rows.append([name, *(f"{np.mean([r[k] for r in runs]):.1f}" for k in runs[0])])
-    publish("hard cases", ["Model", *runs[0]], rows)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,13 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, early_stopping
 from lightgbm.callback import EarlyStopException
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 from samme import (
@@ -63,6 +68,15 @@ def xgboost(seed, X):
 
 def lightgbm(seed=0, X=None, **options):
     return LGBMClassifier(n_jobs=1, verbose=-1, random_state=seed, **options)
+
+
+def logistic(seed, X):
+    """With one-hot categories, and scaled numbers whose gaps are filled and flagged."""
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
+    columns = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), categories(X)), remainder=numbers
+    )
+    return make_pipeline(columns, LogisticRegression(max_iter=1000))
 
 
 class TunedLightGBM:
@@ -144,4 +158,5 @@ SLOW_PEERS = {
     "CatBoost": (catboost, with_whole_codes),
     "ChimeraBoost": (chimeraboost, with_whole_codes),
 }
+LOGISTIC = {"logistic regression": (logistic, as_given)}  # in the survey only
 MODELS = OURS | OURS_CV | QUICK_PEERS | SLOW_PEERS
