@@ -49,7 +49,13 @@ for ax in axes.flat[:5]:
 
 # %% Reliability
 CalibrationDisplay.from_estimator(
-    scorecard, X_test, y_test, strategy="quantile", name="scorecard", ax=axes[1, 2]
+    scorecard,
+    X_test,
+    y_test,
+    n_bins=5,
+    strategy="quantile",
+    name="scorecard",
+    ax=axes[1, 2],
 )
 axes[1, 2].set(xlabel="Predicted risk", ylabel="Share of bad loans")
 axes[1, 2].get_legend().remove()

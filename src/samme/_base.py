@@ -96,7 +96,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> NDArray:
-        """The members' importances, averaged by the weights of their votes."""
+        """Each column's share of the members' gain on the training rows."""
         model = self._fitted()
         importances = model.schema.credited(model.importances())
         return importances / (importances.sum() or 1.0)

@@ -226,8 +226,8 @@ class Booster(BoosterBase, CallbackSupport, BoostedClassifier):
     def sample_weight_(self) -> NDArray:
         """The final boosting weight of each row given to ``fit``; they sum to 1.
 
-        The largest mark the hard rows and the mislabelled ones. They give the labels
-        away, so a saved model holds them only if ``warm_start`` is on.
+        The largest mark the hard rows. They give the labels away, so a saved model
+        holds them only if ``warm_start`` is on.
         """
         self._fitted()
         if self._sample_weight is None:

@@ -1,7 +1,8 @@
 """The linear member of a mix: a multinomial logistic regression, as plain arrays.
 
 Its votes are a weighted sum of *terms*. Each term depends on one column of the matrix
-that the trees read, so the member adds no interaction, and its SHAP values are exact.
+that the trees read. So unless the member abstains on a row, it adds no interaction, and
+its SHAP values are exact.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -68,7 +69,7 @@ class Terms:
 
     def take(self, terms: NDArray) -> Self:
         """Return only these terms, given by their positions or by a mask."""
-        return replace(self, **{name: a[terms] for name, a in asdict(self).items()})
+        return replace(self, **{name: a[terms] for name, a in vars(self).items()})
 
     def _clipped(self, values: Floats, terms: NDArray | slice) -> Floats:
         """Return values of these terms within their bounds, and the mean for NaN."""
