@@ -207,6 +207,7 @@ def test_errors_name_what_does_not_fit_the_partitions(client):
 
 
 @pytest.mark.parametrize("n_common", [0, 20])
+@pytest.mark.filterwarnings("ignore:Column 'a' holds numbers")
 def test_marks_outside_the_sample_are_missing(client, monkeypatch, n_common):
     monkeypatch.setattr("samme.dask._classifiers.MOST_GATHERED", 300)
     frame = pd.DataFrame({"a": X[:, 0].round(2).astype(str), "y": X[:, 0] > 0})
@@ -404,6 +405,7 @@ def test_scattered_groups_are_held_out_whole(client, base):
 
 
 @pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.filterwarnings("ignore:.*categories that the model does not know")
 def test_a_customers_name_is_not_learnt(client, is_shuffled):
     X, y, groups = customers(1400)
     frame = pd.DataFrame(X).add_prefix("x").assign(name=np.char.mod("c%d", groups))
@@ -429,6 +431,7 @@ def test_a_category_that_matters_only_with_another_column(client):
     assert model.score(frame[6000:], y[6000:]) > 0.97
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_a_new_run_has_the_starting_weights(client):
     X, y, _ = customers(100)
     model = spread.SAMMERClassifier(n_estimators=102, random_state=0)

@@ -44,6 +44,7 @@ def assert_alike(ours, theirs, X):
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # 1.6 lacks its new name
 @pytest.mark.parametrize("base", BASES, ids=["stump", "tree", "bayes", "linear"])
 def test_fit_and_conversion_give_scikit_learns_results(base, n_classes):
     X, y, weights = untied(n_classes, 1000)

@@ -83,6 +83,7 @@ def test_a_list_of_series_is_read_by_name(fitted):
     assert_array_equal(fitted.predict_proba(rows), fitted.predict_proba(FRAME[:9]))
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_durations_below_0():
     frame = pd.DataFrame({"late": pd.to_timedelta(np.arange(-200, 200), "h")})
     model = SAMMERClassifier(n_estimators=9).fit(frame, np.arange(400) // 40)

@@ -95,6 +95,7 @@ def test_skl2onnx_with_float64_input(Booster):
     assert_same_answers(exported, model, rows)
 
 
+@pytest.mark.filterwarnings("ignore:.*the training error rose")
 def test_only_trees_are_exported(Booster):
     with pytest.raises(ValueError, match="plain decision trees, but this model boosts"):
         to_onnx(Booster(GaussianNB(), n_estimators=2).fit(X, y))

@@ -81,6 +81,7 @@ def test_a_saved_model_resumes_under_the_same_constraints_only(model, planned):
         ({"monotonic_cst": {0: 1}, "engine": "sklearn"}, "needs the native engine"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Trees work in float32")
 def test_a_bad_constraint_names_the_remedy(model, table, options, message):
     with pytest.raises(ValueError, match=message):
         model.set_params(**options).fit(*table)

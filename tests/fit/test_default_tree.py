@@ -58,6 +58,7 @@ def test_the_users_estimator_gets_the_papers_rate(Booster):
     assert Booster(tree(), n_estimators=1).fit(X, y).learning_rate_ == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*the training error rose")
 def test_a_search_is_told_how_to_reach_the_default_tree(model, digits):
     with pytest.raises(ValueError, match=r"with max_depth= .* or pass a tree"):
         GridSearchCV(model, {"estimator__max_depth": [3]}).fit(X, y)

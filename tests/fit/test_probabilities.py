@@ -79,6 +79,7 @@ def test_a_column_that_is_right_nine_times_in_ten(Booster, engine):
     ],
     ids=["default", "perfect tree", "bayes", "neighbour", "perfect forest"],
 )
+@pytest.mark.filterwarnings("ignore:.*the training error rose")
 def test_no_blow_up_with_conflicting_labels_or_perfect_members(Booster, digits, base):
     X, X_test, y, y_test = digits
     model = Booster(base, n_estimators=12, random_state=0).fit(X, with_wrong_labels(y))

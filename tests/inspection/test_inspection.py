@@ -108,6 +108,7 @@ def assert_shap_adds_up(model, X):
 
 @pytest.mark.parametrize("labels", [y, y > 1], ids=["four classes", "two"])
 @pytest.mark.parametrize("base", [None, tree(3)], ids=["default", "depth 3"])
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_shap_values_add_up_to_the_scores(Booster, engine, labels, base):
     model = Booster(base, n_estimators=6, cv=2, engine=engine, class_weight={1: 4})
     holes = with_holes(X)

@@ -56,6 +56,7 @@ def test_nor_does_it_in_a_cv_estimator(hint):
     assert mix < plain + 0.02
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_a_table_sorted_by_shop_keeps_its_shops(model):
     (X, y), new = shops(96, 0, np.arange(96).repeat(30)), shops(96, 1)
     order = np.random.default_rng(0).permutation(len(y))

@@ -151,6 +151,7 @@ def test_artists_repeat_their_medium_and_year(Booster, seed):
     assert cross_val_score(Booster(random_state=seed), X, y, cv=folds).mean() > 0.69
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_a_table_with_some_conflicts_is_no_surer_for_coming_twelve_times(model):
     table, labels = np.vstack([X, X[:300]]), np.append(y, 1 - y[:300])
     often = clone(model).fit(np.tile(table, (12, 1)), np.tile(labels, 12))

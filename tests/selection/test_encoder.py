@@ -38,6 +38,7 @@ def test_a_column_of_many_words_decides(model, n_classes, seed):
 
 
 @pytest.mark.parametrize("n_words", [500, 10**9])
+@pytest.mark.filterwarnings("ignore:.*a value that no other row has")
 def test_a_category_does_not_leak_its_rows_own_label(model, n_words):
     pd, rng = pytest.importorskip("pandas"), np.random.default_rng(0)
     frame = pd.DataFrame(NOISY[0]).add_prefix("x")
@@ -64,7 +65,7 @@ def test_many_categories_get_a_number_beside_their_code(model):
 @pytest.mark.parametrize("planned", [False, True])
 def test_a_frame_is_resumed_exactly(model, planned):
     X, y = (part[:1500] for part in labelled_by_a_word(3, 0))
-    X = X.assign(day=np.datetime64("2024-01-01", "s") + np.arange(1500))
+    X = X.assign(day=np.datetime64("2024-01-01", "s") + np.arange(1500).astype("m8[s]"))
     parts = clone(model).set_params(n_estimators=12, warm_start=planned).fit(X, y)
     parts = pickle.loads(pickle.dumps(parts)).set_params(
         n_estimators=30, warm_start=True
@@ -107,6 +108,7 @@ def test_categories_of_noise_do_no_more_harm_than_integers(Booster, seed):
 
 
 @pytest.mark.parametrize("planned", [False, True])
+@pytest.mark.filterwarnings("ignore:.*a value that no other row has")
 def test_a_warm_start_refuses_values_in_a_column_that_was_empty(model, planned):
     X, y = (part[:300] for part in labelled_by_a_word(3, 0))
     model.set_params(n_estimators=2, warm_start=planned).fit(X.assign(a=np.nan), y)

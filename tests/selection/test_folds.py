@@ -125,12 +125,14 @@ def test_folds_that_cannot_work_are_refused(Booster, base, cv, groups, message):
         Booster(base, cv=cv).fit(X, y, groups=groups)
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_few_groups_make_fewer_folds_and_one_makes_none(Booster):
     assert_array_equal(np.unique(parts(y, groups=GROUPS % 3, cv=5)), range(3))
     with pytest.warns(UserWarning, match="whole groups .* can judge nothing"):
         Booster(n_estimators=1).fit(X, y, groups=GROUPS * 0)
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_a_side_of_weight_0_is_empty(Booster):
     with pytest.warns(UserWarning, match="splits of cv .* can judge nothing"):
         Booster(cv=[(ROWS[9:], ROWS[:9])]).fit(X, y, ROWS >= 9)
@@ -146,6 +148,8 @@ def test_a_class_may_be_missing_from_either_side(Booster, base):
 
 
 @pytest.mark.parametrize("base", [None, tree(2)])
+@pytest.mark.filterwarnings("ignore:.*the training error rose")
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_early_stopping_takes_its_rows_from_the_same_source(Booster, base):
     model = Booster(base, n_estimators=3, early_stopping=True, random_state=0)
     for cv, fewest, most in ("blocks", 1, 25), ("rows", 60, 80), ("auto", 25, 60):
@@ -161,6 +165,7 @@ def test_early_stopping_takes_its_rows_from_the_same_source(Booster, base):
         assert_array_equal(last, ROWS >= 360)
 
 
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_routing_carries_groups_unasked(Booster):
     model = Booster(n_estimators=4, random_state=0)
     direct = clone(model).fit(X, y, groups=GROUPS)
@@ -191,6 +196,9 @@ def test_groups_reach_only_a_base_that_wants_them(Booster, is_routed):
         ({"estimator": tree()}, {"groups": GROUPS}, "whole groups"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*the training error rose")
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 def test_verbose_names_the_source(Booster, capsys, options, arguments, source):
     Booster(n_estimators=2, verbose=1, **options).fit(X, y, **arguments)
     assert f"held out as {source}." in capsys.readouterr().err

@@ -72,7 +72,7 @@ def test_it_comes_close_to_logistic_regression_where_trees_cannot(seed):
     (X, y), new = slanted(1000, seed, 3), slanted(3000, seed + 100, 3)
     model = quick(random_state=seed).fit(X, y)
     trees = clone(model).set_params(linear_member=False).fit(X, y)
-    best = loss(LogisticRegression(C=1).fit(X, y), *new)
+    best = loss(LogisticRegression().fit(X, y), *new)
     assert loss(model, *new) < best + 0.06 < loss(trees, *new) - 0.2
     assert log_loss(y, model.out_of_fold_proba_) < best + 0.12
     assert not any("logistic" in name for name in trees.cv_results_["candidate"])

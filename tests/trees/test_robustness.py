@@ -141,6 +141,7 @@ def test_a_very_deep_tree():
 
 
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.filterwarnings("ignore:The class 69999 has only one row")
 def test_more_classes_than_16_bits_can_number(Booster):
     column, labels = np.arange(70_000.0)[:, None], np.arange(70_000)
     model = Booster(tree(2), n_estimators=1, temperature=1.0)
