@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
+NOTES = Path(__file__).with_name("README.md")
 
 
 def arguments(description, *folders):
@@ -51,7 +52,7 @@ def publish(name, header, rows):
     table = "\n".join(lines)
     print(table, end="\n\n", flush=True)
     start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
-    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+    for page in [DOCS.parent / "README.md", NOTES, *DOCS.glob("*.md")]:
         before, found, rest = page.read_text("utf-8").partition(start)
         if found:
             after = rest.partition(end)[2]
