@@ -11,4 +11,4 @@ __all__ = [
     "SAMMERClassifier",
     "SAMMERClassifierCV",
 ]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
