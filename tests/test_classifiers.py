@@ -44,6 +44,7 @@ NAMES = np.array(["barolo", "grignolino", "barbera"])
         ),
     ]
 )
+@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")  # of unseeded noise
 @pytest.mark.filterwarnings("ignore:.*line search")  # of the base, at its tight tol
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
