@@ -20,6 +20,7 @@ from samme._data.target import (
     read_weights,
 )
 from samme._fit.outweighed import warn_of_outweighed_rows
+from samme._fit.unlike_validation import warn_of_unlike_validation
 from samme._learners.base import MAX_SEED
 from samme._selection.folds import can_judge, validation_rows
 from samme._selection.prepared import Problem, prepare_rows
@@ -111,6 +112,8 @@ def set_up(
         data = data.with_validation(
             checked(given.X_val, data.schema), labels, validation_weights
         )
+        assert data.validation is not None
+        warn_of_unlike_validation(data.train.X, data.validation.X)
     warn_of_outweighed_rows(config, data)
     prepared = prepare_rows(config, data, hint, threads)
     return Problem(config=config, rows=prepared, seed=seed, threads=threads)
