@@ -46,12 +46,6 @@ def splits(folder):
     yield "100,000 x 40, 10 classes", large(100_000, 10)
 
 
-def survey_split(task):
-    X, y = survey_tasks.load(task)
-    train, test = survey_tasks.rows_of(y, "shuffled")
-    return Split(X.loc[train], X.loc[test], y[train].to_numpy(), y[test].to_numpy())
-
-
 def ratios(split, seed, repeats):
     """The choice of tree, and with it the time, may depend on the seed."""
     coded = Split(*map(with_days, split[:2]), *split[2:])
@@ -84,7 +78,8 @@ def main():
     warnings.simplefilter("ignore")
     found = {name: medians(split) for name, split in splits(folder)}
     by_task = [
-        ratios(survey_split(task), seed=0, repeats=1) for task in survey_tasks.tasks()
+        ratios(survey_tasks.split_of(*survey_tasks.load(task)), seed=0, repeats=1)
+        for task in survey_tasks.tasks()
     ]
     found = {"the survey's median task": np.median(by_task, axis=0)} | found
     rows = [[name, *map(figures, measures)] for name, measures in found.items()]

@@ -39,15 +39,19 @@ def measure(names, task_list):
     return over_tasks(of_task, task_list)
 
 
-def outcomes(losses, ours, peer):
-    """Tell for each task that the peer ran whether ours wins, ties or loses."""
-    lead = (losses[peer] - losses[ours]).dropna()
+def lead_of(losses, ours, peer):
+    """Return by how much ours is better, on each task that the peer ran."""
+    return (losses[peer] - losses[ours]).dropna()
+
+
+def outcomes(lead):
+    """Tell for each task whether that lead wins, ties or loses."""
     names = np.select([lead > TIE, lead < -TIE], ["wins", "loses"], "ties")
     return pd.Series(names, lead.index)
 
 
 def record(losses, ours, peer):
-    counts = outcomes(losses, ours, peer).value_counts()
+    counts = outcomes(lead_of(losses, ours, peer)).value_counts()
     return " / ".join(str(counts.get(outcome, 0)) for outcome in COLORS)
 
 
@@ -86,10 +90,9 @@ def draw(losses, path):
     _, ax = plt.subplots(figsize=(9, 4.5), layout="constrained")
     rng = np.random.default_rng(0)
     for row, peer in enumerate(peers):
-        outcome = outcomes(losses, "SAMME.R", peer)
-        lead = (losses[peer] - losses["SAMME.R"])[outcome.index]
+        lead = lead_of(losses, "SAMME.R", peer)
         heights = row + rng.uniform(-0.3, 0.3, len(lead))
-        ax.scatter(lead, heights, s=9, c=outcome.map(COLORS), linewidths=0)
+        ax.scatter(lead, heights, s=9, c=outcomes(lead).map(COLORS), linewidths=0)
     labels = [f"{peer}\n{record(losses, 'SAMME.R', peer)}" for peer in peers]
     ax.set_yticks(range(len(peers)), labels)
     ax.invert_yaxis()
