@@ -10,7 +10,7 @@ SOURCE = Path(__file__).parents[1] / "src/samme"
 LAYERS = [
     ["_types", "_caching", "_extras", "_warnings"],
     ["_algorithm", "_layout", "_threads", "_unwrapping"],
-    ["_data", "_trees"],
+    ["_data", "_statistics", "_trees"],
     ["_model", "_config"],
     ["_learners"],
     ["_selection"],

@@ -96,7 +96,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> NDArray:
-        """Each column's share of the members' gain on the training rows."""
+        """Each column's share of the members' own importances, which sum to 1."""
         model = self._fitted()
         importances = model.schema.credited(model.importances())
         return importances / (importances.sum() or 1.0)

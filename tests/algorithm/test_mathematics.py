@@ -18,7 +18,10 @@ from samme._algorithm.coding import centre, log_probabilities, symmetric_code
 from samme._algorithm.rules import Samme, SammeR
 from samme._algorithm.table import ClassTable
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore::samme.RowOrderWarning",  # which chance gives on a rare random table
+)
 
 BOOSTERS = st.sampled_from([SAMMEClassifier, SAMMERClassifier])
 PROBLEMS = st.builds(untied, st.integers(2, 6), st.just(300), st.integers(0, 10**6))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samme._selection.loss import WeightedLabels
-from samme._threads import dot
+from samme._statistics import weighted_mean_and_error
 from samme._types import Floats
 from samme._warnings import RowOrderWarning, warn
 
@@ -71,9 +71,7 @@ def compare(
     def mean_loss(is_of_kind: NDArray[np.bool_]) -> tuple[float, float]:
         """Return these rows' mean loss, and its standard error were they shuffled."""
         rows = np.flatnonzero(is_of_kind & is_in_both[labels])
-        weights = held_out.take(rows).weights
-        mean = float(dot(losses[rows], weights))
-        return mean, float(dot((losses[rows] - mean) ** 2, weights**2)) ** 0.5
+        return weighted_mean_and_error(losses[rows], held_out.take(rows).weights)
 
     blocks, error_of_blocks = mean_loss(~is_single)
     single_rows, error_of_single_rows = mean_loss(is_single)

@@ -15,13 +15,11 @@ from samme._data.sampling import at_most
 from samme._model.ensemble import Ensemble
 from samme._model.model import Model
 from samme._model.totals import RunningTotals
-from samme._threads import dot
+from samme._statistics import weighted_mean_and_error
 from samme._types import Estimator, Table
 
 SCORED_ROWS = 10_000  # that `train_score_` is read from
-NOISE_IN_ERRORS = (
-    2  # standard errors, within which a later round is as good as the best
-)
+NOISE_IN_ERRORS = 2  # standard errors, within which a later round equals the best
 # A class is rare under so many validation rows, and under this share of an average one.
 RARE_ROWS, RARE_SHARE = 100, 1 / 4
 PATIENCE_IF_RARE = 3  # times the usual: its few rows can hide real gains for that long
@@ -57,8 +55,8 @@ class EvaluationSet:
     def standard_error(self, values: NDArray) -> float:
         """Return the standard error of the weighted mean of a value for each row."""
         shares = np.ones(len(values)) if self.weights is None else self.weights
-        shares = shares / shares.sum()
-        return float(dot((values - dot(values, shares)) ** 2, shares**2)) ** 0.5
+        _, error = weighted_mean_and_error(values, shares / shares.sum())
+        return error
 
 
 class EarlyStopping:

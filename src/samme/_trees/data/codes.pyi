@@ -3,6 +3,8 @@ from numpy.typing import NDArray
 
 from samme._trees.data.binning import Bins
 
+TILE: int
+
 def write_codes(
     X: NDArray,
     order: NDArray[np.int32],

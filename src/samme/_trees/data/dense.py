@@ -8,13 +8,10 @@ from numpy.typing import NDArray
 from samme._layout import as_dense
 from samme._threads import Threads
 from samme._trees.data.binning import MAX_BINS, Bins
-from samme._trees.data.codes import write_codes
+from samme._trees.data.codes import TILE, write_codes
 from samme._trees.data.edges import sorted_bins
 from samme._types import Matrix
 
-# Columns whose codes lie together: a small node then touches few cache lines, and a
-# large one reads little that it does not need.
-TILE = 16
 NARROW_TILE = 8  # for exact splits, which also make passes over single columns
 CACHE_LINE = 64  # a row of no more codes than this stays whole
 # Values for a thread to take at a time: enough to repay handing them over, and few

@@ -15,10 +15,12 @@ from libc.string cimport memcpy
 from samme._trees.common cimport (
     AHEAD, comes_before, prefetch, reserve, scramble, uniform, vectorised
 )
+from samme._trees.data.codes cimport TILE
 
 cdef enum:
-    TILE = 16  # features that are rated side by side
-    N_CUTS = 5  # one at each end of a feature's range, and the others between
+    # One at each end of a feature's range, and the others between. `sum_left` names
+    # a sum for each.
+    N_CUTS = 5
     MOST_OF_A_CLASS = 512  # rows that are rated; a larger class gives every few
     TILES_PER_SEARCH = 3  # measured: rating them costs as much as a search of LANES
     SHIFT_DRAW = -2  # of the node's generator, which nothing else takes
