@@ -12,7 +12,6 @@ FIVE = {"Income": 1, "Assets": 1, "Seniority": 1, "Debt": -1, "Amount": -1}
 CASES = {
     "none": ({}, False),
     "five directions": (FIVE, False),
-    "seven directions": (FIVE | {"Expenses": -1, "Time": -1}, False),
     "no interactions": ({}, True),
     "five directions, no interactions": (FIVE, True),
 }

@@ -47,8 +47,8 @@ def figures(value):
 
 def publish(name, header, rows):
     """Print a table, and put it between its two markers in the pages that have them."""
-    rule = ["---"] + ["--:"] * (len(header) - 1)
-    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows)]
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, *rows)]
+    lines.insert(1, "|---|" + "--:|" * (len(header) - 1))
     table = "\n".join(lines)
     print(table, end="\n\n", flush=True)
     start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
