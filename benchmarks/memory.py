@@ -3,6 +3,7 @@
 import ctypes
 import re
 import warnings
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,17 @@ def resident(field):
 
 
 def extra_memory(split, model):
-    """The rise of the process's peak during a fit, in sizes of X."""
+    """The rise of peak memory during a fit, in sizes of X.
+
+    The fit gets a new process, since earlier threads' heaps keep the memory that they
+    freed, and it could take that unseen.
+    """
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(rise_of_peak, (split, model))
+
+
+def rise_of_peak(split, model):
+    warnings.simplefilter("ignore", UserWarning)
     ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be reused unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = resident("VmRSS")
@@ -48,7 +59,6 @@ def extra_memory(split, model):
 
 def main():
     arguments(__doc__)
-    warnings.simplefilter("ignore", UserWarning)
     rows = []
     for shape in SHAPES:
         split = data(*shape)

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import warnings
 from contextlib import contextmanager
-from multiprocessing import get_context
 from unittest.mock import patch
 
 import numpy as np
@@ -41,13 +40,8 @@ def time_ratio(Model, split, n_jobs):
 
 
 def peak_memory(Model, split, n_jobs):
-    """That of X and of what a fit adds, in sizes of X.
-
-    A new process has no freed memory that the fit could take unseen.
-    """
-    with get_context("spawn").Pool(1) as pool:
-        model = Model(random_state=0, n_jobs=n_jobs)
-        return 1 + pool.apply(extra_memory, (split, model))
+    """That of X and of what a fit adds, in sizes of X."""
+    return 1 + extra_memory(split, Model(random_state=0, n_jobs=n_jobs))
 
 
 def measures(Model, split):
