@@ -432,13 +432,12 @@ def test_a_category_that_matters_only_with_another_column(client):
 
 
 @pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
-def test_a_new_run_has_the_starting_weights(client):
+def test_a_new_run_has_the_starting_weights(client, monkeypatch):
+    monkeypatch.setattr("samme._selection.budgets.RUN_LENGTH", 10)
     X, y, _ = customers(100)
-    model = spread.SAMMERClassifier(n_estimators=102, random_state=0)
-    member = model.fit(*chunked(X, y, chunks=400)).estimators_[100]
-    assert model.estimator_errors_[100] == pytest.approx(
-        np.mean(member.predict(X) != y)
-    )
+    model = spread.SAMMERClassifier(n_estimators=12, random_state=0)
+    member = model.fit(*chunked(X, y, chunks=400)).estimators_[10]
+    assert model.estimator_errors_[10] == pytest.approx(np.mean(member.predict(X) != y))
 
 
 def test_constraints_hold(Spread):
