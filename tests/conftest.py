@@ -1,4 +1,3 @@
-import gc
 import os
 
 import joblib
@@ -14,10 +13,6 @@ from samme import SAMMEClassifier, SAMMERClassifier, SAMMERClassifierCV
 
 os.environ["MPLBACKEND"] = "agg"  # before any import of it, so that no window opens
 
-# Each of xdist's workers takes its share of the cores, as each of joblib's does.
-if N_WORKERS := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
-    os.environ["OMP_NUM_THREADS"] = str(max(joblib.cpu_count() // N_WORKERS, 1))
-
 # SAMME_CASES asks for that many fresh cases per property, not a few seeded ones.
 CASES = os.environ.get("SAMME_CASES")
 settings.register_profile(
@@ -30,11 +25,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("samme")
-
-
-def pytest_collection_finish():
-    """Spare the garbage collector the modules and tests, which live to the end."""
-    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -431,13 +431,14 @@ def test_a_category_that_matters_only_with_another_column(client):
     assert model.score(frame[6000:], y[6000:]) > 0.97
 
 
-@pytest.mark.filterwarnings("ignore::samme.RowOrderWarning")
 def test_a_new_run_has_the_starting_weights(client, monkeypatch):
     monkeypatch.setattr("samme._selection.budgets.RUN_LENGTH", 10)
-    X, y, _ = customers(100)
-    model = spread.SAMMERClassifier(n_estimators=12, random_state=0)
-    member = model.fit(*chunked(X, y, chunks=400)).estimators_[10]
-    assert model.estimator_errors_[10] == pytest.approx(np.mean(member.predict(X) != y))
+    X, y = logistic(800, 0)  # noisy, so that every member errs
+    model = spread.SAMMERClassifier(n_estimators=11, random_state=0)
+    model.fit(*chunked(X, y, chunks=400))
+    unweighted = [np.mean(member.predict(X) != y) for member in model.estimators_]
+    has_equal_weights = np.isclose(model.estimator_errors_, unweighted)
+    assert np.flatnonzero(has_equal_weights).tolist() == [0, 10]
 
 
 def test_constraints_hold(Spread):
