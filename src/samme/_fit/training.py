@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,7 +66,7 @@ class Training:
         )
         # Without a calibration, nothing would make up for the sum of several runs.
         run_length = search.budget.run_length if self.config.is_calibrated else 0
-        self.schedule = RunSchedule(run_length, self._gains_by_doubling)
+        self.schedule = RunSchedule(run_length, partial(_gains_by_doubling, search))
         self.divergence = DivergenceCheck(train_sample)
         self.checkpoint = Checkpoint(
             learner, runs=self.schedule, divergence=self.divergence
@@ -108,6 +109,10 @@ class Training:
         if stopping:
             train_scores, validation_scores = stopping.state()
             self.checkpoint.roll_back()
+            # The control refers back to both that hold it. Such cycles would keep the
+            # fit's rows and trials in memory until the next garbage collection.
+            self.stopping = None
+            del self.checkpoint.parts["early_stopping"]
         else:
             self.checkpoint.take()
         self.divergence.warn(self.config.learning_rate)
@@ -168,14 +173,6 @@ class Training:
             keep=self.checkpoint.take,
         )
 
-    def _gains_by_doubling(self, length: int) -> bool:
-        """Tell whether held-out rows clearly gain if a run of this length doubles."""
-        judge, mix = self.search.judge, self.search.mix
-        n_rounds = round(matching_trial_rounds(length, length, self.search.budget))
-        before = judge.row_losses(mix, n_rounds)
-        after = judge.row_losses(mix, 2 * n_rounds)
-        return is_clear_gain(judge.choosing_rows(mix, 2 * n_rounds), before, after)
-
     def _report_row_order(self) -> None:
         """Say how blocks and single rows compare, if trials were made anyway."""
         n_rounds = self.search.budget.trial_rounds if self.search.tried else 0
@@ -184,6 +181,15 @@ class Training:
         if n_rounds:
             comparison = self.search.judge.comparison(self.search.mix, n_rounds)
             report(comparison, verbose=self.config.verbose)
+
+
+def _gains_by_doubling(search: Search, length: int) -> bool:
+    """Tell whether held-out rows clearly gain if a run of this length doubles."""
+    judge, mix = search.judge, search.mix
+    n_rounds = round(matching_trial_rounds(length, length, search.budget))
+    before = judge.row_losses(mix, n_rounds)
+    after = judge.row_losses(mix, 2 * n_rounds)
+    return is_clear_gain(judge.choosing_rows(mix, 2 * n_rounds), before, after)
 
 
 def calibrated_model(
