@@ -19,9 +19,8 @@ def warn_of_unlike_validation(X: Table, X_val: Table) -> None:
     """Warn if both are dense arrays of floats, and most of their columns differ."""
     if not (_is_floats(X) and _is_floats(X_val) and X.shape[1] == X_val.shape[1]):
         return
-    found = ks_2samp(_thinned(X), _thinned(X_val), method="asymp", axis=0)
-    differs = (found.statistic > FAR_APART) & (found.pvalue < HARDLY_CHANCE)
-    if differs.mean() > 1 / 2:
+    columns = zip(_thinned(X).T, _thinned(X_val).T, strict=True)
+    if np.mean([_differ(train, val) for train, val in columns]) > 1 / 2:
         warn(
             "Most columns have very different values in X_val and in X, so a model "
             "that is judged on X_val may be poor. If this is a step of a Pipeline, "
@@ -29,6 +28,12 @@ def warn_of_unlike_validation(X: Table, X_val: Table) -> None:
             "Pipeline transform_input=['X_val'], and call set_fit_request(X_val=True, "
             "y_val=True) on this step."
         )
+
+
+def _differ(values: NDArray, other_values: NDArray) -> bool:
+    """Tell whether two samples of a column have clearly different distributions."""
+    found = ks_2samp(values, other_values, method="asymp")
+    return found.statistic > FAR_APART and found.pvalue < HARDLY_CHANCE
 
 
 def _is_floats(X: Table) -> bool:
