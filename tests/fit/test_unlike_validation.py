@@ -20,7 +20,8 @@ X, X_VAL, y, Y_VAL = train_test_split(*WINE, test_size=0.4, random_state=0)
 @pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()])
 def test_rows_that_skipped_a_scaler_get_a_warning(scaler, base):
     booster = SAMMERClassifier(base, n_estimators=3, random_state=0)
-    steps = Pipeline([("scale", scaler), ("boost", booster)])
+    # None is the default before scikit-learn 1.10.
+    steps = Pipeline([("scale", scaler), ("boost", booster)], transform_input=None)
     with pytest.warns(UserWarning, match="transform_input"):
         steps.fit(X, y, boost__X_val=X_VAL, boost__y_val=Y_VAL)
 
